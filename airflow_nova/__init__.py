@@ -1,0 +1,1 @@
+"""Nova for Airflow: pipelines of YAML, SQL and notebooks."""

@@ -1,0 +1,1 @@
+"""Turns published pipelines into Airflow DAGs."""

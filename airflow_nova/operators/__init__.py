@@ -1,0 +1,1 @@
+"""One thin Airflow operator per task kind."""

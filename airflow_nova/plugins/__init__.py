@@ -1,0 +1,1 @@
+"""What Airflow loads: the plugin, the provider description and the auth manager."""

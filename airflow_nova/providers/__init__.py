@@ -1,0 +1,1 @@
+"""Outside systems, a package each, behind small protocols."""

@@ -1,0 +1,1 @@
+"""Typed models, validation, placeholders, schedules and bundle files."""

@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from airflow_nova.settings import Settings
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+pytest_plugins = ["tests.support.postgres"]
+
+
+@pytest.fixture
+def settings(tmp_path, monkeypatch):
+    """A new, empty Nova home."""
+    monkeypatch.setenv("NOVA_HOME", str(tmp_path / "home"))
+    return Settings.load()
