@@ -1,0 +1,100 @@
+"""A real Trino for tests and benchmarks. `.ci/install-trino` installs it."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from trino import dbapi
+from trino.exceptions import Error, HttpError
+
+from tests.support.servers import free_port, missing_server
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "airflow-nova"
+INSTALLATION = CACHE / "trino-434" / "opt" / "trino-server"
+
+_PLUGINS = ("iceberg", "memory", "tpcds", "tpch")
+_STARTUP_SECONDS = 240
+# Tests run many small queries once each, which the optimising compiler never pays back.
+_FRUGAL_JAVA = ("-Xmx1G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M")
+
+
+@dataclass(frozen=True)
+class Trino:
+    port: int
+
+    def connect(self, **options):
+        return dbapi.connect(
+            host="127.0.0.1", port=self.port, **{"user": "tests", "timezone": "UTC", **options}
+        )
+
+    def query(self, sql, **options):
+        """The (name, type) of each column, and the rows."""
+        with closing(self.connect(**options)) as connection:
+            cursor = connection.cursor()
+            rows = cursor.execute(sql).fetchall()
+            return [(column.name, column.type_code) for column in cursor.description or []], rows
+
+    def create_catalog(self, name, connector, properties=None):
+        settings = ", ".join(f"\"{key}\" = '{value}'" for key, value in (properties or {}).items())
+        self.query(f"CREATE CATALOG {name} USING {connector}" + (f" WITH ({settings})" if settings else ""))
+
+
+@contextmanager
+def running_trino(java_options=_FRUGAL_JAVA):
+    """Starts a new server on loopback, with the catalog `tpch`."""
+    with tempfile.TemporaryDirectory(prefix="nova-trino-") as temporary:
+        folder, trino = Path(temporary), Trino(free_port())
+        (folder / "plugin").mkdir()
+        for plugin in _PLUGINS:
+            (folder / "plugin" / plugin).symlink_to(INSTALLATION / "plugin" / plugin)
+        settings = {
+            "node.environment": "tests",
+            "node.bind-ip": "127.0.0.1",
+            "node.internal-address": "127.0.0.1",
+            "http-server.http.port": trino.port,
+            "http-server.log.enabled": "false",
+            "discovery.uri": f"http://127.0.0.1:{trino.port}",
+            "catalog.management": "dynamic",
+            "catalog.store": "memory",
+            "query.max-history": 10,
+            "query.min-expire-age": "10s",
+        }
+        (folder / "config").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
+        java = ["java", *java_options, "-Duser.timezone=UTC", "-Djdk.attach.allowAttachSelf=true"]
+        command = [*java, "-Dconfig=config", "-cp", f"{INSTALLATION}/lib/*", "io.trino.server.TrinoServer"]
+        log = folder / "server.log"
+        with log.open("w") as output:
+            server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        try:
+            _wait_until_ready(trino, server, log)
+            yield trino
+        finally:
+            server.kill()
+            server.wait()
+
+
+def _wait_until_ready(trino, server, log):
+    """The server says that it is ready before it can scan a table, so this waits for a scan."""
+    deadline = time.monotonic() + _STARTUP_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            trino.query("CREATE CATALOG IF NOT EXISTS tpch USING tpch", max_attempts=1)
+            trino.query("SELECT max(name) FROM tpch.tiny.region")
+            return
+        except (Error, HttpError):
+            time.sleep(0.5)
+    raise RuntimeError(f"Trino did not start:\n{log.read_text()[-5000:]}")
+
+
+@pytest.fixture(scope="session")
+def trino():
+    if not (INSTALLATION.exists() and shutil.which("java")):
+        missing_server("no Trino found; install Java 17 and run .ci/install-trino")
+    with running_trino() as server:
+        yield server
