@@ -1,0 +1,60 @@
+"""Which tables a pattern of files stands for."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.providers.files.data_file import DataFile
+from airflow_nova.providers.source import TableRead
+from airflow_nova.resources.ingest import SourceOptions, TableOptions
+from airflow_nova.resources.names import snake_case
+from airflow_nova.resources.patterns import matching
+
+
+class FileSource:
+    """`files` maps relative POSIX paths, which give names and formats, to where the bytes are."""
+
+    def __init__(self, files: Mapping[str, Path], options: SourceOptions) -> None:
+        self._files, self._options = files, options
+
+    def discover(self) -> list[str]:
+        return list(self._tables)
+
+    @contextmanager
+    def read(self, table: str, options: TableOptions) -> Iterator[TableRead]:
+        from airflow_nova.providers.files.table import plan_table
+
+        name = next((name for name in self._tables if snake_case(name) == snake_case(table)), None)
+        if name is None:
+            raise ConfigError(
+                f"no file matching {self._options.files!r} gives the table {table!r}; "
+                f"name one of {', '.join(self._tables)}"
+            )
+        with ExitStack() as cleanup:
+            yield plan_table(table, self._tables[name], options, cleanup)
+
+    @cached_property
+    def _tables(self) -> dict[str, list[DataFile]]:
+        pattern = self._options.files or ""
+        names = sorted(matching(pattern, list(self._files)))
+        if not names:
+            raise ConfigError(f"no file matches {pattern!r}; check the pattern, and the case of its letters")
+        files = [DataFile(name, self._files[name], self._options) for name in names]
+        named = [pair for file in files for pair in _tables_of(file)]
+        if self._options.table is not None:
+            return {self._options.table: [file for _, file in named]}
+        owners: dict[str, DataFile] = {}
+        for table, file in named:
+            other = owners.setdefault(snake_case(table), file)
+            if other is not file:
+                raise ConfigError(
+                    f"{other} and {file} would both be the table {snake_case(table)}; "
+                    "rename one, narrow `files`, or gather them with `table`"
+                )
+        return {table: [file] for table, file in named}
+
+
+def _tables_of(file: DataFile) -> list[tuple[str, DataFile]]:
+    return [(file.stem, file)]
