@@ -1,0 +1,155 @@
+"""Stream Arrow batches into a table's Parquet files. Worker processes import this: keep it light."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
+from pyiceberg.typedef import Record
+
+from airflow_nova.providers.iceberg.conform import conform
+from airflow_nova.providers.iceberg.local_files import location_of, make_folder, sync
+from airflow_nova.providers.iceberg.statistics import file_statistics
+
+if TYPE_CHECKING:
+    from pyiceberg.transforms import Transform
+    from pyiceberg.types import IcebergType
+
+FILE_BYTES = 128 * 2**20
+BUFFER_BYTES = 48 * 2**20
+ROW_GROUP_ROWS = 256 * 2**10
+MAX_OPEN_FILES = 64
+
+Partition = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class PartitionColumn:
+    path: tuple[str, ...]
+    """The source column's name, then its fields if it lies in a struct."""
+    source_type: IcebergType
+    transform: Transform[Any, Any]
+
+    def values(self, rows: pa.Table) -> pa.Array:
+        """Each row's partition value, as manifests hold it."""
+        source = rows.column(self.path[0]).combine_chunks()
+        for name in self.path[1:]:
+            source = pc.struct_field(source, [name])
+        if isinstance(source, pa.ExtensionArray):
+            source = source.storage
+        values = self.transform.pyarrow_transform(self.source_type)(source)
+        if pa.types.is_temporal(values.type):
+            return values.view(pa.int32() if values.type.bit_width == 32 else pa.int64())
+        return values
+
+
+@dataclass(frozen=True)
+class WriteTarget:
+    """Where one write's files go. It can be pickled, and used by several threads or processes at once."""
+
+    table: str
+    schema: pa.Schema
+    """The table's columns, with their field ids."""
+    partitioning: tuple[PartitionColumn, ...]
+    folder: Path
+    prefix: str
+    """Starts the name of every file of this write, so that they can be found and removed."""
+
+    def write(self, batches: Iterable[pa.RecordBatch]) -> list[DataFile]:
+        """Write the rows to new files, which are on disk when this returns."""
+        finished: list[DataFile] = []
+        open_files: dict[Partition, _OpenFile] = {}
+        try:
+            for chunk in self._chunks(batches):
+                for partition, rows in self._split(chunk):
+                    if partition not in open_files:
+                        if len(open_files) == MAX_OPEN_FILES:
+                            # Closing the oldest would close every file when partitions come round in turn.
+                            finished.append(open_files.popitem()[1].finish())
+                        open_files[partition] = _OpenFile(self, partition)
+                    open_files[partition].write(rows)
+                    if open_files[partition].size >= FILE_BYTES:
+                        finished.append(open_files.pop(partition).finish())
+            while open_files:
+                finished.append(open_files.popitem()[1].finish())
+        finally:
+            for file in open_files.values():
+                file.abandon()
+        if finished:
+            sync(self.folder)
+        return finished
+
+    def _chunks(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+        """Gather small batches, and cut large ones, into about a row group each."""
+        held: list[pa.RecordBatch] = []
+        rows = size = 0
+        for batch in batches:
+            for start in range(0, batch.num_rows, ROW_GROUP_ROWS):
+                held.append(conform(batch.slice(start, ROW_GROUP_ROWS), self.schema, self.table))
+                rows += held[-1].num_rows
+                size += held[-1].nbytes
+                if size >= BUFFER_BYTES or (rows >= ROW_GROUP_ROWS and not self.partitioning):
+                    yield pa.Table.from_batches(held)
+                    held, rows, size = [], 0, 0
+        if held:
+            yield pa.Table.from_batches(held)
+
+    def _split(self, rows: pa.Table) -> Iterator[tuple[Partition, pa.Table]]:
+        if not self.partitioning:
+            yield (), rows
+            return
+        rows = rows.combine_chunks()
+        keys = {str(index): column.values(rows) for index, column in enumerate(self.partitioning)}
+        numbered = pa.table({**keys, "row": pa.arange(0, rows.num_rows)})
+        groups = numbered.group_by(list(keys), use_threads=False).aggregate([("row", "list")])
+        for key, members in zip(groups.select(list(keys)).to_pylist(), groups["row_list"], strict=True):
+            yield tuple(key.values()), rows.take(members.values)
+
+
+class _OpenFile:
+    def __init__(self, target: WriteTarget, partition: Partition) -> None:
+        make_folder(target.folder)
+        self._schema = target.schema
+        self._partition = partition
+        self._path = target.folder / f"{target.prefix}-{uuid.uuid4().hex[:16]}.parquet"
+        self._sink = pa.OSFile(str(self._path), "wb")
+        self._writer = pq.ParquetWriter(
+            self._sink,
+            target.schema,
+            compression="zstd",
+            compression_level=1,
+            store_decimal_as_integer=True,
+            store_schema=False,
+        )
+
+    @property
+    def size(self) -> int:
+        return self._sink.tell()
+
+    def write(self, rows: pa.Table) -> None:
+        self._writer.write_table(rows, row_group_size=2 * ROW_GROUP_ROWS)
+
+    def finish(self) -> DataFile:
+        with self._sink:
+            self._writer.close()
+        sync(self._path)
+        return DataFile.from_args(
+            content=DataFileContent.DATA,
+            file_path=location_of(self._path),
+            file_format=FileFormat.PARQUET,
+            partition=Record(*self._partition),
+            file_size_in_bytes=self._path.stat().st_size,
+            **file_statistics(self._writer.writer.metadata, self._schema),
+        )
+
+    def abandon(self) -> None:
+        self._path.unlink(missing_ok=True)
+        with self._sink:
+            self._writer.close()

@@ -1,0 +1,68 @@
+"""A table that comes into being with its first commit."""
+
+from __future__ import annotations
+
+import re
+
+from pyiceberg.catalog import WAREHOUSE_LOCATION, Catalog
+from pyiceberg.io import load_file_io
+from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
+from pyiceberg.schema import Schema
+from pyiceberg.table import StagedTable, update
+from pyiceberg.table.metadata import TableMetadata, TableMetadataV2
+from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.resources.names import TableName
+
+MAX_SNAPSHOTS_PROPERTY = "nova.max-snapshots"
+
+_PROPERTIES = {
+    "commit.retry.num-retries": "0",
+    "write.metadata.delete-after-commit.enabled": "true",
+    "write.metadata.previous-versions-max": "10",
+    "write.parquet.compression-codec": "zstd",
+    MAX_SNAPSHOTS_PROPERTY: "100",
+}
+_MAX_NAME_BYTES = 255
+# A name is also a folder's name. Beyond ASCII, any character is safe there.
+_NAME = re.compile(r"(?:[\w-]|[^\x00-\x7f])+")
+
+
+def check_new_name(name: str, what: str) -> None:
+    if not _NAME.fullmatch(name) or len(name.encode()) > _MAX_NAME_BYTES:
+        raise ConfigError(
+            f"{name!r} cannot name a {what}; use letters, digits, _ and -, in at most {_MAX_NAME_BYTES} bytes"
+        )
+
+
+def staged_table(catalog: Catalog, name: TableName, schema: Schema) -> StagedTable:
+    """Unlike pyiceberg's, it needs no namespace yet and keeps the field ids of `schema`."""
+    check_new_name(name.schema, "schema")
+    check_new_name(name.table, "table")
+    location = f"{catalog.properties[WAREHOUSE_LOCATION]}/{name.schema}/{name.table}"
+    metadata = TableMetadataV2(
+        location=location,
+        schemas=[schema],
+        last_column_id=schema.highest_field_id,
+        partition_specs=[UNPARTITIONED_PARTITION_SPEC],
+        sort_orders=[UNSORTED_SORT_ORDER],
+        properties=_PROPERTIES,
+    )
+    io = load_file_io(catalog.properties, location)
+    return StagedTable((name.schema, name.table), metadata, "", io, catalog)
+
+
+def creation_updates(metadata: TableMetadata) -> tuple[update.TableUpdate, ...]:
+    return (
+        update.AssignUUIDUpdate(uuid=metadata.table_uuid),
+        update.UpgradeFormatVersionUpdate(format_version=metadata.format_version),
+        update.AddSchemaUpdate(schema=metadata.schema()),
+        update.SetCurrentSchemaUpdate(schema_id=-1),
+        update.AddPartitionSpecUpdate(spec=metadata.spec()),
+        update.SetDefaultSpecUpdate(spec_id=-1),
+        update.AddSortOrderUpdate(sort_order=metadata.sort_order()),
+        update.SetDefaultSortOrderUpdate(sort_order_id=-1),
+        update.SetLocationUpdate(location=metadata.location),
+        update.SetPropertiesUpdate(updates=metadata.properties),
+    )

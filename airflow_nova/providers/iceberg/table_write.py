@@ -1,0 +1,244 @@
+"""One write to one table: its files, then a single commit."""
+
+from __future__ import annotations
+
+import random
+import time
+import uuid
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal
+
+import pyarrow as pa
+from pyiceberg.exceptions import CommitFailedException, TableAlreadyExistsError
+from pyiceberg.io.pyarrow import schema_to_pyarrow
+from pyiceberg.manifest import DataFile
+from pyiceberg.schema import Schema, index_by_id
+from pyiceberg.table import Table, update
+from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.table.refs import MAIN_BRANCH, SnapshotRefType
+from pyiceberg.table.snapshots import Snapshot
+from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
+from pyiceberg.types import StructType
+
+from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableError
+from airflow_nova.providers.iceberg import write_ids
+from airflow_nova.providers.iceberg.data_files import PartitionColumn, WriteTarget
+from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.providers.iceberg.new_tables import MAX_SNAPSHOTS_PROPERTY, creation_updates, staged_table
+from airflow_nova.providers.iceberg.schemas import schema_after_write
+from airflow_nova.providers.iceberg.snapshots import Change, SnapshotBuilder
+from airflow_nova.resources.names import TableName
+
+if TYPE_CHECKING:
+    from airflow_nova.providers.iceberg.lake import Lake
+
+Mode = Literal["replace", "append"]
+
+_COMMIT_ATTEMPTS = 30
+
+
+class TableWrite:
+    """Made by `Lake.write`, which holds the table's lock while it lives."""
+
+    def __init__(
+        self, lake: Lake, name: TableName, source: pa.Schema, mode: Mode, write_id: str | None
+    ) -> None:
+        self._lake = lake
+        self._name = name
+        self._replace = mode == "replace"
+        self._write_id = None if self._replace else write_id
+        self._may_have_landed = False
+        self.table = lake.find_table(name)
+        """The table as this write found it; None if the commit will create it."""
+        current = self.table.metadata if self.table else None
+        if current and current.format_version > 2:
+            raise ConfigError(f"{name} has Iceberg format {current.format_version}; Nova writes 1 and 2")
+        self.already_committed = self._has_landed(self.table)
+        if current and self.already_committed:
+            self.schema = current.schema()
+        else:
+            self.schema = schema_after_write(name, source, current, replace=self._replace)
+        self._start = self.table or staged_table(lake.catalog(name.catalog), name, self.schema)
+        self.target = _write_target(name, self._start, self.schema)
+
+    def commit(self, files: Sequence[DataFile]) -> None:
+        """Publish the files. An append that has landed before is left out."""
+        self._commit(Change(files, removes_all=self._replace), needs_same_rows=False)
+
+    def commit_rewrite(self, files: Sequence[DataFile], removed: Collection[DataFile]) -> None:
+        """Swap files of `self.table` for new ones, unless its rows have changed since."""
+        self._commit(Change(files, removed), needs_same_rows=True)
+
+    def remove_uncommitted_files(self) -> None:
+        if not self._may_have_landed:
+            for path in self.target.folder.glob(f"{self.target.prefix}-*"):
+                path.unlink(missing_ok=True)
+
+    def _has_landed(self, table: Table | None) -> bool:
+        if table is None or self._write_id is None:
+            return False
+        return write_ids.has_landed(table.metadata, self._write_id)
+
+    def _commit(self, change: Change, needs_same_rows: bool) -> None:
+        if self._may_have_landed:
+            raise RuntimeError(f"this write to {self._name} was already committed")
+        if self.table is None:
+            self._lake.create_schema(self._name.catalog, self._name.schema)
+        table = self.table
+        for attempt in range(_COMMIT_ATTEMPTS):
+            if self._has_landed(table):
+                self.already_committed = True
+                return
+            if _version(table, needs_same_rows) != _version(self.table, needs_same_rows):
+                break
+            if self._try_commit(table, change):
+                return
+            time.sleep(random.uniform(0, min(0.01 * 2**attempt, 1)))
+            table = self._lake.find_table(self._name)
+        raise UnavailableError(
+            f"another writer changed {self._name} during this write; nothing was written, so run it again"
+        )
+
+    def _try_commit(self, table: Table | None, change: Change) -> bool:
+        """False if another commit came first. This goes around pyiceberg's retry, which can append twice."""
+        base = table or self._start
+        schema_updates = self._schema_updates(table.metadata) if table else ()
+        builder = SnapshotBuilder(update.update_table_metadata(base.metadata, schema_updates), base.io)
+        try:
+            snapshot = builder.build(change)
+        except BaseException:
+            builder.discard()
+            raise
+        expired = _expired_snapshots(base.metadata)
+        updates = (
+            *(schema_updates if table else creation_updates(base.metadata)),
+            *self._snapshot_updates(base.metadata, snapshot, expired),
+        )
+        self._may_have_landed = True
+        try:
+            response = base.catalog.commit_table(base, _requirements(table), updates)
+        except (CommitFailedException, TableAlreadyExistsError):
+            self._may_have_landed = False
+            builder.discard()
+            return False
+        except Exception as error:
+            self._confirm(snapshot, error)
+        else:
+            with suppress(OSError):
+                _remove_unused_metadata(base, response.metadata, expired)
+        return True
+
+    def _confirm(self, snapshot: Snapshot, error: Exception) -> None:
+        """The reply to a commit was lost: look for its snapshot."""
+        with suppress(Exception):
+            table = self._lake.find_table(self._name)
+            if table and table.snapshot_by_id(snapshot.snapshot_id):
+                return
+        raise CommitUnknownError(
+            f"the catalog did not confirm the commit to {self._name} ({error}); "
+            "look at the table before writing again"
+        ) from error
+
+    def _schema_updates(self, metadata: TableMetadata) -> tuple[update.TableUpdate, ...]:
+        if self.schema.schema_id == metadata.current_schema_id:
+            return ()
+        updates: list[update.TableUpdate] = [
+            update.AddSchemaUpdate(schema=self.schema),
+            update.SetCurrentSchemaUpdate(schema_id=-1),
+        ]
+        field_ids = index_by_id(self.schema)
+        if any(field.source_id not in field_ids for field in metadata.sort_order().fields):
+            if metadata.sort_order_by_id(UNSORTED_SORT_ORDER.order_id) is None:
+                updates.append(update.AddSortOrderUpdate(sort_order=UNSORTED_SORT_ORDER))
+            updates.append(update.SetDefaultSortOrderUpdate(sort_order_id=UNSORTED_SORT_ORDER.order_id))
+        return tuple(updates)
+
+    def _snapshot_updates(
+        self, metadata: TableMetadata, snapshot: Snapshot, expired: list[Snapshot]
+    ) -> list[update.TableUpdate]:
+        main = metadata.refs.get(MAIN_BRANCH)
+        updates: list[update.TableUpdate] = [
+            update.AddSnapshotUpdate(snapshot=snapshot),
+            update.SetSnapshotRefUpdate(
+                ref_name=MAIN_BRANCH,
+                type=SnapshotRefType.BRANCH,
+                snapshot_id=snapshot.snapshot_id,
+                max_snapshot_age_ms=main.max_snapshot_age_ms if main else None,
+                min_snapshots_to_keep=main.min_snapshots_to_keep if main else None,
+            ),
+            update.SetPropertiesUpdate(updates=write_ids.property_after(metadata, snapshot, self._write_id)),
+        ]
+        if expired:
+            updates.append(update.RemoveSnapshotsUpdate(snapshot_ids=[each.snapshot_id for each in expired]))
+        return updates
+
+
+def _version(table: Table | None, with_rows: bool) -> tuple[object, ...] | None:
+    """What must stay the same for files written earlier to be committed."""
+    if table is None:
+        return None
+    metadata = table.metadata
+    layout = (
+        metadata.table_uuid,
+        metadata.current_schema_id,
+        len(metadata.schemas),
+        metadata.default_spec_id,
+    )
+    return (*layout, metadata.current_snapshot_id if with_rows else None)
+
+
+def _requirements(table: Table | None) -> tuple[update.TableRequirement, ...]:
+    if table is None:
+        return (update.AssertCreate(),)
+    metadata = table.metadata
+    return (
+        update.AssertTableUUID(uuid=metadata.table_uuid),
+        update.AssertRefSnapshotId(ref=MAIN_BRANCH, snapshot_id=metadata.current_snapshot_id),
+        update.AssertCurrentSchemaId(current_schema_id=metadata.current_schema_id),
+        update.AssertLastAssignedFieldId(last_assigned_field_id=metadata.last_column_id),
+        update.AssertDefaultSpecId(default_spec_id=metadata.default_spec_id),
+    )
+
+
+def _expired_snapshots(metadata: TableMetadata) -> list[Snapshot]:
+    """The oldest snapshots, if one more would pass the table's limit. Tags and branches keep theirs."""
+    limit = metadata.properties.get(MAX_SNAPSHOTS_PROPERTY)
+    if limit is None:
+        return []
+    named = {ref.snapshot_id for ref in metadata.refs.values()}
+    newest_first = sorted(metadata.snapshots, key=lambda snapshot: -snapshot.timestamp_ms)
+    return [each for each in newest_first[max(int(limit) - 1, 1) :] if each.snapshot_id not in named]
+
+
+def _remove_unused_metadata(before: Table, after: TableMetadata, expired: list[Snapshot]) -> None:
+    for snapshot in expired:
+        before.io.delete(snapshot.manifest_list)
+    if after.properties.get("write.metadata.delete-after-commit.enabled") == "true":
+        logged = {entry.metadata_file for entry in after.metadata_log}
+        for entry in before.metadata.metadata_log:
+            if entry.metadata_file not in logged:
+                before.io.delete(entry.metadata_file)
+
+
+def _write_target(name: TableName, table: Table, schema: Schema) -> WriteTarget:
+    paths = _field_paths(schema.as_struct())
+    return WriteTarget(
+        table=str(name),
+        schema=schema_to_pyarrow(schema),
+        partitioning=tuple(
+            PartitionColumn(paths[field.source_id], schema.find_type(field.source_id), field.transform)
+            for field in table.spec().fields
+        ),
+        folder=local_path(table.location_provider().data_path),
+        prefix=uuid.uuid4().hex,
+    )
+
+
+def _field_paths(struct: StructType, parent: tuple[str, ...] = ()) -> dict[int, tuple[str, ...]]:
+    paths = {}
+    for field in struct.fields:
+        paths[field.field_id] = (*parent, field.name)
+        if isinstance(field.field_type, StructType):
+            paths |= _field_paths(field.field_type, paths[field.field_id])
+    return paths

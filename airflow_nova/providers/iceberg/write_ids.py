@@ -1,0 +1,42 @@
+"""Which appends have landed in a table.
+
+The list is a table property, so it outlives snapshot expiry. Each entry has its snapshot's time, so an
+append that a rollback undid is told from one whose snapshot merely expired.
+"""
+
+from __future__ import annotations
+
+import hashlib
+
+from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.table.snapshots import Snapshot, ancestors_of
+
+PROPERTY = "nova.write-ids"
+REMEMBERED = 5000
+
+
+def has_landed(metadata: TableMetadata, write_id: str) -> bool:
+    return _digest(write_id) in _landed(metadata)
+
+
+def property_after(metadata: TableMetadata, snapshot: Snapshot, write_id: str | None) -> dict[str, str]:
+    """The property to set in the commit that adds `snapshot`."""
+    landed = _landed(metadata)
+    if write_id is not None:
+        landed[_digest(write_id)] = snapshot.timestamp_ms
+    elif PROPERTY not in metadata.properties:
+        return {}
+    return {PROPERTY: " ".join(f"{digest}:{time}" for digest, time in list(landed.items())[-REMEMBERED:])}
+
+
+def _landed(metadata: TableMetadata) -> dict[str, int]:
+    history = {snapshot.timestamp_ms for snapshot in ancestors_of(metadata.current_snapshot(), metadata)}
+    if not history:
+        return {}
+    oldest = min(history)
+    entries = (entry.split(":") for entry in metadata.properties.get(PROPERTY, "").split())
+    return {digest: int(time) for digest, time in entries if int(time) in history or int(time) < oldest}
+
+
+def _digest(write_id: str) -> str:
+    return hashlib.sha256(write_id.encode()).hexdigest()[:16]
