@@ -15,6 +15,18 @@ class Spelling(Flag):
     """Holds real numbers, which are written with a decimal point whatever the options say."""
     STRING = auto()
     """Holds JSON strings, which are not numbers or booleans however they look."""
+    MARKED = auto()
+    """Holds text cells such as 1,234, which cannot share a notation with real numbers."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A cell that fails the table, unless its column is excluded or declared to be `excused_by`."""
+
+    column: str
+    number: int
+    problem: str
+    excused_by: pa.DataType | None = None
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Chunk:
     spellings: dict[str, Spelling] = field(default_factory=dict)
     usual_mark: str | None = None
     """The decimal mark that the kind of file implies, for columns whose values allow both."""
+    faults: list[Fault] = field(default_factory=list)
 
 
 def matches(values: pa.Array, pattern: str) -> pa.Array:
@@ -41,6 +54,12 @@ def any_match(values: pa.Array, pattern: str) -> bool:
 
 def null_where(mask: pa.Array, values: pa.Array) -> pa.Array:
     return pc.if_else(mask, None, values) if mask.true_count else values
+
+
+def without(null_values: list[str], values: pa.Array) -> pa.Array:
+    if not null_values:
+        return values
+    return null_where(pc.is_in(pc.utf8_trim_whitespace(values), pa.array(null_values)), values)
 
 
 def trimmed(values: pa.Array) -> pa.Array:

@@ -56,7 +56,11 @@ class ColumnProfile:
 
     @property
     def _holds_numbers(self) -> bool:
-        return self._is_number and Spelling.STRING not in self._spelling and not self._numbers.holds_codes
+        if not self._is_number or self._numbers.has_code or Spelling.STRING in self._spelling:
+            return False
+        if Spelling.MACHINE in self._spelling:
+            return Spelling.MARKED not in self._spelling
+        return not self._numbers.all_code_like
 
     @property
     def evident_mark(self) -> str | None:
@@ -97,6 +101,11 @@ class ColumnProfile:
         if _is_numeric(target) and self._is_number and len(numbers.digits) > 1 and numbers.doubt:
             raise self._doubt(
                 numbers.doubt, 'may have decimals or a thousands separator; set `decimalMark` to "." or ","'
+            )
+        if _is_numeric(target) and Spelling.MACHINE | Spelling.MARKED in self._spelling:
+            raise DataError(
+                f"{self._file}, column {self._name!r}: number cells are mixed with text such as 1,234 or "
+                '1.234; make those cells numbers, or set `decimalMark` to "." if the text uses that'
             )
         if pa.types.is_temporal(target) and self._is_moment:
             if len(moments.orders) > 1 and moments.doubt:

@@ -12,6 +12,7 @@ from airflow_nova.resources.file_options import FileFormat, FileOptions
 
 BLOCK_BYTES = 4 << 20
 MAX_RECORD_BYTES = 64 << 20
+MAX_COLUMNS = 10_000
 _GZIP = ".gz"
 _FORMATS: dict[str, FileFormat] = {
     ".csv": "csv",

@@ -39,9 +39,7 @@ def read_delimited(file: DataFile) -> Iterator[Chunk]:
     delimiter = delimiter or _find_delimiter(file, head, is_whole)
     header = Header(file, _head_rows(file, head, delimiter, is_whole))
     if any("\0" in name for name in header.names):
-        raise DataError(
-            f"{file}: the header holds NUL bytes; set `encoding` (utf-16-le, perhaps) or `format`"
-        )
+        raise DataError(f"{file}: the header holds NUL bytes; set `encoding`, perhaps to utf-16-le")
     parser = _Parser(file, header, delimiter)
     yield from parser.chunks(chain([start], blocks))
 

@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_nova.errors import DataError
-from airflow_nova.providers.files.chunk import shown, trimmed
-from airflow_nova.providers.files.data_file import DataFile
+from airflow_nova.providers.files.chunk import shown, trimmed, without
+from airflow_nova.providers.files.data_file import MAX_COLUMNS, DataFile
 
 SAMPLE_ROWS = 50
-MAX_COLUMNS = 16_384
 _MAX_TITLE_ROWS = 10
 _VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ 'TZ\u00a0\u202f]*|true|false", re.IGNORECASE)
 
@@ -81,15 +80,16 @@ class Header:
         if keep is not None:
             columns, numbers = [column.filter(keep) for column in columns], numbers.filter(keep)
         named = {}
-        for index, (name, column) in enumerate(zip(self.names, columns, strict=True)):
-            if name:
-                named[name] = column
-            elif (filled := trimmed(column).is_valid()).true_count:
-                first = pc.index(filled, True).as_py()
-                named[self._unnamed(index, numbers[first].as_py(), column[first].as_py())] = column
+        for index, column in enumerate(columns):
+            if not self.names[index]:
+                first = pc.index(trimmed(column).is_valid(), True).as_py()
+                if first < 0:
+                    continue
+                self._check_unnamed(index, numbers[first].as_py(), column[first].as_py())
+            named[self.name(index)] = without(self._file.options.null_values, column)
         return named, numbers
 
-    def _unnamed(self, index: int, number: int, value: str) -> str:
+    def _check_unnamed(self, index: int, number: int, value: str) -> None:
         # An unnamed first column is a data frame's index; any other hints at a title taken for the header.
         if self.row and index and self._file.options.header_row is None:
             raise DataError(
@@ -97,6 +97,10 @@ class Header:
                 f"{self._file.unit} {self.row.number}; name it, or set `headerRow` to the {self._file.unit} "
                 "that holds the column names"
             )
+
+    def name(self, index: int) -> str:
+        if self.names[index]:
+            return self.names[index]
         name = f"column_{index + 1}"
         while name in self.names:
             name += "_unnamed"

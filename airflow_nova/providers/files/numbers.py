@@ -67,29 +67,25 @@ class NumberProfile:
         self.digits = dict.fromkeys([mark] if mark else MARKS, Digits())
         self.doubt: tuple[int, str] | None = None
         """The first line and value that mean different numbers under the two marks."""
-        self._has_code = False
-        self._all_code_like = True
-
-    @property
-    def holds_codes(self) -> bool:
-        return self._has_code or self._all_code_like
+        self.has_code = False
+        self.all_code_like = True
 
     def observe(self, values: pa.Array, lines: pa.Array) -> bool:
         """Take in more values. False, with the marks unchanged, if they are not all numbers."""
         if all_match(values, _INTEGER):
             digits = _measure(values)
             found = dict.fromkeys(self.digits, digits)
-            self._all_code_like = False
+            self.all_code_like = False
         elif list(self.digits) == ["."] and all_match(values, _PLAIN):
             found = {".": _measure(values)}
-            self._all_code_like = False
+            self.all_code_like = False
         else:
             fitting = [mark for mark in self.digits if all_match(values, _GRAMMARS[mark])]
             if not fitting:
                 return False
             found = {mark: _measure(_respelt(values, mark)) for mark in fitting}
-            self._has_code = self._has_code or any_match(values, _CODE)
-            self._all_code_like = self._all_code_like and all_match(values, _CODE_LIKE)
+            self.has_code = self.has_code or any_match(values, _CODE)
+            self.all_code_like = self.all_code_like and all_match(values, _CODE_LIKE)
             if self.doubt is None and (at := pc.index(matches(values, ".*[.,].*"), True).as_py()) >= 0:
                 self.doubt = (lines[at].as_py(), values[at].as_py())
         self.digits = {mark: self.digits[mark] | digits for mark, digits in found.items()}

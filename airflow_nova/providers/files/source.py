@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from airflow_nova.errors import ConfigError
+from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.providers.files.data_file import DataFile
 from airflow_nova.providers.source import TableRead
 from airflow_nova.resources.ingest import SourceOptions, TableOptions
@@ -38,9 +38,9 @@ class FileSource:
     @cached_property
     def _tables(self) -> dict[str, list[DataFile]]:
         pattern = self._options.files or ""
-        names = sorted(matching(pattern, list(self._files)))
+        names = matching(pattern, self._files)
         if not names:
-            raise ConfigError(f"no file matches {pattern!r}; check the pattern, and the case of its letters")
+            raise ConfigError(f"no file matches {pattern!r}; correct the `files` pattern")
         files = [DataFile(name, self._files[name], self._options) for name in names]
         named = [pair for file in files for pair in _tables_of(file)]
         if self._options.table is not None:
@@ -57,4 +57,15 @@ class FileSource:
 
 
 def _tables_of(file: DataFile) -> list[tuple[str, DataFile]]:
-    return [(file.stem, file)]
+    if file.format != "spreadsheet":
+        return [(file.stem, file)]
+    from airflow_nova.providers.files.sheets import sheets_of
+
+    try:
+        sheets = sheets_of(file)
+    except NovaError:
+        # Reading it raises the same error, and then fails only its own table.
+        return [(file.stem, file)]
+    return [
+        (file.stem if len(sheets) == 1 else f"{file.stem} {name}", file.with_sheet(name)) for name in sheets
+    ]

@@ -11,7 +11,6 @@ from airflow_nova.errors import DataError
 from airflow_nova.providers.column_options import choose_columns
 from airflow_nova.providers.files.column_types import common_type
 from airflow_nova.providers.files.data_file import DataFile
-from airflow_nova.providers.files.delimited import read_delimited
 from airflow_nova.providers.files.scan import Piece, Scan, Target
 from airflow_nova.providers.files.spool import Spool
 from airflow_nova.providers.files.text_scan import TextScan
@@ -49,7 +48,25 @@ def plan_table(table: str, files: Sequence[DataFile], options: TableOptions, cle
 
 
 def _scan(file: DataFile, spool: Spool) -> Scan:
-    return TextScan(file, read_delimited(file), spool)
+    # A load pays for importing only the readers it needs.
+    match file.format:
+        case "csv":
+            from airflow_nova.providers.files.delimited import read_delimited
+
+            return TextScan(file, read_delimited(file), spool)
+        case "json" | "jsonl":
+            from airflow_nova.providers.files.json_records import read_json, with_true_format
+
+            file = with_true_format(file)
+            return TextScan(file, read_json(file), spool)
+        case "spreadsheet":
+            from airflow_nova.providers.files.sheets import read_sheet
+
+            return TextScan(file, read_sheet(file), spool)
+        case "parquet":
+            from airflow_nova.providers.files.parquet import ParquetScan
+
+            return ParquetScan(file)
 
 
 def _unite(files: Sequence[Sequence[str]]) -> list[dict[str, str]]:

@@ -5,9 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from airflow_nova.providers.files.chunk import Chunk, Spelling, null_where
+from airflow_nova.errors import DataError
+from airflow_nova.providers.files.chunk import Chunk, Fault, Spelling
 from airflow_nova.providers.files.column_types import ColumnProfile, Found, Notation, from_text
 from airflow_nova.providers.files.data_file import DataFile
 from airflow_nova.providers.files.scan import Piece, Target, converted
@@ -19,6 +19,7 @@ class TextScan:
         self._file, self._spool = file, spool
         self._profiles: dict[str, ColumnProfile] = {}
         self._kept: list[tuple[int, int, pa.RecordBatch | Spilled]] = []
+        self._faults: list[Fault] = []
         self._usual_mark: str | None = None
         # Arrow releases the interpreter, so one chunk is examined while the next is parsed.
         with ThreadPoolExecutor(1) as examiner:
@@ -36,12 +37,10 @@ class TextScan:
             profile.settle(marks, orders, self._usual_mark)
 
     def _take(self, chunk: Chunk) -> None:
-        columns = dict(chunk.columns)
+        columns = chunk.columns
+        self._faults += chunk.faults
         self._usual_mark = chunk.usual_mark
         for name, values in columns.items():
-            if null_values := self._file.options.null_values:
-                is_null = pc.is_in(pc.utf8_trim_whitespace(values), pa.array(null_values))
-                values = columns[name] = null_where(is_null, values)
             if name not in self._profiles:
                 self._profiles[name] = ColumnProfile(self._file, name)
             self._profiles[name].observe(values, chunk.numbers, chunk.spellings.get(name, Spelling.FREE))
@@ -54,6 +53,12 @@ class TextScan:
         return {name: profile.found for name, profile in self._profiles.items()}
 
     def pieces(self, targets: Sequence[Target]) -> list[Piece]:
+        declared = {target.column: target.type if target.declared else None for target in targets}
+        for fault in self._faults:
+            if fault.column in declared and (
+                not fault.excused_by or fault.excused_by != declared[fault.column]
+            ):
+                raise DataError(f"{self._file.at(fault.number)}, column {fault.column!r}: {fault.problem}")
         notations = {
             target.column: self._profiles[target.column].notation(target.type, target.declared)
             for target in targets
