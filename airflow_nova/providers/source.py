@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from airflow_nova.resources.ingest import TableOptions
 
@@ -30,3 +30,14 @@ class Source(Protocol):
 
     def read(self, table: str, options: TableOptions) -> AbstractContextManager[TableRead]:
         """Plan the read of one table. Its parts are valid until the context ends."""
+
+
+@runtime_checkable
+class Database(Source, Protocol):
+    """Optional: a source with more to offer than `"*"`, such as views, and with tables that overlap."""
+
+    def nameable(self) -> list[str]:
+        """Everything that a load may ask for by name."""
+
+    def select(self, tables: Collection[str]) -> None:
+        """Told once, before the first read, which tables this load covers."""

@@ -1,0 +1,114 @@
+"""What the system catalogs say about a schema and its tables."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from psycopg2.extensions import cursor as Cursor
+
+from airflow_nova.errors import ConfigError
+
+_RELATIONS = """
+SELECT c.relname, c.oid, c.relkind,
+       c.relispartition AND EXISTS (
+           SELECT FROM pg_partition_ancestors(c.oid) a JOIN pg_class p ON p.oid = a.relid
+           WHERE p.oid <> c.oid AND p.relnamespace = c.relnamespace)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = %s AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
+ORDER BY c.relname
+"""
+_SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$' ORDER BY 1"
+
+# Each column's type is followed down through domains, and through one array, to a plain type.
+_COLUMNS = """
+WITH RECURSIVE walk (position, name, type, modifier, declared_depth, is_array, step) AS (
+    SELECT attnum, attname, atttypid, atttypmod, attndims::int, false, 0
+    FROM pg_attribute WHERE attrelid = %(oid)s AND attnum > 0 AND NOT attisdropped
+  UNION ALL
+    SELECT position, name, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
+           CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE modifier END,
+           CASE WHEN is_array THEN declared_depth ELSE greatest(declared_depth, t.typndims) END,
+           is_array OR t.typtype <> 'd', step + 1
+    FROM walk JOIN pg_type t ON t.oid = type
+    WHERE t.typtype = 'd' OR (t.typoutput = 'array_out'::regproc AND NOT is_array)
+)
+SELECT DISTINCT ON (position)
+       name, CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END, modifier,
+       CASE WHEN is_array AND t.typdelim = ',' THEN greatest(declared_depth, 1) ELSE 0 END,
+       EXISTS (SELECT FROM pg_constraint
+               WHERE conrelid = %(oid)s AND contype = 'p' AND position = ANY (conkey))
+FROM walk JOIN pg_type t ON t.oid = type
+ORDER BY position, step DESC
+"""
+
+# A table, and below it every partition or child that is not cut off.
+_MEMBERS = """
+WITH RECURSIVE family (oid) AS (
+    SELECT %(oid)s::oid
+  UNION
+    SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid WHERE inhrelid <> ALL (%(cut)s::oid[])
+)
+SELECT oid, relkind, reltuples,
+       coalesce(pg_relation_size(oid), 0) / current_setting('block_size')::int,
+       coalesce(pg_relation_size(oid), 0) + coalesce(pg_relation_size(nullif(reltoastrelid, 0)), 0),
+       EXISTS (SELECT FROM pg_inherits WHERE inhparent = oid AND inhrelid = ANY (%(cut)s::oid[]))
+FROM family JOIN pg_class USING (oid)
+"""
+
+
+class Relation(NamedTuple):
+    oid: int
+    kind: str
+    """`pg_class.relkind`"""
+    is_covered: bool
+    """It is a partition of a table in the same schema."""
+
+
+class Attribute(NamedTuple):
+    name: str
+    type: str | None
+    """A built-in type's `typname`; for an array, its element's. None for an enum or any other added type."""
+    modifier: int
+    depth: int
+    """The dimensions that an array declares; 0 for anything else."""
+    is_key: bool
+
+
+class Member(NamedTuple):
+    oid: int
+    kind: str
+    rows: float
+    """Negative if never counted."""
+    pages: int
+    bytes: int
+    has_cut_child: bool
+
+
+def relations(cursor: Cursor, schema: str, connection: str) -> dict[str, Relation]:
+    cursor.execute(_RELATIONS, [schema])
+    if found := {name: Relation(*facts) for name, *facts in cursor}:
+        return found
+    cursor.execute(_SCHEMAS)
+    schemas = [name for (name,) in cursor]
+    problem = "has no tables" if schema in schemas else "does not exist"
+    raise ConfigError(
+        f"connection {connection}: schema {schema!r} {problem}; check the database, "
+        f"and set `schema` to the right one (it has {', '.join(schemas[:20]) or 'none'})"
+    )
+
+
+def attributes(cursor: Cursor, oid: int) -> list[Attribute]:
+    cursor.execute(_COLUMNS, {"oid": oid})
+    return [Attribute(*row) for row in cursor]
+
+
+def members(cursor: Cursor, oid: int, cut: Collection[int]) -> list[Member]:
+    """The table `oid` and its descendants, without those at or below one in `cut`."""
+    cursor.execute(_MEMBERS, {"oid": oid, "cut": list(cut)})
+    return [Member(*row) for row in cursor]
+
+
+def value_of(cursor: Cursor, expression: str, *parameters: object) -> Any:
+    cursor.execute(f"SELECT {expression}", parameters)
+    return cursor.fetchall()[0][0]

@@ -1,0 +1,132 @@
+"""Turns a column of Postgres's text output into Arrow values, exactly or not at all."""
+
+from __future__ import annotations
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_BOOLEANS = {"t": True, "f": False, "true": True, "false": False, "1": True, "0": False}
+_CLOCK = r"(?<hour>[01]\d|2[0-3]):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d)(?:\.(?<fraction>\d{1,6})0*)?)?"
+_MOMENT = (
+    r"^(?<year>\d{4,7})(?<day>-\d\d-\d\d)(?:[ T](?<clock>[\d:.]+))?"
+    r"(?:Z|(?<zone_sign>[+-])(?<zone>\d\d(?::\d\d)?))?(?<era> BC)?$"
+)
+_DAY_MICROSECONDS = 86_400_000_000
+_DAYS_IN_400_YEARS = 146_097
+_QUOTED = r'"(?:[^"\\]|\\.)*"'
+
+
+class Unfit(Exception):
+    """The value at `index` has no exact form in the wanted type."""
+
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+def decode(text: pl.Series, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_large_string(kind):
+        return text.to_arrow()
+    if pa.types.is_large_list(kind):
+        return _lists(text, kind)
+    values = _scalars(text, kind)
+    if values.null_count() > text.null_count():
+        _refuse(values.is_null() & text.is_not_null())
+    return values.to_arrow().view(kind)
+
+
+def polars_type(kind: pa.DataType) -> pl.DataType:
+    """For a number or a date: a type with the same layout in memory."""
+    if pa.types.is_decimal(kind):
+        return pl.Decimal(kind.precision, kind.scale)
+    if pa.types.is_floating(kind):
+        return pl.Float32() if kind.bit_width == 32 else pl.Float64()
+    return pl.Int32() if kind.bit_width == 32 else pl.Int64()
+
+
+def _refuse(unfit: pl.Series) -> None:
+    if unfit.any():
+        raise Unfit(unfit.arg_true()[0])
+
+
+def _scalars(text: pl.Series, kind: pa.DataType) -> pl.Series:
+    """NULL where a value does not fit."""
+    if pa.types.is_boolean(kind):
+        return text.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+    if pa.types.is_large_binary(kind):
+        return text.str.strip_prefix("\\x").str.decode("hex")
+    if pa.types.is_timestamp(kind):
+        return _timestamps(text, kind)
+    column = pl.first()
+    if pa.types.is_date(kind):
+        days, microseconds = _moment(column)
+        values = pl.when(microseconds == 0).then(days.cast(pl.Int32, strict=False))
+    elif pa.types.is_time(kind):
+        values = _clock_microseconds(column)
+    elif pa.types.is_floating(kind):
+        number = column.cast(polars_type(kind), strict=False)
+        is_out_of_range = (number.is_infinite() | (number == 0)) & column.str.contains("^[^eE]*[1-9]")
+        values = pl.when(~is_out_of_range).then(number)
+    else:
+        scale = kind.scale if pa.types.is_decimal(kind) else 0
+        digits = column.str.extract(rf"^\s*([+-]?\d+(?:\.\d{{0,{scale}}})?)0*\s*$").str.strip_suffix(".")
+        values = digits.cast(polars_type(kind), strict=False)
+    return text.to_frame().lazy().select(values).collect().to_series()
+
+
+def _timestamps(text: pl.Series, kind: pa.TimestampType) -> pl.Series:
+    usual_form = "%Y-%m-%d %H:%M:%S%.6f" + ("+00" if kind.tz else "")
+    values = text.str.to_datetime(usual_form, time_unit="us", strict=False, cache=False).cast(pl.Int64)
+    unusual = (values.is_null() & text.is_not_null()).arg_true()
+    if unusual.is_empty():
+        return values
+    days, microseconds = _moment(pl.first())
+    total = (days.cast(pl.Int128) * _DAY_MICROSECONDS + microseconds).cast(pl.Int64, strict=False)
+    return values.scatter(unusual, text.gather(unusual).to_frame().lazy().select(total).collect().to_series())
+
+
+def _moment(text: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """Days since 1970, and microseconds from that day's midnight in UTC, for any year that Postgres has."""
+    part = text.str.extract_groups(_MOMENT).struct.field
+    year = part("year").cast(pl.Int64, strict=False)
+    year = pl.when(part("era").is_null()).then(year).otherwise(1 - year)
+    # The calendar repeats every 400 years, so any date has a twin that the ordinary parser reads.
+    twin = ((2000 + year % 400).cast(pl.String) + part("day")).str.to_date("%Y-%m-%d", strict=False)
+    days = twin.cast(pl.Int64) + (year // 400 - 5) * _DAYS_IN_400_YEARS
+    zone = _clock_microseconds(part("zone").fill_null("00") + ":00")
+    offset = pl.when(part("zone_sign") == "-").then(-zone).otherwise(zone)
+    return days, _clock_microseconds(part("clock").fill_null("00:00")) - offset
+
+
+def _clock_microseconds(text: pl.Expr) -> pl.Expr:
+    part = text.str.extract_groups(f"^{_CLOCK}$").struct.field
+    hour, minute, second, fraction = (
+        digits.cast(pl.Int64, strict=False)
+        for digits in (part("hour"), part("minute"), part("second"), part("fraction").str.pad_end(6, "0"))
+    )
+    return ((hour * 60 + minute) * 60 + second.fill_null(0)) * 1_000_000 + fraction.fill_null(0)
+
+
+def _lists(text: pl.Series, kind: pa.LargeListType) -> pa.Array:
+    """Refuses an array with other dimensions than `kind`, and one with bounds, such as `[0:1]={a,b}`."""
+    depth = _depth(kind)
+    _refuse(~text.str.contains(rf"^(?:\{{\}}$|\{{{{{depth}}}[^{{])"))
+    element = rf'{_QUOTED}|[^{{}}",]+'
+    for _ in range(depth - 1):
+        element = rf"\{{(?:{element}|,)*\}}"
+    tokens = text.str.strip_prefix("{").str.extract_all(f"(?s){element}").to_arrow()
+    elements = pl.Series(tokens.values, dtype=pl.String)
+    try:
+        values = decode(_unquote(elements) if depth == 1 else elements, kind.value_type)
+    except Unfit as unfit:
+        raise Unfit(pc.list_parent_indices(tokens)[unfit.index].as_py()) from None
+    return pa.LargeListArray.from_arrays(tokens.offsets, values, type=kind, mask=tokens.is_null())
+
+
+def _depth(kind: pa.DataType) -> int:
+    return 1 + _depth(kind.value_type) if pa.types.is_large_list(kind) else 0
+
+
+def _unquote(tokens: pl.Series) -> pl.Series:
+    bare = tokens.set(tokens == "NULL", None).str.strip_prefix('"').str.strip_suffix('"')
+    return bare.str.replace_many(["\\\\", '\\"'], ["\\", '"'])
