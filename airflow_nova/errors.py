@@ -6,7 +6,7 @@ class NovaError(Exception):
 
 
 class ConfigError(NovaError):
-    """A resource, setting or request is wrong. Fix it; a retry gives the same error."""
+    """A resource, setting or request is wrong. Fix it."""
 
 
 class SqlError(ConfigError):
@@ -23,3 +23,27 @@ class UnavailableError(NovaError):
 
 class CommitUnknownError(NovaError):
     """A write may or may not have landed. Look at the table before running it again."""
+
+
+class TaskError(NovaError):
+    """A task ran, and what it ran failed: a check, a notebook's cell, or some tables of a load."""
+
+
+class NotSignedInError(NovaError):
+    """The request has no valid token. Sign in again."""
+
+
+class ForbiddenError(NovaError):
+    """The caller may not do this. Ask someone who may."""
+
+
+class NotFoundError(NovaError):
+    """No such thing exists, or the caller may not know that it does."""
+
+
+class ConflictError(NovaError):
+    """The request does not fit the present state. Look again, then decide."""
+
+
+class RateLimitError(NovaError):
+    """The caller has done this too often. Wait."""

@@ -3,25 +3,72 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from configparser import ConfigParser
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
+
+from airflow_nova.errors import ConfigError
 
 DEFAULT_CATALOG = "warehouse"
+SECTION = "nova"
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Each field but `home` is a key of the section; `airflow.cfg.example` describes them."""
+
     home: Path
+    trusted_groups: tuple[str, ...] = ("data",)
+    creations_per_hour: int = 10
 
     @classmethod
-    def load(cls) -> Settings:
-        return cls(home=Path(os.environ.get("NOVA_HOME") or "~/.nova").expanduser().resolve())
+    def load(cls, section: Mapping[str, Any] | None = None) -> Settings:
+        """Code inside Airflow passes Airflow's view of the section. Other code reads the home's own file."""
+        home = Path(os.environ.get("NOVA_HOME") or "~/.nova").expanduser().resolve()
+        if section is None:
+            config = ConfigParser()
+            config.read(cls(home).airflow_config, encoding="utf-8")
+            section = dict(config[SECTION]) if SECTION in config else {}
+        prefix = f"AIRFLOW__{SECTION.upper()}__"
+        overrides = {k.removeprefix(prefix).lower(): v for k, v in os.environ.items() if k.startswith(prefix)}
+        return cls(home, **{key: _parse(key, str(text)) for key, text in {**section, **overrides}.items()})
+
+    @property
+    def airflow_home(self) -> Path:
+        return self.home / "airflow"
+
+    @property
+    def airflow_config(self) -> Path:
+        return self.airflow_home / "airflow.cfg"
 
     @property
     def lake_dir(self) -> Path:
         return self.home / "lake"
 
     @property
+    def objects_dir(self) -> Path:
+        return self.home / "objects"
+
+    @property
+    def store_path(self) -> Path:
+        return self.home / "store.db"
+
+    @property
     def scratch_dir(self) -> Path:
         """For spills and other large temporary files: the system's temp folder may be in memory."""
         return self.home / "tmp"
+
+
+def _parse(key: str, text: str) -> Any:
+    defaults = {field.name: field.default for field in fields(Settings) if field.name != "home"}
+    if key not in defaults:
+        raise ConfigError(f"[{SECTION}] has no setting {key}; use one of {', '.join(defaults)}")
+    if isinstance(defaults[key], tuple):
+        return tuple(item.strip() for item in text.split(",") if item.strip())
+    if isinstance(defaults[key], int):
+        if not text.isdecimal():
+            raise ConfigError(f"[{SECTION}] {key} is {text!r}; give a whole number")
+        return int(text)
+    return text

@@ -1,6 +1,9 @@
 """The conventions that every resource model shares."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
 
@@ -10,9 +13,32 @@ class Model(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
         serialize_by_alias=True,
+        # For Python callers. Files are read by alias alone.
+        validate_by_name=True,
         extra="forbid",
         frozen=True,
         use_attribute_docstrings=True,
         # Commands that validate nothing should not pay for building validators.
         defer_build=True,
     )
+
+
+# Resource files are read as text throughout, so an editor should accept a bare `5` or `true` here.
+Text = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
+
+
+def spelled(pattern: str, rule: str) -> AfterValidator:
+    """A string must match `pattern`. The message gives `rule`, which people can read."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"found {text[:80]!r}; use {rule}")
+        return text
+
+    return AfterValidator(check)
+
+
+GroupName = Annotated[
+    str, spelled(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", "up to 64 letters, digits, dots, dashes and underscores")
+]
+Digest = Annotated[str, spelled(r"[0-9a-f]{64}", "a SHA-256 in lower-case hex")]

@@ -1,8 +1,19 @@
 """A connection as a task receives it."""
 
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from urllib.parse import parse_qsl, unquote, urlsplit
+
 from pydantic import Field
 
+from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model
+
+SECRET_KEY = re.compile("password|passwd|passphrase|secret|token|credential", re.IGNORECASE)
+_TYPE_OF_SCHEME = {"postgres": "postgresql", "file": "folder", "fs": "folder"}
 
 
 class Connection(Model):
@@ -12,3 +23,44 @@ class Connection(Model):
     type: str
     config: dict[str, str]
     secret: dict[str, str] = Field(repr=False)
+
+    @classmethod
+    def from_url(cls, name: str, url: str) -> Connection:
+        try:
+            parts = urlsplit(url)
+            port = parts.port
+        except ValueError:
+            parts = port = None
+        if parts is None or not parts.scheme:
+            # The URL is not quoted, as it may hold a password.
+            raise ConfigError(
+                f"the connection {name} is not a URL such as postgresql://user:password@host:5432/database; "
+                "percent-encode special characters in the password"
+            )
+        scheme = parts.scheme.partition("+")[0]
+        is_folder = _TYPE_OF_SCHEME.get(scheme, scheme) == "folder"
+        place = {"path": parts.path} if is_folder else {"database": parts.path.removeprefix("/")}
+        encoded = {"host": parts.hostname, **place, "user": parts.username, "password": parts.password}
+        fields = {key: unquote(value) for key, value in encoded.items() if value}
+        return cls.from_fields(name, scheme, {**fields, "port": port, **dict(parse_qsl(parts.query))})
+
+    @classmethod
+    def from_fields(cls, name: str, scheme: str, fields: Mapping[str, object]) -> Connection:
+        """`scheme` is a URL's, or an Airflow connection's type. A field's name says if it is a secret."""
+        given = {key: str(value) for key, value in fields.items() if value}
+        secret = {key: value for key, value in given.items() if key == "user" or SECRET_KEY.search(key)}
+        config = {key: value for key, value in given.items() if key not in secret}
+        return cls(name=name, type=_TYPE_OF_SCHEME.get(scheme, scheme), config=config, secret=secret)
+
+
+def environment_variable(name: str) -> str:
+    return "AIRFLOW_CONN_" + name.upper().replace("-", "_")
+
+
+def from_environment(name: str) -> Connection:
+    variable = environment_variable(name)
+    if variable not in os.environ:
+        raise ConfigError(
+            f"no connection is named {name}; set {variable} to its URL, or run `nova connection create`"
+        )
+    return Connection.from_url(name, os.environ[variable])

@@ -1,5 +1,9 @@
 """What a task reports when it ends."""
 
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
 from airflow_nova.resources.base import Model
 
 
@@ -10,3 +14,57 @@ class TableResult(Model):
     bytes: int = 0
     seconds: float = 0
     error: str | None = None
+
+
+class CheckResult(Model):
+    name: str
+    severity: Literal["error", "warn"]
+    failing_rows: int = 0
+    columns: list[str] = Field(default=[])
+    sample: list[list[JsonValue]] = Field(default=[])
+    error: str | None = None
+    """Why the check could not run. That fails the task whatever the severity."""
+
+    @property
+    def fails_task(self) -> bool:
+        return self.error is not None or (self.failing_rows > 0 and self.severity == "error")
+
+    def __str__(self) -> str:
+        rows = f"{self.failing_rows:,} failing row{'s' * (self.failing_rows != 1)}"
+        return f"{self.name}: {self.error or (rows if self.failing_rows else 'passed')}"
+
+
+class TaskResult(Model):
+    error: str | None = None
+    retryable: bool = True
+    tables: list[TableResult] = Field(default=[])
+    checks: list[CheckResult] = Field(default=[])
+    notebook: str | None = None
+    """Where the executed copy is kept."""
+
+    @property
+    def landed(self) -> list[TableResult]:
+        return [table for table in self.tables if table.error is None]
+
+    @property
+    def state(self) -> Literal["success", "partial", "failed"]:
+        return "success" if self.error is None else "partial" if self.landed else "failed"
+
+    @property
+    def kept_on_retry(self) -> list[TableResult]:
+        """A retry redoes only the tables that failed. Running a successful task again redoes them all."""
+        return self.landed if self.error else []
+
+    def summary(self) -> list[str]:
+        """A line for each thing the task did. No data values, so it may go to a log."""
+        return [
+            *(f"{table.table}: {table.error or f'{table.rows:,} rows'}" for table in self.tables),
+            *map(str, self.checks),
+            *([f"executed notebook: {self.notebook}"] if self.notebook else []),
+        ]
+
+
+class RunResults(Model):
+    version: int
+    tasks: dict[str, TaskResult]
+    """For each task whose latest attempt has ended by itself."""

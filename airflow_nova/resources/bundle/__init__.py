@@ -1,0 +1,1 @@
+"""Bundles: a folder with `bundle.yaml`, pipeline files, SQL, notebooks and data."""

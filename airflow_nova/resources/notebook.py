@@ -1,0 +1,55 @@
+"""The `notebook` task, and the form in which a notebook is stored."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.resources.base import Model, Text, spelled
+
+NotebookParamName = Annotated[
+    str, spelled(r"[A-Za-z_][A-Za-z0-9_]{0,63}", "a Python name of up to 64 characters")
+]
+
+
+class Notebook(Model):
+    file: str
+    """A notebook of the bundle. A deploy pins its content."""
+    params: dict[NotebookParamName, Text] = Field(default={})
+    """They reach the notebook as text, and override the pipeline's params."""
+    connections: list[str] = Field(default=[])
+    """The connections that the notebook may ask for with `airflow_nova.connection(name)`."""
+
+
+def strip_notebook(content: bytes) -> bytes:
+    """The notebook without outputs or widget state, which may hold data and change on every save."""
+    notebook = _parse(content)
+    notebook["metadata"].pop("widgets", None)
+    for position, cell in enumerate(notebook["cells"]):
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+        if notebook["nbformat_minor"] >= 5:
+            cell.setdefault("id", f"cell-{position}")
+    return json.dumps(notebook, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _parse(content: bytes) -> dict[str, Any]:
+    try:
+        notebook: Any = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"not an nbformat 4 notebook: it is not JSON ({error})") from None
+    match notebook:
+        case {"nbformat": 4, "cells": list(cells)} if all(map(_is_cell, cells)):
+            notebook = {"metadata": {}, "nbformat_minor": 0} | notebook
+            if isinstance(notebook["metadata"], dict) and isinstance(notebook["nbformat_minor"], int):
+                return notebook
+    raise ConfigError("not an nbformat 4 notebook; save it again from Jupyter")
+
+
+def _is_cell(cell: Any) -> bool:
+    match cell:
+        case {"cell_type": str(), "source": str() | list() as source}:
+            has_metadata = isinstance(cell.setdefault("metadata", {}), dict)
+            return has_metadata and all(isinstance(line, str) for line in source)
+    return False

@@ -1,0 +1,87 @@
+"""A pipeline, as every face hands it to the server."""
+
+from __future__ import annotations
+
+import json
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from airflow_nova.resources.base import Digest, GroupName, Model, Text, spelled
+from airflow_nova.resources.object_keys import digest_of
+from airflow_nova.resources.schedule import Schedule
+from airflow_nova.resources.task import Task
+
+NAMESPACE = "nova"
+SINGLE_TASK = "run"
+MAX_NAME_LENGTH = 40
+MAX_TASKS = 5000
+DEFAULT_TIMEOUT_MINUTES = 120
+
+PipelineName = Annotated[
+    str,
+    spelled(
+        r"[a-z](?:[a-z0-9-]{0,38}[a-z0-9])?",
+        "1 to 40 lower-case letters, digits and dashes, starting with a letter and not ending in a dash",
+    ),
+]
+ParamName = Annotated[
+    str,
+    spelled(r"[a-z][a-z0-9_]{0,31}", "up to 32 lower-case letters, digits and underscores, first a letter"),
+]
+ParamValue = Annotated[Text, spelled(r"[^\x00]{0,4096}", "up to 4,096 characters and no NUL")]
+
+
+class Options(Model):
+    retries: int = Field(default=1, ge=0, le=10)
+    """Further attempts of a task that failed."""
+    backoff_minutes: int = Field(default=5, ge=0, le=1440)
+    """The wait between attempts."""
+    timeout_minutes: int | None = Field(default=None, ge=1, le=44640)
+    """The longest a whole run may take: 120 when omitted, or no limit if the pipeline has a load."""
+    concurrency: Literal["Forbid", "Allow", "Replace"] = "Forbid"
+    """`Allow` lets runs overlap. `Replace` behaves as `Forbid`."""
+
+
+class PipelineHeader(Model):
+    name: PipelineName
+    description: str = Field(default="", max_length=4000)
+    owner_group: GroupName
+    schedule: Schedule | None = None
+    params: dict[ParamName, ParamValue] = Field(default={})
+    """Defaults for `${params.<name>}`. A run may override them."""
+    options: Options = Field(default_factory=Options)
+
+
+class Pipeline(PipelineHeader):
+    tasks: list[Task] = Field(min_length=1, max_length=MAX_TASKS)
+    files: dict[str, Digest] = Field(default={})
+    """The notebooks and data files that the tasks use, by path in the bundle."""
+
+    @property
+    def digest(self) -> str:
+        return digest_of(
+            json.dumps(self.model_dump(mode="json", exclude_defaults=True), sort_keys=True).encode()
+        )
+
+    def differences(self, other: Pipeline) -> list[str]:
+        """The parts that differ, as plans name them."""
+        single = len(self.tasks) == len(other.tasks) == 1 and self.tasks[0].name == SINGLE_TASK
+        work = (
+            {"sql": "statement", "notebook": "notebook"}.get(self.tasks[0].kind, "tasks")
+            if single
+            else "tasks"
+        )
+        parts = ("tasks", "files", "schedule", "params", "options", "description")
+        return [
+            work if part == "tasks" else part for part in parts if getattr(self, part) != getattr(other, part)
+        ]
+
+    @property
+    def timeout_minutes(self) -> int | None:
+        loads = any(task.ingest for task in self.tasks)
+        return self.options.timeout_minutes or (None if loads else DEFAULT_TIMEOUT_MINUTES)
+
+
+def dag_id(pipeline_name: str) -> str:
+    return f"{NAMESPACE}__{pipeline_name}"

@@ -1,0 +1,148 @@
+"""Checks a pipeline's tasks against each other and puts them in order. Opens no connection."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.resources.ingest import EVERY_TABLE, Ingest
+from airflow_nova.resources.into import Into
+from airflow_nova.resources.names import TableName, snake_case
+from airflow_nova.resources.order import OrderError, TableUse, Upstream, infer_upstream
+from airflow_nova.resources.patterns import matching
+from airflow_nova.resources.pipeline import Pipeline, PipelineHeader
+from airflow_nova.resources.placeholders import fill_sql, fill_text
+from airflow_nova.resources.problems import KeyPath, Problem, closest
+from airflow_nova.resources.quality import Check
+from airflow_nova.resources.run import Run
+from airflow_nova.resources.task import Task
+
+
+@dataclass
+class Plan:
+    upstream: Upstream = field(default_factory=dict)
+    use: TableUse = field(default_factory=TableUse)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def plan_pipeline(pipeline: Pipeline) -> Plan:
+    return plan_tasks(pipeline, dict(enumerate(pipeline.tasks)), pipeline.files)
+
+
+def plan_tasks(
+    header: PipelineHeader,
+    tasks: Mapping[int, Task],
+    files: Collection[str],
+    unreadable: Collection[str] = (),
+) -> Plan:
+    """`tasks` is keyed by position. `unreadable` names those whose own faults are reported elsewhere."""
+    checker = _TaskChecker(header, files)
+    plan = Plan(problems=checker.problems)
+    if header.schedule and "run.start" not in checker.values:
+        plan.problems.append(
+            Problem(("schedule", "cron"), "no date matches this cron; check its day and month")
+        )
+    names = {task.name: None for task in tasks.values()}
+    uses: dict[str, TableUse] = {}
+    for index, task in tasks.items():
+        if task.name in uses:
+            plan.problems.append(
+                Problem(("tasks", index, "name"), f"two tasks are named {task.name}; rename one")
+            )
+        uses[task.name] = use = checker.check(task, ("tasks", index))
+        plan.use.reads |= use.reads
+        plan.use.writes |= use.writes
+        plan.problems += [
+            Problem(("tasks", index, "dependsOn", n), f"no task is named {other}; {closest(other, names)}")
+            for n, other in enumerate(task.depends_on)
+            if other not in names and other not in unreadable
+        ]
+    try:
+        declared = {
+            task.name: [other for other in task.depends_on if other in names] for task in tasks.values()
+        }
+        plan.upstream = infer_upstream(uses, declared)
+    except OrderError as error:
+        index = next(index for index, task in tasks.items() if task.name == error.step)
+        plan.problems.append(Problem(("tasks", index), str(error)))
+    return plan
+
+
+class _TaskChecker:
+    def __init__(self, header: PipelineHeader, files: Collection[str]) -> None:
+        self.values = Run("check", datetime.now(UTC), header.schedule, header.params).placeholders()
+        self.problems: list[Problem] = []
+        self._files = files
+        self._use = TableUse()
+
+    def check(self, task: Task, path: KeyPath) -> TableUse:
+        self._use = TableUse()
+        if task.sql is not None:
+            with self._at(*path, "sql"):
+                self._statement(task.sql, query_for="`into`" if task.into else None)
+        if task.into:
+            self._into(task.into, (*path, "into"))
+        if task.ingest:
+            self._ingest(task.ingest, (*path, "ingest"))
+        for index, check in enumerate(task.quality or ()):
+            self._check(check, (*path, "quality", index))
+        if task.notebook and task.notebook.file not in self._files:
+            message = f"the bundle has no file {task.notebook.file}; paths start at the folder of bundle.yaml"
+            self.problems.append(Problem((*path, "notebook", "file"), message))
+        # Creating a schema counts as writing its table "", which every writer into that schema reads.
+        self._use.reads |= {table._replace(table="") for table in self._use.writes if table.table}
+        return self._use
+
+    @contextmanager
+    def _at(self, *path: str | int) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            self.problems.append(Problem(path, str(error)))
+
+    def _statement(self, sql: str, query_for: str | None) -> None:
+        # sqlglot takes a while to import, and a pipeline of loads does not need it.
+        from airflow_nova.resources.table_use import is_query, parse_statement, table_use
+
+        statement = parse_statement(fill_sql(sql, self.values))
+        if query_for and not is_query(statement):
+            raise ConfigError(f"{query_for} needs a query, but this is a {statement.key.upper()} statement")
+        use = table_use(statement)
+        self._use.reads |= use.reads
+        self._use.writes |= use.writes
+
+    def _table(self, text: str) -> TableName:
+        return TableName.parse(fill_text(text, self.values))
+
+    def _into(self, into: Into, path: KeyPath) -> None:
+        with self._at(*path, "table"):
+            self._use.writes.add(self._table(into.table))
+        if into.where is not None:
+            with self._at(*path, "where"):
+                self._statement(f"SELECT 1 WHERE {into.where}", query_for="`where`")
+
+    def _ingest(self, ingest: Ingest, path: KeyPath) -> None:
+        source, sink = ingest.source, ingest.sink
+        for name in [source.table] if source.table else ingest.tables:
+            table = name if name == EVERY_TABLE else snake_case(name)
+            self._use.writes.add(TableName(sink.catalog, sink.schema_name, table))
+        for name, options in ingest.tables.items():
+            with self._at(*path, "tables", name, "where"):
+                fill_sql(options.where or "", self.values)
+        with self._at(*path, "from", "files"):
+            if source.files and not source.connection and not matching(source.files, self._files):
+                raise ConfigError(f"no file matches {source.files}; paths start at the folder of bundle.yaml")
+
+    def _check(self, check: Check, path: KeyPath) -> None:
+        if check.sql is not None:
+            with self._at(*path, "sql"):
+                self._statement(check.sql, query_for="a check")
+        if check.table is not None:
+            with self._at(*path, "table"):
+                self._use.reads.add(self._table(check.table))
+        for column, reference in check.references.items():
+            with self._at(*path, "references", column):
+                self._use.reads.add(self._table(reference.rpartition(".")[0]))

@@ -1,0 +1,53 @@
+"""One step of a pipeline."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from airflow_nova.resources.base import Model, spelled
+from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.into import Into
+from airflow_nova.resources.notebook import Notebook
+from airflow_nova.resources.quality import Check
+
+TaskKind = Literal["sql", "notebook", "ingest", "quality"]
+TASK_KINDS: tuple[TaskKind, ...] = ("sql", "notebook", "ingest", "quality")
+TaskName = Annotated[
+    str, spelled(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}", "up to 63 letters, digits, dashes and underscores")
+]
+
+
+class Task(Model):
+    name: TaskName
+    depends_on: list[str] = Field(default=[])
+    """Tasks that must succeed first, beyond those inferred from the tables that tasks read and write."""
+    sql: str | None = None
+    """One statement in Trino's dialect."""
+    into: Into | None = None
+    ingest: Ingest | None = None
+    quality: Annotated[list[Check], Field(min_length=1)] | None = None
+    notebook: Notebook | None = None
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if len(kinds := self._kinds()) != 1:
+            found = " and ".join(kinds) or "none"
+            raise ValueError(f"give exactly one of sql, sqlFile, {', '.join(TASK_KINDS[1:])}; found {found}")
+        if self.into is not None and self.sql is None:
+            raise ValueError("`into` belongs to a SQL task; remove it")
+        return self
+
+    @property
+    def kind(self) -> TaskKind:
+        return self._kinds()[0]
+
+    @property
+    def connections(self) -> list[str]:
+        if self.ingest and self.ingest.source.connection:
+            return [self.ingest.source.connection]
+        return self.notebook.connections if self.notebook else []
+
+    def _kinds(self) -> list[TaskKind]:
+        return [kind for kind in TASK_KINDS if getattr(self, kind) is not None]
