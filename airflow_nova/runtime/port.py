@@ -3,10 +3,19 @@
 from typing import Protocol
 
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.results import TableResult, TaskResult
 
 
 class TaskPort(Protocol):
+    def begin(self) -> list[TableResult]:
+        """Announce this attempt. Returns the tables that a partly failed attempt before it has landed."""
+
     def connection(self, name: str) -> Connection: ...
 
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         """`rows` is the count so far. Cheap enough to call for every batch."""
+
+    def keep_notebook(self, content: bytes) -> str:
+        """Store the executed notebook, and say where."""
+
+    def finish(self, result: TaskResult) -> None: ...

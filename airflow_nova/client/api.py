@@ -1,0 +1,122 @@
+"""Calls any operation of a server's OpenAPI document by its id."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from string import Formatter
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
+
+from airflow_nova.errors import ConfigError, NovaError, UnavailableError
+
+if TYPE_CHECKING:
+    import httpx
+
+
+class ApiError(NovaError):
+    """The server answered with a status of 400 or above."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(f"{message} (HTTP {status})")
+        self.status = status
+        self.message = message
+
+
+class Operation(NamedTuple):
+    method: str
+    path: str
+
+    @property
+    def path_names(self) -> list[str]:
+        return [name for _, name, _, _ in Formatter().parse(self.path) if name]
+
+
+class Client:
+    """With no arguments it talks to `NOVA_URL` with `NOVA_TOKEN`, or else to the server of `nova up`."""
+
+    def __init__(
+        self,
+        base_url: str | None = None,
+        token: str | Callable[[], str] | None = None,
+        session: httpx.Client | None = None,
+        timeout: float = 60,
+    ) -> None:
+        import httpx
+
+        from airflow_nova.client.local_server import LocalServer
+
+        base_url = base_url or os.environ.get("NOVA_URL")
+        token = token or os.environ.get("NOVA_TOKEN")
+        local = LocalServer.find()
+        if base_url is None:
+            if local is None:
+                raise ConfigError("no server is running here; start one with `nova up`, or set NOVA_URL")
+            base_url = local.url
+        self.base_url = base_url.rstrip("/")
+        # The local administrator's token goes to the local server and nowhere else.
+        self._token = token or (local.token if local and local.url == self.base_url else None)
+        self._session = session or httpx.Client(timeout=timeout)
+
+    @cached_property
+    def operations(self) -> dict[str, Operation]:
+        paths = self.request("GET", "/api/openapi.json").json()["paths"]
+        return {
+            details["operationId"]: Operation(method.upper(), path)
+            for path, methods in paths.items()
+            for method, details in methods.items()
+        }
+
+    def call(
+        self,
+        operation: str,
+        path: Mapping[str, Any] | None = None,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+    ) -> Any:
+        """The parsed answer, or None for a 204."""
+        if operation not in self.operations:
+            raise ValueError(f"unknown operation {operation}; `nova api --list` shows them all")
+        target, values = self.operations[operation], path or {}
+        if set(values) != set(target.path_names):
+            raise ValueError(f"{operation} takes the path values: {', '.join(target.path_names) or 'none'}")
+        url = target.path.format_map({name: _segment(str(value)) for name, value in values.items()})
+        query = {name: value for name, value in (query or {}).items() if value is not None}
+        response = self.request(target.method, url, params=query, json=body)
+        return None if response.status_code == 204 else response.json()
+
+    def request(
+        self, method: str, path: str, *, content: bytes | Iterable[bytes] | None = None, **options: Any
+    ) -> httpx.Response:
+        """For bodies that are not JSON. `options` go to httpx."""
+        import httpx
+
+        token = self._token() if callable(self._token) else self._token
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            response = self._session.request(
+                method,
+                self.base_url + path,
+                content=content,
+                headers=headers | options.pop("headers", {}),
+                **options,
+            )
+        except httpx.HTTPError as error:
+            raise UnavailableError(f"{self.base_url} did not answer: {error}") from error
+        if response.status_code >= 300:
+            is_json = response.headers.get("content-type") == "application/json"
+            message = response.json().get("error") if is_json else None
+            raise ApiError(
+                response.status_code, message or f"{self.base_url} did not answer as a Nova server"
+            )
+        return response
+
+    def me(self) -> dict[str, Any]:
+        answer: dict[str, Any] = self.call("me")
+        return answer
+
+
+def _segment(value: str) -> str:
+    # httpx would resolve a bare `..` against the path before it.
+    return quote(value, safe="") if value.strip(".") else value.replace(".", "%2E")

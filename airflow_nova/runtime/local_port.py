@@ -1,0 +1,42 @@
+"""The port of a task that no Nova server started: under `nova run`, or in a hand-written DAG."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.results import TableResult, TaskResult
+
+
+@dataclass
+class LocalPort:
+    objects: FolderObjects
+    key: str
+    """Where this task's records go, less the extension."""
+    find_connection: Callable[[str], Connection]
+    show_progress: Callable[[str, int, int | None], None]
+
+    def begin(self) -> list[TableResult]:
+        if not self.objects.exists(self.result_key):
+            return []
+        return TaskResult.model_validate_json(self.objects.read(self.result_key)).kept_on_retry
+
+    def connection(self, name: str) -> Connection:
+        return self.find_connection(name)
+
+    def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
+        self.show_progress(table, rows, estimated_rows)
+
+    def keep_notebook(self, content: bytes) -> str:
+        key = f"{self.key}.ipynb"
+        self.objects.write(key, [content])
+        return str(self.objects.path(key))
+
+    def finish(self, result: TaskResult) -> None:
+        self.objects.write(self.result_key, [result.model_dump_json(indent=2).encode()])
+
+    @property
+    def result_key(self) -> str:
+        return f"{self.key}.json"

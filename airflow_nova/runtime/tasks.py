@@ -1,0 +1,69 @@
+"""Runs one attempt of one task, the same way under Airflow and under `nova run`."""
+
+from airflow_nova.errors import CommitUnknownError, NovaError
+from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.into import Into
+from airflow_nova.resources.results import TableResult, TaskResult
+from airflow_nova.resources.task import Task
+from airflow_nova.runtime.context import TaskContext, open_lake
+
+
+def run_task(task: Task, context: TaskContext) -> TaskResult:
+    """A failure that Nova can explain is in the result. Anything else is raised."""
+    landed = context.port.begin()
+    try:
+        result = _run(task, context, landed)
+    except NovaError as error:
+        result = TaskResult(
+            error=str(error), retryable=not isinstance(error, CommitUnknownError), tables=landed
+        )
+    context.port.finish(result)
+    return result
+
+
+def _run(task: Task, context: TaskContext, landed: list[TableResult]) -> TaskResult:
+    # Each kind imports its own heavy libraries, and only those.
+    if task.ingest:
+        return _ingest(task.ingest, context, landed)
+    if task.notebook:
+        from airflow_nova.runtime.notebook import run_notebook
+
+        return run_notebook(task.notebook, context)
+    if task.quality:
+        from airflow_nova.runtime.quality import run_checks
+
+        return run_checks(task.quality, context)
+    assert task.sql is not None
+    return _sql(context.sql(task.sql), task.into, context)
+
+
+def _sql(sql: str, into: Into | None, context: TaskContext) -> TaskResult:
+    if into is None:
+        with context.engine.execute(sql, write_id=context.write_id) as answer:
+            written = answer.written
+            for _ in answer.batches:
+                pass  # A query can fail on its last row.
+    else:
+        filled = {"table": str(context.table(into.table)), "where": into.where and context.sql(into.where)}
+        written = context.engine.write_into(sql, into.model_copy(update=filled), write_id=context.write_id)
+    return TaskResult(tables=[TableResult(table=str(written.table), rows=written.rows)] if written else [])
+
+
+def _ingest(ingest: Ingest, context: TaskContext, landed: list[TableResult]) -> TaskResult:
+    from airflow_nova.runtime.ingest import run_ingest
+
+    filled = {
+        name: options.model_copy(update={"where": options.where and context.sql(options.where)})
+        for name, options in ingest.tables.items()
+    }
+    tables = landed + run_ingest(
+        ingest.model_copy(update={"tables": filled}),
+        lake=open_lake(context.settings),
+        port=context.port,
+        bundle_files=context.files,
+        write_id=context.write_id,
+        landed={table.table for table in landed},
+    )
+    errors = [table.error for table in tables if table.error]
+    error = f"{len(errors)} of {len(tables)} tables failed: {errors[0]}" if errors else None
+    return TaskResult(error=error, tables=tables)
