@@ -1,0 +1,27 @@
+"""Who is asking."""
+
+from dataclasses import dataclass
+
+from airflow_nova.errors import ForbiddenError
+
+
+@dataclass(frozen=True)
+class Caller:
+    sub: str
+    """Stable across renames. Ownership and rate limits go by it."""
+    user: str
+    display_name: str
+    groups: frozenset[str]
+    is_admin: bool
+
+    def sees(self, group: str) -> bool:
+        return self.is_admin or group in self.groups
+
+    def require_member(self, group: str) -> None:
+        """Administrators too: they may look after a group's things, but not act in its name."""
+        if group not in self.groups:
+            raise ForbiddenError(f"you are not a member of the group {group}")
+
+    def require_admin(self, to: str) -> None:
+        if not self.is_admin:
+            raise ForbiddenError(f"only administrators may {to}")

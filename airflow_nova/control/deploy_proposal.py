@@ -1,0 +1,131 @@
+"""What a deploy would change, and every reason to refuse it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.orm import Session
+
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.pipelines import Pipelines, current_pipeline, is_modified, live_pipelines
+from airflow_nova.control.store.tables import PipelineRow
+from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
+from airflow_nova.resources.bundle.loader import development_prefix
+from airflow_nova.resources.deploy import Change, DeployOutcome, DeployRequest, DeployScope
+from airflow_nova.resources.names import TableName
+from airflow_nova.resources.order import may_be_same_table
+from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.plan import Plan
+
+
+def scope_identity(caller: Caller, scope: DeployScope) -> dict[str, str]:
+    developer = caller.sub if scope.mode == "development" else ""
+    return {"bundle": scope.bundle, "target": scope.target, "developer": developer}
+
+
+def in_scope(row: PipelineRow, caller: Caller, scope: DeployScope) -> bool:
+    deployed = scope_identity(caller, scope).items() <= (row.deployment or {}).items()
+    return deployed and row.owner_group == scope.owner_group
+
+
+class Proposal:
+    def __init__(
+        self, session: Session, caller: Caller, request: DeployRequest, pipelines: Pipelines
+    ) -> None:
+        caller.require_member(request.owner_group)
+        self.request = request
+        self.outcome = DeployOutcome(changes=[], refusals=[])
+        self.saves: list[tuple[PipelineRow | None, Pipeline, Plan]] = []
+        self.deletes: list[PipelineRow] = []
+        self._session = session
+        self._caller = caller
+        self._pipelines = pipelines
+        self._rows = {row.name: row for row in session.scalars(live_pipelines())}
+        self._production_tables = self._find_production_tables() if request.mode == "development" else []
+        names: set[str] = set()
+        for pipeline in request.pipelines:
+            with self.about(pipeline.name):
+                if pipeline.name in names:
+                    raise ConfigError("the bundle has two pipelines of this name; rename one")
+                names.add(pipeline.name)
+                self._propose(pipeline)
+        for name, row in self._rows.items():
+            if request.prune and name not in names and in_scope(row, caller, request):
+                with self.about(name):
+                    modified = self._check_drift(row, current_pipeline(session, row))
+                    self.outcome.changes.append(Change(name=name, action="deleted", modified=modified))
+                    self.deletes.append(row)
+
+    @contextmanager
+    def about(self, subject: str) -> Iterator[None]:
+        """Note a refusal and go on, so that one deploy names them all."""
+        try:
+            yield
+        except (ConfigError, ConflictError, ForbiddenError, NotFoundError) as error:
+            self.outcome.refusals.append(f"{subject}: {error}")
+
+    def _propose(self, pipeline: Pipeline) -> None:
+        row = self._rows.get(pipeline.name)
+        self._check_ownership(pipeline, row)
+        plan = self._pipelines.check(self._session, self._caller, pipeline)
+        for written in sorted(plan.use.writes):
+            for table, owner in self._production_tables:
+                if written.table and may_be_same_table(written, table):
+                    raise ConflictError(
+                        f"a development deploy may not write {written}, which {owner} writes; "
+                        "give this target its own schema, such as dev_${var.user}"
+                    )
+        change = Change(name=pipeline.name, action="created") if row is None else self._update(row, pipeline)
+        self.outcome.changes.append(change)
+        if change.action != "unchanged":
+            self.saves.append((row, pipeline, plan))
+
+    def _update(self, row: PipelineRow, pipeline: Pipeline) -> Change:
+        before = current_pipeline(self._session, row)
+        changes = pipeline.differences(before)
+        modified = bool(changes) and self._check_drift(row, before)
+        # The bundle now says what someone had typed in by hand: it only takes the pipeline over.
+        if not changes and (row.deployment is None or is_modified(row, before)):
+            changes = ["deployment"]
+        if not changes:
+            return Change(name=row.name, action="unchanged")
+        return Change(name=row.name, action="updated", changes=changes, modified=modified, before=before)
+
+    def _check_ownership(self, pipeline: Pipeline, row: PipelineRow | None) -> None:
+        request, prefix = self.request, development_prefix(self._caller.user)
+        if pipeline.owner_group != request.owner_group:
+            raise ConfigError(
+                f"its group is {pipeline.owner_group}, but the bundle's is {request.owner_group}"
+            )
+        is_scheduled = pipeline.schedule is not None and pipeline.schedule.enabled
+        if request.mode == "development" and (is_scheduled or not pipeline.name.startswith(prefix)):
+            raise ConfigError(f"a development pipeline is named {prefix}<name> and has its schedule off")
+        if row is not None and row.owner_group != request.owner_group:
+            raise ConflictError("another group has a pipeline of this name; rename yours")
+        if row is not None and row.deployment and not in_scope(row, self._caller, request):
+            origin = "the bundle {bundle}, target {target}".format_map(row.deployment)
+            raise ConflictError(f"it was deployed from {origin}; rename yours, or destroy that deploy first")
+
+    def _check_drift(self, row: PipelineRow, stored: Pipeline) -> bool:
+        modified = is_modified(row, stored)
+        if modified and self.request.block_drift:
+            raise ConflictError(
+                "it was edited since its last deploy; pass --accept-drift to overwrite the edit"
+            )
+        return modified
+
+    def _find_production_tables(self) -> list[tuple[TableName, str]]:
+        return [
+            (TableName(*table.split(".", 2)), self._describe(row))
+            for row in self._rows.values()
+            if not (row.deployment and row.deployment["developer"])
+            for table in row.writes
+        ]
+
+    def _describe(self, row: PipelineRow) -> str:
+        return (
+            f"the production pipeline {row.name}"
+            if self._caller.sees(row.owner_group)
+            else "a production pipeline"
+        )

@@ -1,0 +1,139 @@
+"""Pipelines and their versions: the one place where any face writes them."""
+
+from __future__ import annotations
+
+import uuid
+from datetime import timedelta
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.connections import Connections
+from airflow_nova.control.principals import require_principal
+from airflow_nova.control.rate_limits import RateLimit
+from airflow_nova.control.scheduler import Scheduler
+from airflow_nova.control.store import now
+from airflow_nova.control.store.tables import PipelineRow, VersionRow
+from airflow_nova.errors import ConfigError, ForbiddenError, NotFoundError
+from airflow_nova.providers.objects.releases import Releases
+from airflow_nova.resources.manifest import Manifest
+from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.plan import Plan, plan_pipeline
+from airflow_nova.settings import Settings
+
+_VERSIONED = {"tasks", "params", "files"}
+
+
+def live_pipelines() -> Select[PipelineRow]:
+    return select(PipelineRow).where(PipelineRow.deleted_at.is_(None)).order_by(PipelineRow.name)
+
+
+def find_pipeline(session: Session, name: str) -> PipelineRow | None:
+    return session.scalar(live_pipelines().where(PipelineRow.name == name))
+
+
+def visible_pipeline(session: Session, caller: Caller, name: str) -> PipelineRow:
+    row = find_pipeline(session, name)
+    if row is None or not caller.sees(row.owner_group):
+        raise NotFoundError("no such pipeline")
+    return row
+
+
+def current_pipeline(session: Session, row: PipelineRow) -> Pipeline:
+    header = {"name": row.name, "ownerGroup": row.owner_group, "description": row.description}
+    definition = session.get_one(VersionRow, (row.id, row.version)).definition
+    return Pipeline.model_validate({**header, "schedule": row.schedule, "options": row.options, **definition})
+
+
+def is_modified(row: PipelineRow, stored: Pipeline) -> bool:
+    """Whether someone edited it since a bundle deployed it."""
+    return row.deployment is not None and row.deployment["digest"] != stored.digest
+
+
+class Pipelines:
+    """Methods work inside the caller's transaction. `Publisher.publish` follows its commit."""
+
+    def __init__(
+        self, settings: Settings, releases: Releases, connections: Connections, scheduler: Scheduler
+    ) -> None:
+        self._settings = settings
+        self._releases = releases
+        self._connections = connections
+        self._scheduler = scheduler
+        most = settings.creations_per_hour
+        self.creation_limit = RateLimit(
+            "pipeline.create",
+            most,
+            timedelta(hours=1),
+            f"more than {most} creations in the last hour; try later",
+        )
+
+    def check(self, session: Session, caller: Caller, pipeline: Pipeline) -> Plan:
+        """Every rule that holds whichever face the pipeline came through."""
+        group = pipeline.owner_group
+        require_principal(session, group)
+        plan = plan_pipeline(pipeline)
+        if plan.problems:
+            raise ConfigError("; ".join(map(str, plan.problems)))
+        runs_code = any(task.notebook for task in pipeline.tasks)
+        if runs_code and not caller.is_admin and group not in self._settings.trusted_groups:
+            raise ForbiddenError(
+                f"notebooks are code that runs on the server's machine, and {group} is not a trusted group; "
+                "ask an administrator to add it to [nova] trusted_groups"
+            )
+        for name in sorted({name for task in pipeline.tasks for name in task.connections}):
+            self._connections.require_usable(session, group, name)
+        return plan
+
+    def save(
+        self, session: Session, caller: Caller, row: PipelineRow | None, pipeline: Pipeline, plan: Plan
+    ) -> PipelineRow:
+        """Create the pipeline, or change `row`. Only new tasks, params or files make a new version."""
+        row = row or self._new_row(session, caller, pipeline)
+        stored = pipeline.model_dump(mode="json", exclude_defaults=True)
+        definition = pipeline.model_dump(mode="json", include=_VERSIONED, exclude_defaults=True)
+        current = session.get(VersionRow, (row.id, row.version))
+        is_new_version = current is None or current.definition != definition
+        row.version += is_new_version
+        row.revision += 1
+        row.changed_at = now()
+        if row.schedule != stored.get("schedule"):
+            row.schedule, row.schedule_since = stored.get("schedule"), row.changed_at
+        row.description, row.options = pipeline.description, stored.get("options", {})
+        row.writes = sorted(str(table) for table in plan.use.writes if table.table)
+        manifest = Manifest(
+            format=1,
+            pipeline_id=row.id,
+            version=row.version,
+            pipeline=pipeline,
+            upstream=plan.upstream,
+            schedule_since=row.schedule_since,
+        )
+        row.manifest = self._releases.add_manifest(manifest.model_dump_json(exclude_defaults=True).encode())
+        session.add(row)
+        session.flush()
+        if is_new_version:
+            session.add(
+                VersionRow(
+                    pipeline_id=row.id, number=row.version, definition=definition, created_by=caller.user
+                )
+            )
+        return row
+
+    def delete(self, row: PipelineRow) -> None:
+        row.deleted_at = now()
+
+    def _new_row(self, session: Session, caller: Caller, pipeline: Pipeline) -> PipelineRow:
+        # Airflow keeps history by DAG id, so the new pipeline would inherit a deleted one's runs and logs.
+        if session.scalar(select(PipelineRow.id).where(PipelineRow.name == pipeline.name).limit(1)):
+            self._scheduler.forget(pipeline.name)
+        return PipelineRow(
+            id=str(uuid.uuid4()),
+            name=pipeline.name,
+            owner_group=pipeline.owner_group,
+            version=0,
+            revision=0,
+            schedule_since=now(),
+            created_by=caller.user,
+        )

@@ -1,0 +1,71 @@
+"""Carries the store's pipelines to Airflow, and sees that they arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from sqlalchemy import update
+
+from airflow_nova.control.pipelines import live_pipelines
+from airflow_nova.control.scheduler import DagState, Scheduler
+from airflow_nova.control.store import Store
+from airflow_nova.control.store.tables import PipelineRow
+from airflow_nova.providers.objects.releases import Releases
+
+# More than this would be a backlog of their own, in front of the next person's edit.
+_MOST_URGENT = 10
+
+
+class Publisher:
+    def __init__(self, store: Store, releases: Releases, scheduler: Scheduler) -> None:
+        self._store = store
+        self._releases = releases
+        self._scheduler = scheduler
+        self._manifests_of = lru_cache(maxsize=64)(releases.manifests)
+
+    def publish(self, changed: Collection[str] = ()) -> None:
+        """Make the latest release equal the store."""
+        # Inside a write transaction, so that an older state cannot be published over a newer one.
+        with self._store.write() as session:
+            rows = session.execute(live_pipelines().with_only_columns(PipelineRow.name, PipelineRow.manifest))
+            self._releases.publish(dict(rows.all()))
+        if changed:
+            self._scheduler.reload(sorted(changed)[:_MOST_URGENT])
+
+    def reconcile(self) -> None:
+        """Repairs a crash between a commit and its publication, and a change that Airflow overlooked."""
+        self.publish()
+        with self._store.read() as session:
+            awaited = PipelineRow.loaded_manifest.is_distinct_from(PipelineRow.manifest)
+            rows = session.scalars(live_pipelines().where(awaited)).all()
+        if rows:
+            self._follow(rows, self._scheduler.dags([row.name for row in rows]))
+
+    def is_current(self, row: PipelineRow, dag: DagState | None) -> bool:
+        """Whether a run started now would run the pipeline as it is now."""
+        return bool(
+            dag
+            and dag.loaded
+            and dag.release
+            and self._manifests_of(dag.release).get(row.name) == row.manifest
+        )
+
+    def load_error(self, row: PipelineRow, dag: DagState | None) -> str | None:
+        """Why the pipeline does not compile. An error from before its last change says nothing about that."""
+        return dag.error if dag and dag.parsed_at and dag.parsed_at > row.changed_at else None
+
+    def _follow(self, rows: Sequence[PipelineRow], dags: dict[str, DagState]) -> None:
+        overlooked = []
+        with self._store.write() as session:
+            for row in rows:
+                dag = dags.get(row.name)
+                if self.is_current(row, dag):
+                    session.execute(
+                        update(PipelineRow).filter_by(id=row.id).values(loaded_manifest=row.manifest)
+                    )
+                elif dag and not dag.error and dag.parsed_at and dag.parsed_at > row.changed_at:
+                    # Airflow goes by modification times, and misses a change made while it reads the file.
+                    overlooked.append(row.name)
+        if overlooked:
+            self._scheduler.reload(overlooked[:_MOST_URGENT])

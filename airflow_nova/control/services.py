@@ -1,0 +1,33 @@
+"""Wires the services together, once for every face."""
+
+from airflow_nova.control.audit import Audit
+from airflow_nova.control.bundle_files import BundleFiles
+from airflow_nova.control.connections import Connections
+from airflow_nova.control.deploys import Deploys
+from airflow_nova.control.pipelines import Pipelines
+from airflow_nova.control.publisher import Publisher
+from airflow_nova.control.runs import Runs
+from airflow_nova.control.scheduler import Scheduler
+from airflow_nova.control.store import Store
+from airflow_nova.control.task_gateway import TaskGateway
+from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects.releases import Releases
+from airflow_nova.settings import Settings
+
+
+class Services:
+    def __init__(self, settings: Settings, scheduler: Scheduler) -> None:
+        objects = FolderObjects(settings.objects_dir)
+        releases = Releases(objects)
+        self.settings = settings
+        self.store = Store(settings.store_path)
+        self.audit = Audit(self.store)
+        self.connections = Connections(settings, self.store, self.audit)
+        self.files = BundleFiles(objects)
+        self.pipelines = Pipelines(settings, releases, self.connections, scheduler)
+        self.publisher = Publisher(self.store, releases, scheduler)
+        self.deploys = Deploys(
+            self.store, self.audit, self.files, self.connections, self.pipelines, self.publisher, scheduler
+        )
+        self.runs = Runs(self.store)
+        self.tasks = TaskGateway(self.store, objects, self.connections, scheduler)

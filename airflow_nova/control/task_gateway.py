@@ -1,0 +1,107 @@
+"""The server's end of a task's port."""
+
+from __future__ import annotations
+
+import hmac
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from airflow_nova.control.connections import Connections
+from airflow_nova.control.principals import require_principal
+from airflow_nova.control.scheduler import Scheduler
+from airflow_nova.control.store import Store
+from airflow_nova.control.store.tables import AttemptRow, RunRow
+from airflow_nova.errors import ForbiddenError, NotSignedInError
+from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects.releases import Releases
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.manifest import Manifest
+from airflow_nova.resources.object_keys import digest_of, run_key
+from airflow_nova.resources.results import TableResult, TaskResult
+from airflow_nova.resources.task import Task
+
+
+@dataclass(frozen=True)
+class Attempt:
+    manifest: Manifest
+    run_id: str
+    task: Task
+    number: int
+
+    @property
+    def group(self) -> str:
+        return self.manifest.pipeline.owner_group
+
+
+class TaskGateway:
+    def __init__(
+        self, store: Store, objects: FolderObjects, connections: Connections, scheduler: Scheduler
+    ) -> None:
+        self._store = store
+        self._objects = objects
+        self._releases = Releases(objects)
+        self._connections = connections
+        self._scheduler = scheduler
+        self._manifest = lru_cache(maxsize=64)(self._read_manifest)
+
+    def sign_in(self, pipeline: str, run_id: str, task: str, token: str) -> Attempt:
+        """A task makes up its token and leaves the digest in its Airflow state, which only it can write.
+
+        The token is good only while that attempt runs, and the version is the one Airflow pinned the run to.
+        """
+        running = self._scheduler.running_task(pipeline, run_id, task)
+        if running is None or not hmac.compare_digest(running.token_digest, digest_of(token.encode())):
+            raise NotSignedInError("this is not the token of a running task")
+        manifest = self._manifest(running.release, pipeline)
+        definition = next(candidate for candidate in manifest.pipeline.tasks if candidate.name == task)
+        return Attempt(manifest, run_id, definition, running.attempt)
+
+    def begin(self, attempt: Attempt) -> list[TableResult]:
+        with self._store.write() as session:
+            require_principal(session, attempt.group)
+            row = self._row(session, attempt)
+            earlier = (
+                select(AttemptRow).filter_by(run=row.run, task=row.task).where(AttemptRow.result.is_not(None))
+            )
+            last = session.scalar(earlier.order_by(AttemptRow.number.desc()).limit(1))
+        # A retry on another version may load the same tables differently.
+        return (
+            TaskResult.model_validate(last.result).kept_on_retry
+            if last and last.version == row.version
+            else []
+        )
+
+    def connection(self, attempt: Attempt, name: str) -> Connection:
+        if name not in attempt.task.connections:
+            raise ForbiddenError(f"the task {attempt.task.name} does not declare the connection {name}")
+        return self._connections.resolve(attempt.group, name)
+
+    def keep_notebook(self, attempt: Attempt, chunks: Iterable[bytes]) -> str:
+        key = run_key(
+            attempt.group, attempt.manifest.pipeline.name, attempt.run_id, f"{attempt.task.name}.ipynb"
+        )
+        self._objects.write(key, chunks)
+        return key
+
+    def finish(self, attempt: Attempt, result: TaskResult) -> None:
+        with self._store.write() as session:
+            self._row(session, attempt).result = result.model_dump(mode="json", exclude_defaults=True)
+
+    def _row(self, session: Session, attempt: Attempt) -> AttemptRow:
+        identity = {"pipeline_id": attempt.manifest.pipeline_id, "run_id": attempt.run_id}
+        run = session.scalar(select(RunRow).filter_by(**identity)) or RunRow(**identity)
+        run.version = attempt.manifest.version
+        session.add(run)
+        session.flush()
+        return session.merge(
+            AttemptRow(run=run.id, task=attempt.task.name, number=attempt.number, version=run.version)
+        )
+
+    def _read_manifest(self, release: str, pipeline: str) -> Manifest:
+        return Manifest.model_validate_json(
+            self._releases.manifest(self._releases.manifests(release)[pipeline])
+        )

@@ -1,0 +1,28 @@
+"""The routes that answer without sign-in."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+
+from airflow_nova.nova_views.rest.dependencies import ServicesDep
+from airflow_nova.resources.base import Model
+
+router = APIRouter()
+
+
+class Health(Model):
+    status: Literal["ok"]
+    db: Literal["up", "down", "disabled"]
+
+
+@router.get("/health")
+def health(services: ServicesDep) -> Health:
+    """Always 200 while the process is up; `db` says whether the store answers."""
+    return Health(status="ok", db="up" if services.store.is_up() else "down")
+
+
+@router.get("/openapi.json")
+def openapi_document(request: Request) -> dict[str, Any]:
+    """This document."""
+    document: dict[str, Any] = request.app.openapi()
+    return document

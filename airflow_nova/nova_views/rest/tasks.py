@@ -1,0 +1,42 @@
+"""What a running task calls."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request
+from starlette.concurrency import run_in_threadpool
+
+from airflow_nova.control.task_gateway import Attempt
+from airflow_nova.nova_views.rest.dependencies import Bearer, ServicesDep, body_chunks
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.results import TableResult, TaskResult
+
+router = APIRouter(prefix="/tasks/{pipeline}/{run_id}/{task}")
+
+
+def _attempt(pipeline: str, run_id: str, task: str, bearer: Bearer, services: ServicesDep) -> Attempt:
+    return services.tasks.sign_in(pipeline, run_id, task, bearer.credentials if bearer else "")
+
+
+AttemptDep = Annotated[Attempt, Depends(_attempt)]
+
+
+@router.post("/begin")
+def task_begin(attempt: AttemptDep, services: ServicesDep) -> list[TableResult]:
+    return services.tasks.begin(attempt)
+
+
+@router.get("/connection")
+def task_connection(name: str, attempt: AttemptDep, services: ServicesDep) -> Connection:
+    return services.tasks.connection(attempt, name)
+
+
+@router.put("/notebook")
+def task_notebook(request: Request, attempt: AttemptDep, services: ServicesDep) -> str:
+    return services.tasks.keep_notebook(attempt, body_chunks(request))
+
+
+@router.put("/result", status_code=204)
+async def task_result(request: Request, attempt: AttemptDep, services: ServicesDep) -> None:
+    # Read here, as FastAPI would read a declared body before anyone has signed in.
+    result = TaskResult.model_validate_json(await request.body())
+    await run_in_threadpool(services.tasks.finish, attempt, result)
