@@ -1,0 +1,71 @@
+"""A manifest becomes a DAG. The same manifest always gives the same DAG."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+from airflow.sdk import DAG, Param
+from pydantic import ValidationError
+
+from airflow_nova.dag_factory.timetable import NovaTimetable
+from airflow_nova.errors import ConfigError
+from airflow_nova.operators import IngestOperator, NotebookOperator, QualityOperator, SqlOperator
+from airflow_nova.operators.base import NovaOperator
+from airflow_nova.resources.manifest import Manifest
+from airflow_nova.resources.pipeline import dag_id
+from airflow_nova.resources.problems import problems_of
+from airflow_nova.resources.task import Task
+
+_OVERLAPPING_RUNS = 16
+
+
+def build_dag(published: Any) -> DAG:
+    try:
+        manifest = Manifest.model_validate(published)
+    except ValidationError as error:
+        causes = (
+            published if isinstance(published, str) else "; ".join(map(str, problems_of(error, Manifest)))
+        )
+        raise ConfigError(f"this pipeline does not compile: {causes}") from None
+    pipeline, options = manifest.pipeline, manifest.pipeline.options
+    schedule, timeout = pipeline.schedule, pipeline.timeout_minutes
+    with DAG(
+        dag_id(pipeline.name),
+        dag_display_name=pipeline.name,
+        description=pipeline.description or None,
+        # Airflow starts a new DAG version only when it sees a difference, and it does not see statements.
+        doc_md=f"Version {manifest.version} of the Nova pipeline `{pipeline.name}`.",
+        schedule=NovaTimetable(schedule, manifest.schedule_since) if schedule and schedule.enabled else None,
+        catchup=False,
+        is_paused_upon_creation=False,
+        disable_bundle_versioning=False,
+        max_active_runs=_OVERLAPPING_RUNS if options.concurrency == "Allow" else 1,
+        dagrun_timeout=timedelta(minutes=timeout) if timeout else None,
+        params={name: Param(value, type=["string", "null"]) for name, value in pipeline.params.items()},
+        tags=["stardelt", "pipeline"],
+        default_args={
+            "owner": pipeline.owner_group,
+            "retries": options.retries,
+            "retry_delay": timedelta(minutes=options.backoff_minutes),
+        },
+    ) as dag:
+        operators = {task.name: _operator(task, manifest) for task in pipeline.tasks}
+    for name, upstream in manifest.upstream.items():
+        operators[name].set_upstream([operators[other] for other in upstream])
+    return dag
+
+
+def _operator(task: Task, manifest: Manifest) -> NovaOperator:
+    operator: NovaOperator
+    if task.ingest:
+        operator = IngestOperator(task_id=task.name, ingest=task.ingest)
+    elif task.quality:
+        operator = QualityOperator(task_id=task.name, checks=task.quality)
+    elif task.notebook:
+        operator = NotebookOperator(task_id=task.name, notebook=task.notebook)
+    else:
+        assert task.sql is not None
+        operator = SqlOperator(task_id=task.name, sql=task.sql, into=task.into)
+    operator.manifest = manifest
+    return operator

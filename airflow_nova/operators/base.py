@@ -1,0 +1,52 @@
+"""Hands a task from Airflow to the runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import BaseOperator
+from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTerminated
+from pydantic import ValidationError
+
+from airflow_nova.errors import ConfigError, TaskError
+from airflow_nova.resources.manifest import Manifest
+from airflow_nova.resources.problems import problems_of
+from airflow_nova.resources.task import Task
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+
+class NovaOperator(BaseOperator):
+    manifest: Manifest | None = None
+    """Set by the DAG factory. Without it the task is part of a hand-written DAG."""
+
+    def __init__(self, *, work: Mapping[str, Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        try:
+            # Airflow's task ids allow more than a bundle's names do.
+            self.work = Task.model_validate({"name": "task", **work})
+        except ValidationError as error:
+            raise ConfigError(f"{self.task_id}: {'; '.join(map(str, problems_of(error, Task)))}") from None
+
+    def execute(self, context: Context) -> dict[str, int] | None:
+        """Returns the rows written to each table, if any."""
+        from airflow_nova.operators.task_context import deployed_context, hand_written_context
+        from airflow_nova.runtime.tasks import run_task
+
+        surroundings = (
+            deployed_context(self.manifest, context)
+            if self.manifest
+            else hand_written_context(self.work, context)
+        )
+        result = run_task(self.work, surroundings)
+        for line in result.summary():
+            self.log.info("%s", line)
+        if result.error is not None:
+            raise (TaskError if result.retryable else AirflowFailException)(result.error)
+        return {table.table: table.rows for table in result.tables} or None
+
+    def on_kill(self) -> None:
+        # Airflow calls this from its signal handler, so raising unwinds the query, load or kernel.
+        raise AirflowTaskTerminated("the task was stopped")

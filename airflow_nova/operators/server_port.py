@@ -1,0 +1,68 @@
+"""The port of a deployed task: HTTP to the Nova server, under a token that lasts as long as the attempt."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from airflow.sdk.log import mask_secret
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponential
+
+from airflow_nova.client import ApiError, Client
+from airflow_nova.errors import UnavailableError
+from airflow_nova.operators.settings import server_url
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.object_keys import digest_of
+from airflow_nova.resources.results import TableResult, TaskResult
+
+if TYPE_CHECKING:
+    from airflow.sdk import Context
+
+TOKEN_STATE_KEY = "nova_token_digest"
+# Long enough for the API server to restart: a task's work should not be redone for want of a report.
+_PATIENCE_SECONDS = 120
+
+
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, UnavailableError) or (isinstance(error, ApiError) and error.status >= 502)
+
+
+class ServerPort:
+    def __init__(
+        self, pipeline: str, context: Context, show_progress: Callable[[str, int, int | None], None]
+    ) -> None:
+        token = secrets.token_urlsafe(32)
+        context["task_state_store"].set(TOKEN_STATE_KEY, digest_of(token.encode()))
+        self._client = Client(server_url(), token)
+        self._path = f"/api/tasks/{pipeline}/{quote(context['run_id'], safe='')}/{context['ti'].task_id}"
+        self._show_progress = show_progress
+
+    def begin(self) -> list[TableResult]:
+        return [TableResult.model_validate(table) for table in self._send("POST", "begin")]
+
+    def connection(self, name: str) -> Connection:
+        connection = Connection.model_validate(self._send("GET", "connection", params={"name": name}))
+        for value in connection.secret.values():
+            mask_secret(value)
+        return connection
+
+    def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
+        self._show_progress(table, rows, estimated_rows)
+
+    def keep_notebook(self, content: bytes) -> str:
+        return str(self._send("PUT", "notebook", content=content))
+
+    def finish(self, result: TaskResult) -> None:
+        self._send("PUT", "result", content=result.model_dump_json().encode())
+
+    @retry(
+        retry=retry_if_exception(_is_outage),
+        wait=wait_exponential(max=10),
+        stop=stop_after_delay(_PATIENCE_SECONDS),
+        reraise=True,
+    )
+    def _send(self, method: str, route: str, **options: Any) -> Any:
+        response = self._client.request(method, f"{self._path}/{route}", **options)
+        return response.json() if response.content else None
