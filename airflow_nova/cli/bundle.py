@@ -1,0 +1,123 @@
+"""`nova bundle`"""
+
+from __future__ import annotations
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from airflow_nova.cli.options import HERE, BundleFolder, TargetName, local_user
+from airflow_nova.cli.output import complain, print_json_line
+
+app = typer.Typer(help="Create, check and deploy bundles.", no_args_is_help=True)
+Prune = Annotated[bool, typer.Option("--prune", help="Delete the pipelines that the bundle no longer has.")]
+AcceptDrift = Annotated[bool, typer.Option("--accept-drift", help="Overwrite edits made on the server.")]
+Diff = Annotated[bool, typer.Option("--diff", help="Show each change as a unified diff.")]
+
+
+class SchemaKind(StrEnum):
+    BUNDLE = "bundle"
+    PIPELINE = "pipeline"
+
+
+@app.command()
+def init(
+    folder: BundleFolder = HERE,
+    name: Annotated[str | None, typer.Option(help="The bundle's name; the folder's when omitted.")] = None,
+    group: Annotated[str, typer.Option(help="The group that owns it.")] = "data",
+) -> None:
+    """Start a bundle with one pipeline."""
+    from airflow_nova.resources.bundle.starter import write_starter
+
+    write_starter(folder, name, group)
+
+
+@app.command()
+def validate(
+    folder: BundleFolder = HERE,
+    target: Annotated[str | None, typer.Option("--target", "-t", help="Just this target.")] = None,
+) -> None:
+    """Report every problem of a bundle, without a server."""
+    from airflow_nova.resources.bundle.loader import Bundle
+
+    bundle = Bundle(folder)
+    names = [bundle.target_name(target)] if target else list(bundle.spec.targets)
+    for resolved in bundle.resolve(names, local_user()):
+        pipelines = ", ".join(pipeline.header.name for pipeline in resolved.pipelines)
+        print(f"{resolved.name} ({resolved.target.mode}): {pipelines}")
+    for warning in bundle.warnings:
+        complain(f"warning: {warning}")
+
+
+@app.command()
+def schema(kind: Annotated[SchemaKind, typer.Argument()] = SchemaKind.PIPELINE) -> None:
+    """Print the JSON Schema of a pipeline file or of bundle.yaml, for editors."""
+    from airflow_nova.resources.bundle.editor_schema import editor_schema
+
+    print(json.dumps(editor_schema(kind), indent=2))
+
+
+@app.command()
+def plan(
+    folder: BundleFolder = HERE,
+    target: TargetName = None,
+    prune: Prune = False,
+    accept_drift: AcceptDrift = False,
+    diff: Diff = False,
+) -> None:
+    """Show what a deploy would change."""
+    deploy(folder, target, prune, accept_drift, diff, dry_run=True)
+
+
+@app.command()
+def deploy(
+    folder: BundleFolder = HERE,
+    target: TargetName = None,
+    prune: Prune = False,
+    accept_drift: AcceptDrift = False,
+    diff: Diff = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="The same as `plan`.")] = False,
+) -> None:
+    """Put all of a bundle's pipelines on the server, or none, and wait until Airflow has them."""
+    from airflow_nova.cli.deployer import Deployer
+
+    deployer = Deployer(folder, target, accept_drift)
+    (deployer.plan if dry_run else deployer.deploy)(prune, diff)
+
+
+@app.command()
+def summary(folder: BundleFolder = HERE, target: TargetName = None) -> None:
+    """List what the bundle has deployed."""
+    from airflow_nova.cli.deployer import Deployer
+
+    for state in Deployer(folder, target).summary():
+        origin = state.deployment.model_dump(
+            mode="json", include={"revision", "deployed_by", "deployed_at"}, exclude_none=True
+        )
+        flags = {"modified": state.modified, "error": state.error}
+        line = {"name": state.name, **origin, "version": state.version, "loaded": state.loaded}
+        print_json_line(line | {key: value for key, value in flags.items() if value})
+
+
+@app.command()
+def rollback(
+    folder: BundleFolder = HERE, target: TargetName = None, accept_drift: AcceptDrift = False
+) -> None:
+    """Undo the last deploy. Tables are left as they are."""
+    from airflow_nova.cli.deployer import Deployer
+
+    Deployer(folder, target, accept_drift).roll_back()
+
+
+@app.command()
+def destroy(
+    folder: BundleFolder = HERE,
+    target: TargetName = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete them, instead of listing them.")] = False,
+) -> None:
+    """Delete the bundle's pipelines from a target. Tables are left as they are."""
+    from airflow_nova.cli.deployer import Deployer
+
+    Deployer(folder, target, accept_drift=True).destroy(yes)

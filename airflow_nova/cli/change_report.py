@@ -1,0 +1,74 @@
+"""Prints what a deploy changed, or would change."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import yaml
+
+from airflow_nova.cli.output import complain, print_json_line, printable
+from airflow_nova.errors import ConfigError
+from airflow_nova.resources.deploy import Change, DeployOutcome
+from airflow_nova.resources.pipeline import Pipeline
+
+_PLANNED = {"created": "would-create", "updated": "would-update", "deleted": "would-delete"}
+_NEXT_RUNS = 5
+
+
+def report(outcome: DeployOutcome, pipelines: list[Pipeline], applied: bool, diff: bool = False) -> None:
+    by_name = {pipeline.name: pipeline for pipeline in pipelines}
+    applied = applied and not outcome.refusals
+    for change in outcome.changes:
+        pipeline = by_name.get(change.name)
+        print_json_line(_line(change, applied) | ({} if applied else _next_runs(pipeline)))
+        if change.modified:
+            complain(f"warning: {change.name} was edited on the server since its last deploy")
+        if diff and change.before and pipeline:
+            for line in _diff(change.before, pipeline):
+                print(printable(line), file=sys.stderr)
+    if outcome.refusals:
+        raise ConfigError("\n".join([*outcome.refusals, "nothing was changed"]))
+
+
+def _line(change: Change, applied: bool) -> dict[str, Any]:
+    action = change.action if applied else _PLANNED.get(change.action, change.action)
+    return {"action": action, "name": change.name} | change.model_dump(
+        include={"changes", "modified"}, exclude_defaults=True
+    )
+
+
+def _next_runs(pipeline: Pipeline | None) -> dict[str, list[str]]:
+    schedule = pipeline.schedule if pipeline else None
+    if schedule is None or not schedule.enabled:
+        return {}
+    fires = islice(schedule.fires_after(datetime.now(UTC)), _NEXT_RUNS)
+    return {"nextRuns": [fire.astimezone(schedule.zone).isoformat() for fire in fires]}
+
+
+def _diff(deployed: Pipeline, wanted: Pipeline) -> Iterator[str]:
+    old, new = _parts(deployed), _parts(wanted)
+    for part in old | new:
+        label = f"{wanted.name} {part}"
+        before, after = old.get(part, "").splitlines(), new.get(part, "").splitlines()
+        yield from difflib.unified_diff(
+            before, after, f"{label} (deployed)", f"{label} (bundle)", lineterm=""
+        )
+
+
+def _parts(pipeline: Pipeline) -> dict[str, str]:
+    """Each statement by itself, so that it is compared line by line."""
+    fields = pipeline.model_dump(mode="json", exclude_defaults=True, exclude={"name", "owner_group"})
+    tasks = fields["tasks"]
+    statements = {
+        "statement" if len(tasks) == 1 else f"statement of {task['name']}": task.pop("sql")
+        for task in tasks
+        if "sql" in task
+    }
+    return statements | {
+        key: yaml.safe_dump(value, sort_keys=False, allow_unicode=True) for key, value in fields.items()
+    }

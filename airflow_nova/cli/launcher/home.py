@@ -1,0 +1,107 @@
+"""Sets up the Airflow inside a Nova home."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import secrets
+import subprocess
+import sys
+from base64 import urlsafe_b64encode
+from configparser import ConfigParser
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+from airflow_nova.errors import NovaError
+from airflow_nova.providers.objects import write_atomically
+from airflow_nova.settings import Settings
+
+_BUNDLES = [
+    {"name": "nova", "classpath": "airflow_nova.dag_factory.bundle.NovaDagBundle", "kwargs": {}},
+    {
+        "name": "dags-folder",
+        "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle",
+        "kwargs": {"refresh_interval": 5},
+    },
+]
+# Written to the home's airflow.cfg once; what the user changes there stays.
+_DEFAULTS = {
+    "core": {
+        "auth_manager": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "executor": "LocalExecutor",
+        "load_examples": "False",
+        # Each slot is an idle process.
+        "parallelism": "8",
+        "min_serialized_dag_update_interval": "0",
+    },
+    "api": {"host": "127.0.0.1"},
+    "dag_processor": {
+        "dag_bundle_config_list": json.dumps(_BUNDLES),
+        "bundle_refresh_check_interval": "1",
+        # A changed file is read at once whatever this says.
+        "min_file_process_interval": "3600",
+    },
+    "scheduler": {"scheduler_idle_sleep_time": "0.25"},
+    # A stopped task learns of it from a heartbeat. The failures allowed add up to two minutes.
+    "workers": {"min_heartbeat_interval": "1", "max_failed_heartbeats": "120"},
+}
+_SECRETS = (("core", "fernet_key"), ("api", "secret_key"), ("api_auth", "jwt_secret"))
+_MIGRATED_PACKAGES = ("apache-airflow-core", "apache-airflow-providers-fab", "airflow-nova")
+
+
+def airflow_environment(settings: Settings) -> dict[str, str]:
+    """The shell may be set up for another Airflow, whose database this one must never touch."""
+    foreign = ("AIRFLOW__DATABASE__", "AIRFLOW__CORE__SQL_ALCHEMY", "NOVA_URL", "NOVA_TOKEN")
+    return {name: value for name, value in os.environ.items() if not name.startswith(foreign)} | {
+        "NOVA_HOME": str(settings.home),
+        "AIRFLOW_HOME": str(settings.airflow_home),
+        "AIRFLOW_CONFIG": str(settings.airflow_config),
+        "AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH": str(settings.airflow_home / "bundles"),
+    }
+
+
+def log_path(settings: Settings, component: str) -> Path:
+    folder = settings.home / "logs"
+    folder.mkdir(exist_ok=True)
+    return folder / f"{component}.log"
+
+
+def failure(what: str, log: Path) -> NovaError:
+    last_lines = log.read_text(errors="replace").splitlines()[-12:]
+    return NovaError("\n".join([f"{what}; {log} ends:", *last_lines]))
+
+
+def prepare_home(settings: Settings, always: bool = False) -> None:
+    settings.home.mkdir(parents=True, exist_ok=True, mode=0o700)
+    settings.airflow_home.mkdir(exist_ok=True, mode=0o700)
+    (settings.airflow_home / "dags").mkdir(exist_ok=True)
+    stamp = settings.airflow_home / "prepared"
+    versions = " ".join(map(version, _MIGRATED_PACKAGES))
+    with FileLock(stamp.with_suffix(".lock")):
+        _complete_config(settings)
+        if always or not stamp.exists() or stamp.read_text() != versions:
+            log = log_path(settings, "prepare")
+            command = [sys.executable, "-P", "-m", "airflow_nova.plugins.local_admin"]
+            with log.open("w") as output:
+                if subprocess.call(command, env=airflow_environment(settings), stdout=output, stderr=output):
+                    raise failure("Airflow could not be set up", log)
+            stamp.write_text(versions)
+
+
+def _complete_config(settings: Settings) -> None:
+    config = ConfigParser(interpolation=None)
+    config.read(settings.airflow_config, encoding="utf-8")
+    wanted = [(section, key, value) for section, keys in _DEFAULTS.items() for key, value in keys.items()]
+    wanted += [
+        (section, key, urlsafe_b64encode(secrets.token_bytes(32)).decode()) for section, key in _SECRETS
+    ]
+    if missing := [
+        (section, key, value) for section, key, value in wanted if not config.has_option(section, key)
+    ]:
+        for section, key, value in missing:
+            config.read_dict({section: {key: value}})
+        config.write(text := io.StringIO())
+        write_atomically(settings.airflow_config, [text.getvalue().encode()])

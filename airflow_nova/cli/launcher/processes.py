@@ -1,0 +1,134 @@
+"""Starts Airflow's three components, and leaves none of their processes behind."""
+
+from __future__ import annotations
+
+import fcntl
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import httpx
+
+from airflow_nova.cli.launcher.home import airflow_environment, failure, log_path, prepare_home
+from airflow_nova.client.local_server import address_path, lock_path
+from airflow_nova.errors import ConfigError
+from airflow_nova.settings import Settings
+
+_HOST = "127.0.0.1"
+_START_SECONDS = 180
+# `airflow standalone` would force the development auth manager and serve logs on every interface.
+_COMPONENTS = {"api-server": [], "scheduler": ["--skip-serve-logs"], "dag-processor": []}
+
+
+class LocalAirflow:
+    def __init__(self, settings: Settings, port: int) -> None:
+        self.url = f"http://{_HOST}:{port}"
+        self._settings = settings
+        self._environment = airflow_environment(settings) | {
+            "AIRFLOW__API__PORT": str(port),
+            "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{self.url}/execution/",
+        }
+        self._components: dict[str, subprocess.Popen[bytes]] = {}
+
+    def start(self, reaper: subprocess.Popen[bytes]) -> None:
+        assert reaper.stdin is not None
+        for name, arguments in _COMPONENTS.items():
+            with log_path(self._settings, name).open("w") as log:
+                # In its own session, so that Ctrl-C reaches the launcher alone and the stop is orderly.
+                self._components[name] = process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "airflow", name, *arguments],
+                    env=self._environment,
+                    cwd=self._settings.airflow_home,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            reaper.stdin.write(b"%d\n" % process.pid)
+            reaper.stdin.flush()
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        with httpx.Client(base_url=self.url, trust_env=False) as client:
+            while not _is_healthy(client):
+                self.check()
+                if time.monotonic() > deadline:
+                    raise failure("Airflow did not become ready", log_path(self._settings, "api-server"))
+                time.sleep(0.1)
+
+    def check(self) -> None:
+        for name, process in self._components.items():
+            if process.poll() is not None:
+                raise failure(f"Airflow's {name} stopped", log_path(self._settings, name))
+
+    def watch(self) -> None:
+        while True:
+            self.check()
+            time.sleep(1)
+
+    def collect(self) -> None:
+        for process in self._components.values():
+            process.wait()
+
+
+@contextmanager
+def running_airflow(settings: Settings, port: int) -> Iterator[LocalAirflow]:
+    """Port 0 takes any free one. A signal to stop is raised as KeyboardInterrupt."""
+    _on_stop_signals(signal.default_int_handler)
+    prepare_home(settings)
+    with lock_path(settings).open("w") as lock:
+        _acquire(lock.fileno(), settings)
+        airflow = LocalAirflow(settings, _free_port(port))
+        address_path(settings).write_text(airflow.url)
+        # The reaper shares the lock, so a new server cannot start while the old one's processes linger.
+        reaper = subprocess.Popen(
+            [sys.executable, "-P", "-m", "airflow_nova.cli.launcher.reaper"],
+            stdin=subprocess.PIPE,
+            pass_fds=[lock.fileno()],
+            start_new_session=True,
+        )
+        try:
+            airflow.start(reaper)
+            airflow.wait_until_ready()
+            yield airflow
+        finally:
+            _on_stop_signals(signal.SIG_IGN)
+            address_path(settings).unlink()
+            reaper.communicate()
+            airflow.collect()
+
+
+def _on_stop_signals(handler: signal._HANDLER) -> None:
+    signal.signal(signal.SIGINT, handler)
+    signal.signal(signal.SIGTERM, handler)
+
+
+def _acquire(lock: int, settings: Settings) -> None:
+    # Other commands hold the lock for an instant, to see whether a server is running.
+    for _ in range(10):
+        with suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.05)
+    raise ConfigError(f"a server is already running on {settings.home}; stop it, or set another NOVA_HOME")
+
+
+def _free_port(port: int) -> int:
+    try:
+        with socket.create_server((_HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise ConfigError(
+            f"cannot listen on port {port}: {error.strerror}; choose another with --port"
+        ) from None
+
+
+def _is_healthy(client: httpx.Client) -> bool:
+    try:
+        health = client.get("/api/v2/monitor/health").raise_for_status().json()
+    except httpx.HTTPError:
+        return False
+    return all(health[part]["status"] == "healthy" for part in ("metadatabase", "scheduler", "dag_processor"))

@@ -1,0 +1,112 @@
+"""Runs a bundle's tasks one after another, with no scheduler and no retries."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, date, datetime
+from functools import partial
+
+from airflow_nova.cli.output import print_task
+from airflow_nova.cli.progress import ProgressBars
+from airflow_nova.errors import ConfigError
+from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.resources.bundle.pipeline_file import BundlePipeline
+from airflow_nova.resources.connection import Connection, environment_variable, from_environment
+from airflow_nova.resources.object_keys import run_key
+from airflow_nova.resources.order import OrderError, Upstream, in_order, infer_upstream
+from airflow_nova.resources.problems import closest
+from airflow_nova.resources.run import Run, due_on
+from airflow_nova.resources.task import Task
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.local_port import LocalPort
+from airflow_nova.runtime.tasks import run_task
+from airflow_nova.settings import Settings
+
+
+def choose_pipelines(
+    pipelines: list[BundlePipeline], only: str | None, task: str | None, params: Mapping[str, str]
+) -> list[BundlePipeline]:
+    if only is not None:
+        _require("pipeline", only, [pipeline.header.name for pipeline in pipelines])
+        pipelines = [pipeline for pipeline in pipelines if pipeline.header.name == only]
+    if task is not None:
+        _require("task", task, [each.name for pipeline in pipelines for each in pipeline.tasks])
+        pipelines = [pipeline for pipeline in pipelines if task in pipeline.plan.upstream]
+    for name in params:
+        _require("parameter", name, [each for pipeline in pipelines for each in pipeline.header.params])
+    return pipelines
+
+
+def _require(what: str, name: str, known: list[str]) -> None:
+    if name not in known:
+        raise ConfigError(f"no {what} is named {name}; {closest(name, dict.fromkeys(known))}")
+
+
+def _run_in_order(upstream: Upstream, run: Callable[[str], bool], prefix: str = "") -> bool:
+    failed: set[str] = set()
+    for name in in_order(upstream):
+        if blocker := next((other for other in upstream[name] if other in failed), None):
+            print(f"{prefix}{name}: skipped, as it needs {blocker}")
+        if blocker or not run(name):
+            failed.add(name)
+    return not failed
+
+
+class LocalRun:
+    def __init__(self, day: date | None, params: Mapping[str, str], only_task: str | None) -> None:
+        self._settings = Settings.load()
+        self._started = datetime.now(UTC)
+        self._day = day
+        self._params = params
+        self._only_task = only_task
+
+    def run(self, pipelines: list[BundlePipeline]) -> bool:
+        """Whether every task succeeded. A pipeline that reads another's tables runs after it."""
+        # Unwind on SIGTERM as on Ctrl-C, so that kernels, workers and unfinished files go too.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        by_name = {pipeline.header.name: pipeline for pipeline in pipelines}
+        try:
+            upstream = infer_upstream(
+                {name: p.plan.use for name, p in by_name.items()}, {}, listed_order=False
+            )
+        except OrderError:
+            upstream = {name: [] for name in by_name}  # On a server, each has a schedule of its own.
+        return _run_in_order(upstream, lambda name: self._run_pipeline(by_name[name]))
+
+    def _run_pipeline(self, pipeline: BundlePipeline) -> bool:
+        header = pipeline.header
+        run = Run(
+            id=f"local__{self._started.isoformat()}",
+            due=due_on(self._day, header.schedule) if self._day else self._started,
+            schedule=header.schedule,
+            params={name: self._params.get(name, default) for name, default in header.params.items()},
+        )
+        tasks = {task.name: task for task in pipeline.tasks}
+        upstream = {self._only_task: []} if self._only_task else pipeline.plan.upstream
+        return _run_in_order(
+            upstream, lambda name: self._run_task(pipeline, tasks[name], run), f"{header.name}."
+        )
+
+    def _run_task(self, pipeline: BundlePipeline, task: Task, run: Run) -> bool:
+        header, started = pipeline.header, time.monotonic()
+        key = run_key(header.owner_group, header.name, run.id, task.name)
+        objects = FolderObjects(self._settings.objects_dir)
+        with ProgressBars("rows") as bars:
+            port = LocalPort(objects, key, partial(self._connection, header.owner_group), bars.show)
+            result = run_task(task, TaskContext(self._settings, run, port, pipeline.files, write_id=key))
+        print_task(f"{header.name}.{task.name}", result, time.monotonic() - started)
+        return result.error is None
+
+    def _connection(self, group: str, name: str) -> Connection:
+        if environment_variable(name) in os.environ or not self._settings.store_path.exists():
+            return from_environment(name)
+
+        from airflow_nova.control.audit import Audit
+        from airflow_nova.control.connections import Connections
+        from airflow_nova.control.store import Store
+
+        store = Store(self._settings.store_path)
+        return Connections(self._settings, store, Audit(store)).resolve(group, name)

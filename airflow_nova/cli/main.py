@@ -1,0 +1,39 @@
+"""The `nova` command. Each subcommand imports what it needs when it runs, so `--help` stays quick."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from airflow_nova.cli import bundle, local, query, run
+from airflow_nova.cli.output import FAILED, INVALID, NOT_SIGNED_IN, complain
+from airflow_nova.client import ApiError
+from airflow_nova.errors import ConfigError, NovaError, SqlError
+
+app = typer.Typer(
+    help="Pipelines of YAML, SQL and notebooks, on Apache Airflow and Iceberg.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich's help takes longer to import than all the rest, and its tracebacks may show secrets.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (local.demo, local.up, local.token, run.run, query.sql):
+    app.command()(command)
+app.add_typer(bundle.app, name="bundle")
+
+
+def main() -> None:
+    try:
+        app(prog_name="nova")
+    except NovaError as error:
+        for line in str(error).splitlines():
+            complain(line)
+        sys.exit(_exit_code(error))
+
+
+def _exit_code(error: NovaError) -> int:
+    if isinstance(error, ApiError):
+        return NOT_SIGNED_IN if error.status == 401 else FAILED
+    return INVALID if isinstance(error, ConfigError) and not isinstance(error, SqlError) else FAILED

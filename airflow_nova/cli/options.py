@@ -1,0 +1,37 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+import getpass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from airflow_nova.errors import ConfigError
+
+BundleFolder = Annotated[
+    Path, typer.Argument(metavar="[DIR]", help="The bundle's folder.", show_default=False)
+]
+TargetName = Annotated[
+    str | None, typer.Option("--target", "-t", help="The target; the first development one when omitted.")
+]
+Params = Annotated[
+    list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="Override a parameter.")
+]
+HERE = Path()
+
+
+def parse_pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
+    for pair in pairs or ():
+        if "=" not in pair:
+            # Not quoted: it may be a secret.
+            raise ConfigError(f"{option} takes NAME=VALUE, and one of them has no `=`")
+    return dict(pair.split("=", 1) for pair in pairs or ())
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under a user id that has no name.
+        return "user"
