@@ -22,6 +22,8 @@ class FileOptions(Model):
     """The one sheet to read from each workbook; every sheet that holds values when omitted."""
     header_row: int | None = Field(default=None, ge=0, le=1000)
     """The line or row that holds the column names, counted from 1; 0 if there is none."""
+    footer_rows: int | None = Field(default=None, ge=0, le=1000)
+    """How many non-empty lines or rows at the end are totals or notes to leave out; 0 if none is."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year in dates such as 01/02/2024."""
     decimal_mark: Literal[".", ","] | None = None

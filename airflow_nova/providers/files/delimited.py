@@ -1,28 +1,22 @@
-"""Reads CSV and its relatives, a block of whole records at a time."""
+"""Works out the layout of a CSV file from its first lines."""
 
-import codecs
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
-from itertools import chain, islice
-
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
+from itertools import chain
 
 from airflow_nova.errors import DataError
-from airflow_nova.providers.files.chunk import Chunk, shown
-from airflow_nova.providers.files.data_file import MAX_RECORD_BYTES, DataFile
+from airflow_nova.providers.files.chunk import Chunk
+from airflow_nova.providers.files.data_file import DataFile
+from airflow_nova.providers.files.delimited_blocks import BlockParser
 from airflow_nova.providers.files.header import SAMPLE_ROWS, Header, Row
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 1 << 20
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n\x00\x80-\xff])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
-_LINE_BREAK = r"\r\n|\r|\n"
 
 
 def read_delimited(file: DataFile) -> Iterator[Chunk]:
@@ -37,15 +31,42 @@ def read_delimited(file: DataFile) -> Iterator[Chunk]:
     head = start[:_HEAD_BYTES].decode(errors="ignore")
     is_whole = len(start) <= _HEAD_BYTES
     delimiter = delimiter or _find_delimiter(file, head, is_whole)
-    header = Header(file, _head_rows(file, head, delimiter, is_whole))
+    is_spaced = delimiter != " " and _is_spaced(
+        _head_rows(file, head, delimiter, is_whole, skip_spaces=False)
+    )
+    header = Header(file, _head_rows(file, head, delimiter, is_whole, is_spaced))
     if any("\0" in name for name in header.names):
         raise DataError(f"{file}: the header holds NUL bytes; set `encoding`, perhaps to utf-16-le")
-    parser = _Parser(file, header, delimiter)
-    yield from parser.chunks(chain([start], blocks))
+    blocks = chain([start], blocks)
+    if file.options.footer_rows:
+        blocks = _without_footer(blocks, file.options.footer_rows, delimiter)
+    yield from BlockParser(file, header, delimiter, is_spaced).chunks(blocks)
+    header.refuse_total_row()
 
 
-def _head_rows(file: DataFile, head: str, delimiter: str, is_whole: bool) -> list[Row]:
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter)
+def _is_spaced(rows: list[Row]) -> bool:
+    """Whether the file is written `a, b, c`, so that the spaces are no part of its values."""
+    rows = [row for row in rows if len(row.cells) > 1]
+    if not rows or not all(cell.startswith(" ") for cell in rows[0].cells[1:]):
+        return False
+    return all(any(cell.startswith(" ") for cell in row.cells[1:]) for row in rows)
+
+
+def _without_footer(blocks: Iterator[bytes], count: int, delimiter: str) -> Iterator[bytes]:
+    tail = b""
+    for block in blocks:
+        if len(tail) > _HEAD_BYTES < len(block):
+            yield tail
+            tail = b""
+        tail += block
+    lines = tail.splitlines(keepends=True)
+    while lines and count:
+        count -= bool(lines.pop().strip(b" \t\r\n" + delimiter.encode()))
+    yield b"".join(lines)
+
+
+def _head_rows(file: DataFile, head: str, delimiter: str, is_whole: bool, skip_spaces: bool) -> list[Row]:
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=skip_spaces)
     rows: list[Row] = []
     line, left = 1, SAMPLE_ROWS + (file.options.header_row or 0)
     # A field too long for this reader only ends the sample.
@@ -65,7 +86,7 @@ def _find_delimiter(file: DataFile, head: str, is_whole: bool) -> str:
     usual = "\t" if file.extension in (".tsv", ".tab") else ","
     scores = {}
     for delimiter in _DELIMITERS:
-        rows = _head_rows(file, head, delimiter, is_whole)
+        rows = _head_rows(file, head, delimiter, is_whole, skip_spaces=True)
         widths = [len(row.cells) for row in rows if row.number >= (file.options.header_row or 0)]
         for width, count in Counter(width for width in widths if width > 1).most_common(1):
             if widths[0] > 1 or (count * 2 >= len(widths) and not file.options.header_row):
@@ -76,140 +97,3 @@ def _find_delimiter(file: DataFile, head: str, is_whole: bool) -> str:
     if len(best) > 1:
         raise DataError(f"{file}: the fields may be split by {' or '.join(map(repr, best))}; set `delimiter`")
     return best[0]
-
-
-def _line_breaks(text: bytes) -> int:
-    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
-
-
-class _Parser:
-    """Arrow parses the fields. It forgives broken quotes, losing text, so the quoting is checked first."""
-
-    def __init__(self, file: DataFile, header: Header, delimiter: str) -> None:
-        self._file, self._header, self._delimiter = file, header, delimiter
-        self._line = 1
-        gap = rf"\x{ord(delimiter):02x}"
-        field = rf'(?:"[^"]*(?:""[^"]*)*"|[^"{gap}\r\n][^{gap}\r\n]*|)'
-        self._records = rf"^(?:{field}[{gap}\r\n])*$"
-        # The same grammar for Python, which can tell where a match ends, but must not backtrack.
-        field = rf'(?>"[^"]*+(?:""[^"]*+)*+"|[^"{gap}\r\n][^{gap}\r\n]*+|)'
-        record = rf"(?:{field}{gap})*+{field}(?:\r\n|\r|\n)"
-        self._record = re.compile(record.encode())
-        self._whole_records = re.compile(f"(?:{record})*+".encode())
-        self._unfinished = re.compile(rf'(?:{field}{gap})*+(?:"[^"]*+(?:""[^"]*+)*+|{field}\r?)'.encode())
-
-    def chunks(self, blocks: Iterator[bytes]) -> Iterator[Chunk]:
-        rest = self._skip_header(next(blocks))
-        for block in blocks:
-            rest = yield from self._take(rest, is_last=False)
-            rest += block
-        yield from self._take(rest if rest.endswith(b"\n") else rest + b"\n", is_last=True)
-
-    def _skip_header(self, text: bytes) -> bytes:
-        if self._header.row is None:
-            return text
-        self._line = self._header.row.number
-        for line_break in islice(re.finditer(_LINE_BREAK.encode(), text), self._line - 1):
-            start = line_break.end()
-        text = text[start:] if self._line > 1 else text
-        names = self._record.match(text + b"\n")
-        if names is None:
-            raise self._broken_quote(text)
-        self._line += _line_breaks(names[0])
-        return text[names.end() :]
-
-    def _take(self, text: bytes, is_last: bool) -> Generator[Chunk, None, bytes]:
-        """Parses the whole records at the start of the text and returns the rest."""
-        # A last \r may be half of a line break.
-        end = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
-        if b'"' in text and not self._is_well_quoted(text[:end]):
-            # Most often the cut fell in a quoted field, whose record starts at an earlier line.
-            opening = text.rfind(b'"', 0, end)
-            earlier = text.rfind(b"\n", 0, opening) + 1
-            if self._is_well_quoted(text[:earlier]):
-                whole = self._whole_records.match(text, earlier, end)
-            else:
-                whole = self._whole_records.match(text, 0, end)
-            end = whole.end() if whole else 0
-        if end or is_last:
-            yield self._parse(text[:end] or b"\n")
-        rest = text[end:]
-        if rest and (is_last or not self._unfinished.fullmatch(rest)):
-            raise self._broken_quote(rest)
-        if len(rest) > MAX_RECORD_BYTES:
-            raise DataError(
-                f"{self._file.at(self._line)}: the row is longer than {MAX_RECORD_BYTES >> 20} MiB; "
-                "look for a quote that is never closed"
-            )
-        return rest
-
-    def _is_well_quoted(self, text: bytes) -> bool:
-        return pc.match_substring_regex(pa.scalar(text, pa.binary()), self._records).as_py()
-
-    def _broken_quote(self, text: bytes) -> DataError:
-        found = shown(text[:200].splitlines()[0].decode(errors="ignore"))
-        return DataError(
-            f"{self._file.at(self._line)}: {found} opens a quoted field that does not end in a quote before "
-            f'{self._delimiter!r} or the end of a line; close it, and write a quote inside it as ""'
-        )
-
-    def _parse(self, text: bytes) -> Chunk:
-        blank: list[int] = []
-        misfits: list[arrow_csv.InvalidRow] = []
-
-        def on_wrong_width(row: arrow_csv.InvalidRow) -> str:
-            if row.text.replace(self._delimiter, "").strip():
-                misfits.append(row)
-                return "error"
-            blank.append(row.number - 1)
-            return "skip"
-
-        names = [str(place) for place in range(len(self._header.names))]
-        try:
-            table = arrow_csv.read_csv(
-                # Arrow would take a leading U+FEFF for a byte-order mark, so it gets one to take.
-                pa.BufferReader(codecs.BOM_UTF8 + text if text.startswith(codecs.BOM_UTF8) else text),
-                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 4),
-                arrow_csv.ParseOptions(
-                    delimiter=self._delimiter, ignore_empty_lines=False, invalid_row_handler=on_wrong_width
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    quoted_strings_can_be_null=False,
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise self._wrong_width(text, misfits[0]) if misfits else self._file.unreadable(error) from error
-        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
-        line_count = _line_breaks(text)
-        lines = pc.add(_line_offsets(columns, blank, line_count), self._line)
-        self._line += line_count
-        return Chunk(*self._header.named(columns, lines), usual_mark="." if self._delimiter == "," else None)
-
-    def _wrong_width(self, text: bytes, row: arrow_csv.InvalidRow) -> DataError:
-        record = next(islice(self._record.finditer(text), row.number - 1, None))
-        fix = (
-            f"put quotes around values that hold {self._delimiter!r}"
-            if row.actual_columns > row.expected_columns
-            else "complete or remove the row"
-        )
-        return DataError(
-            f"{self._file.at(self._line + _line_breaks(text[: record.start()]))}: {shown(row.text)} has "
-            f"{row.actual_columns} fields where {row.expected_columns} are expected; {fix}, "
-            "or set `delimiter` or `headerRow`"
-        )
-
-
-def _line_offsets(columns: list[pa.Array], blank: list[int], line_count: int) -> pa.Array:
-    """For each row, how many lines of its block come before it."""
-    offsets = pa.arange(0, len(columns[0]) + len(blank))
-    has_long_rows = len(offsets) < line_count
-    if blank:
-        offsets = offsets.filter(pc.invert(pc.is_in(offsets, pa.array(blank))))
-    if has_long_rows:
-        breaks = reduce(pc.add, (pc.count_substring(column, "\n").fill_null(0) for column in columns))
-        offsets = pc.add(offsets, pc.subtract(pc.cumulative_sum(breaks), breaks))
-    return offsets

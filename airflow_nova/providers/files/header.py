@@ -15,6 +15,7 @@ from airflow_nova.providers.files.data_file import MAX_COLUMNS, DataFile
 SAMPLE_ROWS = 50
 _MAX_TITLE_ROWS = 10
 _VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,:/ 'TZ\u00a0\u202f]*|true|false", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Header:
 
     def __init__(self, file: DataFile, head: Sequence[Row]) -> None:
         self._file = file
+        self._last: Row | None = None
         rows = [row for row in head if row.filled]
         if not rows:
             raise DataError(f"{file}: is empty; give it a header row, or narrow the `files` pattern")
@@ -79,6 +81,8 @@ class Header:
         keep = _filled_rows(columns)
         if keep is not None:
             columns, numbers = [column.filter(keep) for column in columns], numbers.filter(keep)
+        if len(numbers):
+            self._last = Row(numbers[-1].as_py(), [column[-1].as_py() or "" for column in columns])
         named = {}
         for index, column in enumerate(columns):
             if not self.names[index]:
@@ -88,6 +92,18 @@ class Header:
                 self._check_unnamed(index, numbers[first].as_py(), column[first].as_py())
             named[self.name(index)] = without(self._file.options.null_values, column)
         return named, numbers
+
+    def refuse_total_row(self) -> None:
+        """Call after the last row. Loaded as data, a row of totals would double every sum."""
+        last = self._last
+        if last is None or self._file.options.footer_rows is not None:
+            return
+        label, *others = [last.cells[index].strip() for index in last.filled] or [""]
+        if _TOTAL.fullmatch(label) and any(map(_VALUE.fullmatch, others)):
+            raise DataError(
+                f"{self._file.at(last.number)}: {shown(label)} looks like the start of a row of totals; "
+                "set `footerRows` to 1 to leave it out, or to 0 to load it"
+            )
 
     def _check_unnamed(self, index: int, number: int, value: str) -> None:
         # An unnamed first column is a data frame's index; any other hints at a title taken for the header.

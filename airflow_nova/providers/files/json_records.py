@@ -1,6 +1,7 @@
 """Reads JSON and JSON Lines. Values stay in their own spelling, so no number passes through a float."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -26,10 +27,10 @@ _BAD_JSON = (msgspec.DecodeError, RecursionError)
 
 
 def with_true_format(file: DataFile) -> DataFile:
-    """Many tools write JSON Lines under the name .json."""
-    if file.format == "json" and is_sequence(next(file.blocks())):
-        return replace(file, options=file.options.model_copy(update={"format": "jsonl"}))
-    return file
+    """Many tools write JSON Lines under the name .json, and some the reverse."""
+    start = next(file.blocks()).lstrip()
+    is_lines = not start or is_sequence(start) or (file.format == "jsonl" and not start.startswith(b"["))
+    return replace(file, options=file.options.model_copy(update={"format": "jsonl" if is_lines else "json"}))
 
 
 def read_json(file: DataFile) -> Iterator[Chunk]:
@@ -60,7 +61,7 @@ def _lines(file: DataFile) -> Iterator[tuple[bytes, list[Record], pa.Array]]:
     for block in chain(file.blocks(), [b"\n"]):
         text, ended, rest = (rest + block).rpartition(b"\n")
         if ended:
-            lines = list(map(bytes.strip, text.split(b"\n")))
+            lines = list(map(bytes.strip, (text + ended).splitlines()))
             places = range(line, line + len(lines))
             line += len(lines)
             numbers = pa.array(list(compress(places, lines)), pa.int64())
@@ -92,8 +93,10 @@ def _decode_each(file: DataFile, texts: Sequence[bytes], numbers: pa.Array) -> l
     except _BAD_JSON as error:
         at = len(records)
         hint = ", or set `format` to json if records span lines" if file.format == "jsonl" else ""
+        offset = re.search(r"\(byte (\d+)\)", str(error))
+        near = texts[at][max(0, int(offset[1]) - 30) if offset else 0 :].decode(errors="ignore")
         raise DataError(
-            f"{file.at(numbers[at].as_py())}: {shown(texts[at].decode())} is not a JSON object ({error}); "
+            f"{file.at(numbers[at].as_py())}: expected a JSON object, but found {shown(near)} ({error}); "
             f"correct it{hint}"
         ) from error
     return records
@@ -125,7 +128,7 @@ def _column(file: DataFile, joined: bytes) -> tuple[pa.Array, Spelling, int]:
 
 
 def _refuse_repeated_keys(file: DataFile, text: bytes, numbers: pa.Array) -> None:
-    texts = filter(bytes.strip, text.split(b"\n")) if file.format == "jsonl" else split_run(text)
+    texts = filter(bytes.strip, text.splitlines()) if file.format == "jsonl" else split_run(text)
     for number, record in zip(numbers.to_pylist(), texts, strict=True):
         pairs = json.loads(record, object_pairs_hook=list, parse_int=str)
         for key, count in Counter(key for key, _ in pairs).items():

@@ -30,7 +30,6 @@ _SHAPE = "a JSON file must be an array of objects, or an object that holds one s
 
 def is_sequence(start: bytes) -> bool:
     """Whether the text begins with one object after another, as JSON Lines does."""
-    start = start.lstrip()
     first = _VALUE.match(start) if start.startswith(b"{") else None
     return first is not None and start[first.end() :].lstrip().startswith(b"{")
 

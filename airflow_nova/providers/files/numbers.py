@@ -16,16 +16,18 @@ _GAPS = " '\u2019\u00a0\u202f\u2009"
 _MINUS = "\u2212"
 _NOT_FINITE = r"(?i:[-+]?(?:nan|inf|infinity))"
 # One such value shows that a column holds codes: 0042, or a phone number.
-_CODE = rf"[-+{_MINUS}]?0\d.*|\+[\d ]{{7,}}"
-# These are numbers only in the company of others: 12E3, 123 456 789, an IP address.
-_CODE_LIKE = r"\d+[eE]\d+|\d{3}(?:[ .,]\d{3}){2,}|\d{1,3}(?:\.\d{3}){3}"
+_CODE = rf"[-+({_MINUS}]?0\d.*|\+[\d ]{{7,}}"
+# These are numbers only in the company of others: 12E3, (1), 123 456 789, an IP address.
+_CODE_LIKE = r"\d+[eE]\d+|\(\d+\)|\d{3}(?:[ .,]\d{3}){2,}|\d{1,3}(?:\.\d{3}){3}"
 
 
 def _grammar(mark: str, separator: str) -> str:
     grouped = [rf"[1-9]\d{{0,2}}(?:[{gap}]\d{{3}})+" for gap in separator + _GAPS]
     lakhs = r"[1-9]\d?(?:,\d\d)+,\d{3}|" if mark == "." else ""
     whole = rf"(?:\d+|{lakhs}{'|'.join(grouped)})"
-    return rf"[-+{_MINUS}]?(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE][-+]?\d{{1,3}})?"
+    unsigned = rf"(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)"
+    accounting = rf"\({unsigned}\)|{whole}[{mark}]\d+-"
+    return rf"[-+{_MINUS}]?{unsigned}(?:[eE][-+]?\d{{1,3}})?|{accounting}"
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
@@ -94,11 +96,20 @@ class NumberProfile:
 
 def _respelt(values: pa.Array, mark: str) -> pa.Array:
     """Numbers of the mark's grammar, with a decimal point and nothing between the digits."""
-    swaps = {"," if mark == "." else ".": "", mark: ".", _MINUS: "-", **dict.fromkeys(_GAPS, "")}
+    swaps = {
+        "," if mark == "." else ".": "",
+        mark: ".",
+        _MINUS: "-",
+        "(": "-",
+        ")": "",
+        **dict.fromkeys(_GAPS, ""),
+    }
     data = values.buffers()[2].to_pybytes()
     for old, new in swaps.items():
         if old != new and old.encode() in data:
             values = pc.replace_substring(values, old, new)
+    if pc.ends_with(values, "-").true_count:
+        values = pc.replace_substring_regex(values, "^(.*)-$", r"-\1")
     return pc.ascii_ltrim(values, "+")
 
 

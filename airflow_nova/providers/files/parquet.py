@@ -145,7 +145,7 @@ def _refuse_int96_nanoseconds(file: DataFile, group: int, first: int, step: int,
                 if not whole.equals(wrapped[name]):
                     at = next(at for at in range(len(cut)) if not whole[at].equals(wrapped[name][at]))
                     raise DataError(
-                        f"{file.at(first + at)}, column {name!r}: {cut[name][at]} has nanoseconds, and Iceberg "
+                        f"{file.at(first + at)}, column {name!r}: the value has nanoseconds, and Iceberg "
                         "holds microseconds; round them where the file is written, or add it to `exclude`"
                     )
             first += len(cut)

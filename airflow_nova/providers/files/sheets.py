@@ -1,5 +1,6 @@
 """Reads spreadsheets. Cells become text, and are typed like any other."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -58,11 +59,15 @@ def _opened(file: DataFile) -> Iterator[CalamineWorkbook]:
         # Given a path, calamine would go by its extension, which a stored file lacks.
         with (
             file.path.open("rb") as stream,
-            CalamineWorkbook.from_filelike(stream, load_merged_cells=False) as workbook,
+            CalamineWorkbook.from_filelike(stream) as workbook,
         ):
             yield workbook
     except (CalamineError, OSError) as error:
         raise file.unreadable(error) from error
+
+
+def _sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet:
+    return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
@@ -70,8 +75,11 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
     return sheet.iter_rows(preserve_errors=True, empty_as_none=True) if sheet.start else iter(())
 
 
-def _is_filled(cells: Sequence[Any]) -> bool:
-    return any(text and text.strip() for text in _texts(cells))
+def _filled(sheet: CalamineSheet) -> Iterator[Row]:
+    for number, cells in enumerate(_rows(sheet), 1):
+        row = Row(number, [text or "" for text in _texts(cells)])
+        if row.filled:
+            yield row
 
 
 def sheets_of(file: DataFile) -> list[str]:
@@ -86,7 +94,7 @@ def sheets_of(file: DataFile) -> list[str]:
                 )
             return found[:1]
         if len(names) > 1:
-            names = [name for name in names if any(map(_is_filled, _rows(workbook.get_sheet_by_name(name))))]
+            names = [name for name in names if any(_filled(_sheet(workbook, name)))]
     if not names:
         raise DataError(f"{file}: is empty; give it a header row, or narrow the `files` pattern")
     return names
@@ -94,18 +102,21 @@ def sheets_of(file: DataFile) -> list[str]:
 
 def read_sheet(file: DataFile) -> Iterator[Chunk]:
     with _opened(file) as workbook:
-        sheet = workbook.get_sheet_by_name(file.sheet or sheets_of(file)[0])
-    filled = ((number, cells) for number, cells in enumerate(_rows(sheet), 1) if _is_filled(cells))
-    head = islice(filled, SAMPLE_ROWS + (file.options.header_row or 0))
-    header = Header(file, [Row(number, [text or "" for text in _texts(cells)]) for number, cells in head])
+        sheet = _sheet(workbook, file.sheet or sheets_of(file)[0])
+    head = islice(_filled(sheet), SAMPLE_ROWS + (file.options.header_row or 0))
+    header = Header(file, list(head))
     number = header.row.number + 1 if header.row else 1
-    body = islice(_rows(sheet), number - 1, None)
+    end = None
+    if footer_rows := file.options.footer_rows:
+        end = deque(_filled(sheet), footer_rows)[0].number - 1
+    body = islice(_rows(sheet), number - 1, end)
     step = _CHUNK_CELLS // len(header.names)
     # An empty chunk comes first, so that a sheet with only a header has its columns.
     yield replace(_chunk(file, header, [], number), faults=_missing_results(file, header, sheet))
     for rows in iter(lambda: list(islice(body, step)), []):
         yield _chunk(file, header, rows, number)
         number += len(rows)
+    header.refuse_total_row()
 
 
 def _chunk(file: DataFile, header: Header, rows: list[list[Any]], first: int) -> Chunk:
