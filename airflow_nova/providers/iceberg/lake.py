@@ -14,6 +14,7 @@ from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.table import Table
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.iceberg import write_ids
 from airflow_nova.providers.iceberg.local_files import DurableFileIO, location_of, make_folder
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.resources.names import TableName
@@ -41,6 +42,10 @@ class Lake:
             return self.catalog(name.catalog).load_table((name.schema, name.table))
         except NoSuchTableError:
             return None
+
+    def has_landed(self, name: TableName, write_id: str | None) -> bool:
+        """Whether the table has the rows of an append under this id."""
+        return write_ids.has_landed(self.find_table(name), write_id)
 
     def has_schema(self, catalog: str, schema: str) -> bool:
         return self.catalog(catalog).namespace_exists((schema,))
@@ -81,11 +86,14 @@ class Lake:
     @cached_property
     def _default_catalog(self) -> Catalog:
         from pyiceberg.catalog.sql import SqlCatalog
+        from sqlalchemy import URL
 
         if {"?", "#"} & set(str(self._folder)):
             raise ConfigError(f"Iceberg cannot address {self._folder}; choose a NOVA_HOME without ? or #")
+        database = str(self._folder / "catalog.db")
+        url = URL.create("sqlite", database=database, query={"timeout": str(_BUSY_SECONDS)})
         properties = {
-            "uri": f"sqlite:///{self._folder}/catalog.db?timeout={_BUSY_SECONDS}",
+            "uri": url.render_as_string(),
             "warehouse": location_of(self._folder / DEFAULT_CATALOG),
             "py-io-impl": f"{DurableFileIO.__module__}.{DurableFileIO.__name__}",
         }

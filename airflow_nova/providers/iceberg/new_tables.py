@@ -57,7 +57,7 @@ def creation_updates(metadata: TableMetadata) -> tuple[update.TableUpdate, ...]:
     return (
         update.AssignUUIDUpdate(uuid=metadata.table_uuid),
         update.UpgradeFormatVersionUpdate(format_version=metadata.format_version),
-        update.AddSchemaUpdate(schema=metadata.schema()),
+        update.AddSchemaUpdate(schema_=metadata.schema()),
         update.SetCurrentSchemaUpdate(schema_id=-1),
         update.AddPartitionSpecUpdate(spec=metadata.spec()),
         update.SetDefaultSpecUpdate(spec_id=-1),

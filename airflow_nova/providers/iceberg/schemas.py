@@ -29,6 +29,12 @@ _PLAIN_TYPES: dict[ice.IcebergType, list[pa.DataType]] = {
 }
 _INTEGERS = (ice.IntegerType, ice.LongType)
 _EXACT_NUMBERS = (*_INTEGERS, ice.DecimalType)
+_CASTS: list[tuple[tuple[type, ...], tuple[type, ...]]] = [
+    (_EXACT_NUMBERS, _EXACT_NUMBERS),
+    ((*_INTEGERS, ice.FloatType), (ice.FloatType, ice.DoubleType)),
+    ((ice.DateType,), (ice.TimestampType,)),
+    ((ice.FixedType,), (ice.BinaryType,)),
+]
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 
 
@@ -168,12 +174,4 @@ def _widens(held: ice.IcebergType, found: ice.IcebergType) -> bool:
 
 def _casts(found: ice.IcebergType, held: ice.IcebergType) -> bool:
     """Whether Arrow's checked cast either keeps each value exactly or fails."""
-    return any(
-        isinstance(found, sources) and isinstance(held, targets)
-        for sources, targets in [
-            (_EXACT_NUMBERS, _EXACT_NUMBERS),
-            ((*_INTEGERS, ice.FloatType), (ice.FloatType, ice.DoubleType)),
-            (ice.DateType, ice.TimestampType),
-            (ice.FixedType, ice.BinaryType),
-        ]
-    )
+    return any(isinstance(found, sources) and isinstance(held, targets) for sources, targets in _CASTS)

@@ -54,13 +54,17 @@ class TableWrite:
         current = self.table.metadata if self.table else None
         if current and current.format_version > 2:
             raise ConfigError(f"{name} has Iceberg format {current.format_version}; Nova writes 1 and 2")
-        self.already_committed = self._has_landed(self.table)
+        self.already_committed = write_ids.has_landed(self.table, self._write_id)
         if current and self.already_committed:
             self.schema = current.schema()
         else:
             self.schema = schema_after_write(name, source, current, replace=self._replace)
         self._start = self.table or staged_table(lake.catalog(name.catalog), name, self.schema)
         self.target = _write_target(name, self._start, self.schema)
+
+    @property
+    def changes_schema(self) -> bool:
+        return self.table is None or self.schema.schema_id != self.table.metadata.current_schema_id
 
     def commit(self, files: Sequence[DataFile]) -> None:
         """Publish the files. An append that has landed before is left out."""
@@ -75,11 +79,6 @@ class TableWrite:
             for path in self.target.folder.glob(f"{self.target.prefix}-*"):
                 path.unlink(missing_ok=True)
 
-    def _has_landed(self, table: Table | None) -> bool:
-        if table is None or self._write_id is None:
-            return False
-        return write_ids.has_landed(table.metadata, self._write_id)
-
     def _commit(self, change: Change, needs_same_rows: bool) -> None:
         if self._may_have_landed:
             raise RuntimeError(f"this write to {self._name} was already committed")
@@ -87,7 +86,7 @@ class TableWrite:
             self._lake.create_schema(self._name.catalog, self._name.schema)
         table = self.table
         for attempt in range(_COMMIT_ATTEMPTS):
-            if self._has_landed(table):
+            if write_ids.has_landed(table, self._write_id):
                 self.already_committed = True
                 return
             if _version(table, needs_same_rows) != _version(self.table, needs_same_rows):
@@ -144,7 +143,7 @@ class TableWrite:
         if self.schema.schema_id == metadata.current_schema_id:
             return ()
         updates: list[update.TableUpdate] = [
-            update.AddSchemaUpdate(schema=self.schema),
+            update.AddSchemaUpdate(schema_=self.schema),
             update.SetCurrentSchemaUpdate(schema_id=-1),
         ]
         field_ids = index_by_id(self.schema)
@@ -164,6 +163,7 @@ class TableWrite:
                 ref_name=MAIN_BRANCH,
                 type=SnapshotRefType.BRANCH,
                 snapshot_id=snapshot.snapshot_id,
+                max_ref_age_ms=None,
                 max_snapshot_age_ms=main.max_snapshot_age_ms if main else None,
                 min_snapshots_to_keep=main.min_snapshots_to_keep if main else None,
             ),

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 
+from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Snapshot, ancestors_of
 
@@ -15,8 +16,8 @@ PROPERTY = "nova.write-ids"
 REMEMBERED = 5000
 
 
-def has_landed(metadata: TableMetadata, write_id: str) -> bool:
-    return _digest(write_id) in _landed(metadata)
+def has_landed(table: Table | None, write_id: str | None) -> bool:
+    return table is not None and write_id is not None and _digest(write_id) in _landed(table.metadata)
 
 
 def property_after(metadata: TableMetadata, snapshot: Snapshot, write_id: str | None) -> dict[str, str]:

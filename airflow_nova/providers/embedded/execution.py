@@ -1,0 +1,96 @@
+"""The life of one statement: the sessions it opens, the lock it waits for, and its cancellation."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from airflow_nova.errors import SqlError
+from airflow_nova.providers.embedded.plan import Plan
+from airflow_nova.providers.embedded.session import Session, cancelled
+from airflow_nova.providers.iceberg import Lake
+from airflow_nova.resources.names import TableName
+
+_LOCK_POLL_SECONDS = 0.1
+
+
+class Sessions:
+    """Opening DuckDB costs more than a small query, so the last query's session waits for the next."""
+
+    def __init__(self, scratch_dir: Path, memory_limit: str | None) -> None:
+        self._scratch_dir = scratch_dir
+        self._memory_limit = memory_limit
+        self._lock = threading.Lock()
+        self._idle: Session | None = None
+
+    def take(self, paths: frozenset[str], for_write: bool) -> Session:
+        with self._lock:
+            if self._idle and self._idle.paths == paths and not for_write:
+                session, self._idle = self._idle, None
+                return session
+        return Session(paths, self._scratch_dir, self._memory_limit, for_write=for_write)
+
+    def keep(self, session: Session) -> None:
+        with self._lock:
+            replaced, self._idle = self._idle, session
+        if replaced:
+            replaced.close()
+
+
+class Execution:
+    def __init__(self, lake: Lake, sessions: Sessions) -> None:
+        self.lake = lake
+        self._sessions = sessions
+        self._lock = threading.Lock()
+        self._session: Session | None = None
+        self._is_cancelled = False
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._is_cancelled = True
+            if self._session:
+                self._session.cancel()
+
+    def stop_if_cancelled(self) -> None:
+        if self._is_cancelled:
+            raise cancelled()
+
+    @contextmanager
+    def session(self, plan: Plan, *, for_write: bool) -> Iterator[Session]:
+        session = self._sessions.take(frozenset(plan.paths), for_write)
+        with self._lock:
+            self._session = session
+        is_clean = False
+        try:
+            self.stop_if_cancelled()
+            for name, sql in plan.views.items():
+                session.run(f"CREATE TEMP VIEW {name} AS {sql}")
+            yield session
+            if not for_write:
+                with suppress(SqlError):
+                    for name in plan.views:
+                        session.run(f"DROP VIEW {name}")
+                    is_clean = True
+        finally:
+            with self._lock:
+                self._session = None
+            if is_clean and not self._is_cancelled:
+                self._sessions.keep(session)
+            else:
+                session.close()
+
+    @contextmanager
+    def table_lock(self, name: TableName) -> Iterator[None]:
+        """Taken before anything is read, so that a statement which reads its own target loses no update."""
+        lock = self.lake.table_lock(name)
+        while True:
+            self.stop_if_cancelled()
+            with suppress(TimeoutError):
+                lock.acquire(timeout=_LOCK_POLL_SECONDS)
+                break
+        try:
+            yield
+        finally:
+            lock.release()

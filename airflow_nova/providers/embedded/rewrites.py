@@ -1,0 +1,119 @@
+"""Take rows out of a table by rewriting only the files that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from pyiceberg.manifest import DataFile
+from sqlglot import exp
+
+from airflow_nova.errors import SqlError
+from airflow_nova.providers.dialect import Relation
+from airflow_nova.providers.embedded.execution import Execution
+from airflow_nova.providers.embedded.plan import Plan
+from airflow_nova.providers.embedded.scans import POSITION_BITS, ROW_ID, Scan
+from airflow_nova.providers.embedded.session import Session
+from airflow_nova.providers.iceberg.table_write import TableWrite
+from airflow_nova.resources.names import TableName, quote_identifier
+
+_ROW_ID = quote_identifier(ROW_ID)
+
+
+class Selector(Protocol):
+    """Chooses the rows that new ones replace."""
+
+    def plan(self, plan: Plan, old: Relation, new: Relation) -> str:
+        """DuckDB SQL for the ids of those rows."""
+
+    def check(self, session: Session, new: Relation) -> None:
+        """Refuse new rows that a second run of the same write would not replace."""
+
+
+class SameKey:
+    def __init__(self, table: TableName, key: Sequence[str], query_columns: Sequence[str]) -> None:
+        self._table = table
+        self._key = list(dict.fromkeys(name.lower() for name in key))
+        self._key_sql = ", ".join(map(quote_identifier, self._key))
+        self._query_columns = [name.lower() for name in query_columns]
+        for name in self._key:
+            if name not in self._query_columns:
+                raise SqlError(f"{table}: key column {name} is not among {', '.join(query_columns)}.")
+
+    def plan(self, plan: Plan, old: Relation, new: Relation) -> str:
+        for name, _ in old.columns:
+            if name != ROW_ID and name not in self._query_columns:
+                raise SqlError(
+                    f"{self._table}, column {name}: an upsert replaces whole rows, but the query lacks it; "
+                    f"select it, or NULL AS {name}."
+                )
+        return f"SELECT {_ROW_ID} FROM {old.name} SEMI JOIN {new.name} USING ({self._key_sql})"
+
+    def check(self, session: Session, new: Relation) -> None:
+        columns = [quote_identifier(name) for name in self._key]
+        for count, *values in session.run(
+            f"SELECT count(*), {', '.join(f'{column}::VARCHAR' for column in columns)} FROM {new.name} "
+            f"GROUP BY {self._key_sql} "
+            f"HAVING count(*) > 1 OR {' OR '.join(f'{column} IS NULL' for column in columns)} LIMIT 1"
+        ):
+            if None in values:
+                name = self._key[values.index(None)]
+                raise SqlError(f"{self._table}: key column {name} is NULL in a row of the query.")
+            key = ", ".join(f"{name} = {value}" for name, value in zip(self._key, values, strict=True))
+            raise SqlError(f"{self._table}: the query has {count} rows with {key}; a key may appear once.")
+
+
+class Matching:
+    def __init__(self, table: TableName, condition: exp.Expr) -> None:
+        self._table = table
+        self._condition = condition
+        self._new_matches = ""
+
+    def plan(self, plan: Plan, old: Relation, new: Relation) -> str:
+        self._new_matches = self._matches(plan, new)
+        return self._matches(plan, old)
+
+    def check(self, session: Session, new: Relation) -> None:
+        [(rows, matches)] = session.run(
+            f"SELECT (SELECT count(*) FROM {new.name}), (SELECT count(*) FROM ({self._new_matches}))"
+        )
+        if matches < rows:
+            raise SqlError(
+                f"{self._table}: {rows - matches:,} of the query's {rows:,} rows lie outside "
+                f"`where: {self._condition.sql('trino')}`; filter the query by the same condition."
+            )
+
+    def _matches(self, plan: Plan, rows: Relation) -> str:
+        source = exp.table_(rows.name, alias=self._table.table, quoted=True)
+        query = exp.select(exp.column(ROW_ID, quoted=True)).from_(source).where(self._condition.copy())
+        return plan.translate(query).sql
+
+
+def remove_rows(
+    execution: Execution, name: TableName, write: TableWrite, files: list[DataFile], selector: Selector
+) -> tuple[list[DataFile], list[DataFile]]:
+    """New files with the rows that stay, and the files that they stand in for.
+
+    `files` hold the new rows. They are compared as written, so in the table's own types.
+    """
+    scan = Scan.of_table(name, write.table) if write.table else Scan.of_files(write.schema, [])
+    scan = replace(scan, schema=write.schema)
+    plan = Plan(execution.lake)
+    old = plan.add(scan, with_row_id=True)
+    new = plan.add(Scan.of_files(write.schema, files), with_row_id=True)
+    replaced_rows = selector.plan(plan, old, new)
+    with execution.session(plan, for_write=True) as session:
+        selector.check(session, new)
+        session.run(f"CREATE TEMP TABLE replaced({_ROW_ID}) AS {replaced_rows}")
+        counts = session.run(
+            f"SELECT {_ROW_ID} >> {POSITION_BITS}, count(*) FROM replaced GROUP BY 1 ORDER BY 1"
+        )
+        with_rest = scan.only(
+            number for number, count in counts if count < scan.tasks[number].file.record_count
+        )
+        with session.stream(
+            f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({with_rest.sql(with_row_id=True)}) "
+            f"ANTI JOIN replaced USING ({_ROW_ID})"
+        ) as rest:
+            return write.target.write(rest), [scan.tasks[number].file for number, _ in counts]

@@ -1,0 +1,174 @@
+"""DuckDB SQL that reads an Iceberg table's files."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+from pyiceberg import types as ice
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent
+from pyiceberg.schema import Schema
+from pyiceberg.table import FileScanTask, Table
+from pyiceberg.table.name_mapping import MappedField, NameMapping
+
+from airflow_nova.errors import SqlError
+from airflow_nova.providers.embedded.type_names import column_name, duckdb_type
+from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.resources.names import TableName, quote_identifier
+
+ROW_ID = "$row"
+"""A column that identifies a row within a scan: its file's number, then its position in that file."""
+POSITION_BITS = 40
+
+# For a file without field ids, the name that each field has in it.
+_FileNames = tuple[tuple[int, str], ...]
+
+
+@dataclass(frozen=True)
+class Scan:
+    schema: Schema
+    tasks: dict[int, FileScanTask]
+    """By file number."""
+    name_mapping: NameMapping | None = None
+
+    @classmethod
+    def of_table(cls, name: TableName, table: Table) -> Scan:
+        if table.format_version > 2:
+            raise SqlError(f"{name} has Iceberg format {table.format_version}; Nova reads 1 and 2.")
+        if _has_equality_deletes(table):
+            raise SqlError(
+                f"{name} has equality deletes, which the embedded engine cannot apply; "
+                "compact the table with the engine that wrote them."
+            )
+        tasks = list(table.scan().plan_files())
+        for file in _files(tasks):
+            if file.file_format != FileFormat.PARQUET:
+                raise SqlError(f"{name} has {file.file_format.name} files; Nova reads only Parquet.")
+        return cls(table.schema(), dict(enumerate(tasks)), table.name_mapping())
+
+    @classmethod
+    def of_files(cls, schema: Schema, files: Sequence[DataFile]) -> Scan:
+        return cls(schema, dict(enumerate(map(FileScanTask, files))))
+
+    def only(self, numbers: Iterable[int]) -> Scan:
+        return replace(self, tasks={number: self.tasks[number] for number in numbers})
+
+    @property
+    def paths(self) -> set[str]:
+        return {_path(file) for file in _files(self.tasks.values())}
+
+    def sql(self, *, with_row_id: bool = False) -> str:
+        groups: dict[tuple[bool, _FileNames | None], list[int]] = defaultdict(list)
+        for number, task in self.tasks.items():
+            groups[bool(task.delete_files), self._names_in(task.file)].append(number)
+        parts = [self._read(numbers, names, has_deletes) for (has_deletes, names), numbers in groups.items()]
+        columns = [f"c{field.field_id} AS {column_name(field)}" for field in self.schema.fields]
+        if with_row_id:
+            columns.append(f"row_id AS {quote_identifier(ROW_ID)}")
+        return f"SELECT {', '.join(columns)} FROM ({' UNION ALL '.join(parts) or self._no_rows()})"
+
+    def _no_rows(self) -> str:
+        nulls = (f"NULL::{duckdb_type(each.field_type)} AS c{each.field_id}" for each in self.schema.fields)
+        return f"SELECT {', '.join(nulls)}, 0::BIGINT AS row_id WHERE false"
+
+    def _read(self, numbers: list[int], names: _FileNames | None, has_deletes: bool) -> str:
+        columns = _column_map(self.schema.fields, None if names is None else dict(names), is_top_level=True)
+        # Without `can_have_nan`, DuckDB trusts statistics that leave NaN out, and skips those rows.
+        rows = (
+            f"SELECT *, ({numbers}[file_index::BIGINT + 1]::BIGINT << {POSITION_BITS}) + file_row_number "
+            f"AS row_id FROM read_parquet({_path_list(self.tasks[number].file for number in numbers)}, "
+            f"schema = {columns}, hive_partitioning = false, can_have_nan = true)"
+        )
+        if not has_deletes:
+            return rows
+        delete_files = {file for number in numbers for file in self.tasks[number].delete_files}
+        locations = ", ".join(f"({_text(self.tasks[each].file.file_path)}, {each})" for each in numbers)
+        deleted = (
+            f"SELECT (number::BIGINT << {POSITION_BITS}) + pos AS row_id "
+            f"FROM read_parquet({_path_list(delete_files)}, hive_partitioning = false) "
+            f"JOIN (VALUES {locations}) AS files(file_path, number) USING (file_path)"
+        )
+        return f"SELECT * FROM ({rows}) ANTI JOIN ({deleted}) USING (row_id)"
+
+    def _names_in(self, file: DataFile) -> _FileNames | None:
+        """Files that were added to a table, not written for it, have no field ids."""
+        if self.name_mapping is None:
+            return None
+        import pyarrow.parquet as pq
+
+        schema = pq.read_schema(_path(file))
+        if any(b"PARQUET:field_id" in (field.metadata or {}) for field in schema):
+            return None
+        return tuple(_mapped_names(self.name_mapping.root, schema))
+
+
+def _mapped_names(mapping: Iterable[MappedField], fields: Iterable[pa.Field]) -> Iterator[tuple[int, str]]:
+    by_name = {name: mapped for mapped in mapping for name in mapped.names}
+    for field in fields:
+        mapped = by_name.get(field.name)
+        if mapped and mapped.field_id is not None:
+            yield mapped.field_id, field.name
+            yield from _mapped_names(mapped.fields, _arrow_children(field.type))
+
+
+def _arrow_children(kind: pa.DataType) -> list[pa.Field]:
+    if pa.types.is_map(kind):
+        return [kind.key_field.with_name("key"), kind.item_field.with_name("value")]
+    if pa.types.is_struct(kind):
+        return list(kind)
+    return [kind.value_field.with_name("element")] if kind.num_fields else []
+
+
+def _column_map(
+    fields: Iterable[ice.NestedField], names: dict[int, str] | None, is_top_level: bool = False
+) -> str:
+    """The `schema` argument of `read_parquet`, which finds each field by its id, whatever its name was."""
+    entries = []
+    for field in fields:
+        key = field.field_id if names is None else _text(names.get(field.field_id, f"$no{field.field_id}"))
+        # A column called `file_index` would hide the one that DuckDB adds.
+        name = f"c{field.field_id}" if is_top_level else field.name.lower()
+        entry = f"name: {_text(name)}, type: {_text(duckdb_type(field.field_type))}, default_value: NULL"
+        if children := _children(field.field_type):
+            entry += f", children: {_column_map(children, names)}"
+        entries.append(f"{key}: {{{entry}}}")
+    return f"MAP {{{', '.join(entries)}}}"
+
+
+def _children(kind: ice.IcebergType) -> tuple[ice.NestedField, ...]:
+    match kind:
+        case ice.StructType():
+            return kind.fields
+        case ice.ListType():
+            return (kind.element_field,)
+        case ice.MapType():
+            return kind.key_field, kind.value_field
+    return ()
+
+
+def _has_equality_deletes(table: Table) -> bool:
+    snapshot = table.current_snapshot()
+    return snapshot is not None and any(
+        entry.data_file.content == DataFileContent.EQUALITY_DELETES
+        for manifest in snapshot.manifests(table.io)
+        if manifest.content == ManifestContent.DELETES
+        for entry in manifest.fetch_manifest_entry(table.io)
+    )
+
+
+def _files(tasks: Iterable[FileScanTask]) -> list[DataFile]:
+    return [file for task in tasks for file in (task.file, *task.delete_files)]
+
+
+def _path(file: DataFile) -> str:
+    return str(local_path(file.file_path))
+
+
+def _path_list(files: Iterable[DataFile]) -> str:
+    return f"[{', '.join(_text(_path(file)) for file in files)}]"
+
+
+def _text(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"

@@ -1,0 +1,120 @@
+"""A DuckDB database that can open a statement's files and nothing else."""
+
+from __future__ import annotations
+
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from airflow_nova.errors import SqlError
+from airflow_nova.providers.dialect import explain_error, prepare
+
+_BATCH_ROWS = 16_384
+# DuckDB's default is 80% of the machine's or container's memory; this makes it a quarter.
+_SHARE_OF_DEFAULT_MEMORY = 0.25 / 0.8
+_REPEAT_INTERRUPT_SECONDS = 0.05
+
+
+class Session:
+    def __init__(
+        self, paths: frozenset[str], scratch_dir: Path, memory_limit: str | None, *, for_write: bool
+    ) -> None:
+        self.paths = paths
+        scratch_dir.mkdir(parents=True, exist_ok=True)
+        # DuckDB creates this folder when it first spills.
+        self._spill_dir = scratch_dir / f"sql-{uuid.uuid4().hex}"
+        self._is_cancelled = False
+        self._closed = threading.Event()
+        self._connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "allow_community_extensions": False,
+                "allow_persistent_secrets": False,
+                "python_enable_replacements": False,
+                "enable_external_file_cache": False,
+                "temp_directory": str(self._spill_dir),
+                # Keeps a UUID from arriving as text.
+                "arrow_lossless_conversion": for_write,
+                "arrow_large_buffer_size": for_write,
+            }
+        )
+        prepare(self._connection)
+        self._connection.execute("SET memory_limit = ?", [memory_limit or self._default_memory_limit()])
+        if paths:
+            self._connection.execute("SET allowed_paths = ?", [sorted(paths)])
+        self._connection.execute(
+            "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
+            "SET enable_external_access = false; SET lock_configuration = true"
+        )
+
+    def run(self, sql: str) -> list[tuple[Any, ...]]:
+        with self._engine_errors():
+            return self._connection.execute(sql).fetchall()
+
+    @contextmanager
+    def stream(self, sql: str, names: list[str] | None = None) -> Iterator[pa.RecordBatchReader]:
+        with self._engine_errors():
+            reader = self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS)
+        schema = pa.schema(map(pa.Field.with_name, reader.schema, names or reader.schema.names))
+        is_open = True
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            while is_open:
+                with self._engine_errors():
+                    batch = next(reader, None)
+                if batch is None:
+                    return
+                yield batch.rename_columns(schema.names)
+            raise SqlError("The statement has ended; read its rows inside the `with` block.")
+
+        try:
+            yield pa.RecordBatchReader.from_batches(schema, batches())
+        finally:
+            is_open = False
+            reader.close()
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        threading.Thread(target=self._interrupt_until_closed, daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._connection.close()
+        shutil.rmtree(self._spill_dir, ignore_errors=True)
+
+    def _interrupt_until_closed(self) -> None:
+        # DuckDB forgets an interrupt that arrives just before a query starts.
+        while not self._closed.is_set():
+            with suppress(duckdb.ConnectionException):
+                self._connection.interrupt()
+            self._closed.wait(_REPEAT_INTERRUPT_SECONDS)
+
+    def _default_memory_limit(self) -> str:
+        [(default,)] = self.run("SELECT current_setting('memory_limit')")
+        amount, unit = default.split()
+        return f"{float(amount) * _SHARE_OF_DEFAULT_MEMORY:.3f} {unit}"
+
+    @contextmanager
+    def _engine_errors(self) -> Iterator[None]:
+        if self._is_cancelled:
+            raise cancelled()
+        try:
+            yield
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            if self._is_cancelled:
+                raise cancelled() from None
+            # An error in the middle of a stream comes through Arrow, as text.
+            engine_error = error if isinstance(error, duckdb.Error) else duckdb.Error(str(error))
+            raise SqlError(explain_error(engine_error)) from None
+
+
+def cancelled() -> SqlError:
+    return SqlError("The statement was cancelled.")
