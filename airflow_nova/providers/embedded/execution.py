@@ -76,7 +76,7 @@ class Execution:
         finally:
             with self._lock:
                 self._session = None
-            if is_clean and not self._is_cancelled:
+            if is_clean and not self._is_cancelled and not session.has_spilled:
                 self._sessions.keep(session)
             else:
                 session.close()

@@ -108,17 +108,21 @@ def _mapped_names(mapping: Iterable[MappedField], fields: Iterable[pa.Field]) ->
     by_name = {name: mapped for mapped in mapping for name in mapped.names}
     for field in fields:
         mapped = by_name.get(field.name)
-        if mapped and mapped.field_id is not None:
+        if mapped is not None and mapped.field_id is not None:
             yield mapped.field_id, field.name
-            yield from _mapped_names(mapped.fields, _arrow_children(field.type))
+            yield from _nested_names(mapped.fields, field.type)
 
 
-def _arrow_children(kind: pa.DataType) -> list[pa.Field]:
+def _nested_names(mapping: list[MappedField], kind: pa.DataType) -> Iterable[tuple[int, str]]:
     if pa.types.is_map(kind):
-        return [kind.key_field.with_name("key"), kind.item_field.with_name("value")]
+        return _mapped_names(mapping, [kind.key_field.with_name("key"), kind.item_field.with_name("value")])
     if pa.types.is_struct(kind):
-        return list(kind)
-    return [kind.value_field.with_name("element")] if kind.num_fields else []
+        return _mapped_names(mapping, kind)
+    if not kind.num_fields:
+        return ()
+    # Iceberg calls a list's child "element", and DuckDB "list".
+    renamed = [each.model_copy(update={"names": ["list"]}) for each in mapping]
+    return _mapped_names(renamed, [kind.value_field.with_name("list")])
 
 
 def _column_map(

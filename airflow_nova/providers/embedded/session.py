@@ -81,6 +81,10 @@ class Session:
             is_open = False
             reader.close()
 
+    @property
+    def has_spilled(self) -> bool:
+        return self._spill_dir.exists()
+
     def cancel(self) -> None:
         self._is_cancelled = True
         threading.Thread(target=self._interrupt_until_closed, daemon=True).start()
