@@ -6,7 +6,7 @@ from airflow_nova.settings import Settings
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.postgres", "tests.support.trino"]
+pytest_plugins = ["tests.support.nova", "tests.support.postgres", "tests.support.trino"]
 
 
 @pytest.fixture

@@ -6,10 +6,11 @@ import logging
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import Connection as AirflowConnection
 from airflow.sdk.exceptions import AirflowNotFoundException
+from pydantic import ValidationError
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.operators.server_port import ServerPort
@@ -61,7 +62,7 @@ def hand_written_context(task: Task, context: Context) -> TaskContext:
         files = find_files(folder, task.ingest.source.files)
     return TaskContext(
         settings=settings,
-        run=_run(context, None, context["params"]),
+        run=_run(context, _cron_schedule(context["dag"].timetable), context["params"]),
         port=LocalPort(FolderObjects(settings.objects_dir), key, _airflow_connection, _ProgressLog()),
         files=files,
         write_id=key,
@@ -74,6 +75,13 @@ def _run(context: Context, schedule: Schedule | None, defaults: Mapping[str, obj
     # Airflow's form sends an empty field as null.
     params = {name: "" if value is None else str(value) for name, value in {**defaults, **given}.items()}
     return Run(dag_run.run_id, dag_run.logical_date or dag_run.run_after, schedule, params)
+
+
+def _cron_schedule(timetable: Any) -> Schedule | None:
+    try:
+        return Schedule(cron=timetable.expression, timezone=str(timetable.timezone))
+    except (AttributeError, ValidationError):
+        return None  # Not a cron that Nova can follow: dates are in UTC, and there is no `${run.start}`.
 
 
 def _airflow_connection(name: str) -> Connection:

@@ -78,7 +78,8 @@ class AirflowScheduler:
         query = (
             select(state.value, DagRun.bundle_version, TaskInstance.try_number)
             .select_from(TaskInstance)
-            .filter_by(dag_id=dag_id(pipeline), run_id=run_id, task_id=task, state="running")
+            .where(TaskInstance.dag_id == dag_id(pipeline), TaskInstance.run_id == run_id)
+            .where(TaskInstance.task_id == task, TaskInstance.state == "running")
             .join(TaskInstance.dag_run)
             .join(
                 state,

@@ -18,8 +18,6 @@ class Model(BaseModel):
         extra="forbid",
         frozen=True,
         use_attribute_docstrings=True,
-        # Commands that validate nothing should not pay for building validators.
-        defer_build=True,
     )
 
 

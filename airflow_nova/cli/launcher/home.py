@@ -44,11 +44,13 @@ _DEFAULTS = {
         # A changed file is read at once whatever this says.
         "min_file_process_interval": "3600",
     },
+    # The DAG processor reports each look for a new release, every second.
+    "logging": {"namespace_levels": "airflow.dag_processing.manager=WARNING"},
     "scheduler": {"scheduler_idle_sleep_time": "0.25"},
     # A stopped task learns of it from a heartbeat. The failures allowed add up to two minutes.
     "workers": {"min_heartbeat_interval": "1", "max_failed_heartbeats": "120"},
 }
-_SECRETS = (("core", "fernet_key"), ("api", "secret_key"), ("api_auth", "jwt_secret"))
+_SECRET_BYTES = {("core", "fernet_key"): 32, ("api", "secret_key"): 32, ("api_auth", "jwt_secret"): 64}
 _MIGRATED_PACKAGES = ("apache-airflow-core", "apache-airflow-providers-fab", "airflow-nova")
 
 
@@ -96,7 +98,8 @@ def _complete_config(settings: Settings) -> None:
     config.read(settings.airflow_config, encoding="utf-8")
     wanted = [(section, key, value) for section, keys in _DEFAULTS.items() for key, value in keys.items()]
     wanted += [
-        (section, key, urlsafe_b64encode(secrets.token_bytes(32)).decode()) for section, key in _SECRETS
+        (section, key, urlsafe_b64encode(secrets.token_bytes(size)).decode())
+        for (section, key), size in _SECRET_BYTES.items()
     ]
     if missing := [
         (section, key, value) for section, key, value in wanted if not config.has_option(section, key)

@@ -1,0 +1,32 @@
+import signal
+
+import httpx
+import psutil
+
+from airflow_nova import Client
+from tests.support.nova import running_server, wait_for
+
+
+def test_the_life_of_a_home(home):
+    """One test, as each start of Airflow is slow."""
+    output = home.nova("demo").stdout
+    assert "The DAG run succeeded" in output
+    assert all(row["category"] in output for row in home.rows("demo_gold.revenue"))
+    assert home.processes() == []
+    assert home.path.stat().st_mode & 0o077 == 0
+
+    with running_server(home.path) as server:
+        assert Client(server.url, home.nova("token").stdout.strip()).me()["user"] == "admin"
+        login = {"username": "admin", "password": (home.path / "admin.password").read_text()}
+        assert httpx.post(f"{server.url}/auth/token", json=login).status_code == 201
+        assert server.airflow("GET", "/dags/nova__dev-admin-shop/dagRuns")["total_entries"] == 1
+        sockets = (socket for process in home.processes() for socket in process.net_connections())
+        assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        assert "already running" in home.nova("up", code=2).stderr
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait() == 0
+        assert home.processes() == []
+
+    with running_server(home.path) as server:
+        server.process.kill()
+        wait_for(lambda: not home.processes())

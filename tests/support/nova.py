@@ -1,0 +1,139 @@
+"""The real `nova` command, and a real Airflow started by it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+import pytest
+from pyiceberg.catalog.sql import SqlCatalog
+
+from airflow_nova import Client
+from tests.support.servers import free_port
+
+NOVA = Path(sys.executable).with_name("nova")
+
+
+def wait_for(probe, seconds=120):
+    """The first true value that `probe` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := probe()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.2)
+    return value
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+@dataclass
+class Home:
+    path: Path
+
+    def environment(self, **extra):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("NOVA_", "AIRFLOW"))}
+        return inherited | {"NOVA_HOME": str(self.path)} | extra
+
+    def nova(self, *arguments, code=0, input=None, **environment):
+        command = [NOVA, *map(str, arguments)]
+        done = subprocess.run(
+            command, env=self.environment(**environment), input=input, capture_output=True, text=True
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def rows(self, table):
+        """Read with plain pyiceberg, as any other program would."""
+        catalog = SqlCatalog("warehouse", uri=f"sqlite:///{self.path}/lake/catalog.db")
+        return catalog.load_table(table).scan().to_arrow().to_pylist()
+
+    def processes(self):
+        """Every live process that was started for this home."""
+        found = psutil.process_iter(["environ", "cwd", "status"])
+        return [
+            process
+            for process in found
+            if process.pid != os.getpid()
+            and process.info["status"] != psutil.STATUS_ZOMBIE
+            # Airflow's process titles overwrite the environment, so the folder counts too.
+            and (
+                (process.info["environ"] or {}).get("NOVA_HOME") == str(self.path)
+                or (process.info["cwd"] or "").startswith(str(self.path))
+            )
+        ]
+
+
+@dataclass
+class Server(Home):
+    url: str
+    process: subprocess.Popen
+
+    @cached_property
+    def client(self):
+        """As the administrator."""
+        return Client(self.url, (self.path / "admin.token").read_text)
+
+    def airflow(self, method, path, **options):
+        """Airflow's own API, as the administrator."""
+        response = self.client.request(method, f"/api/v2{path}", **options)
+        return response.json() if response.content else None
+
+    def deploy(self, folder, *flags, target="prod", code=0):
+        return json_lines(self.nova("bundle", "deploy", folder, "-t", target, *flags, code=code).stdout)
+
+    def trigger(self, name, **body):
+        return self.airflow("POST", f"/dags/nova__{name}/dagRuns", json={"logical_date": None, **body})[
+            "dag_run_id"
+        ]
+
+    def finished(self, name, run_id, prefix="nova__"):
+        """Waits for a run to end, and returns its state."""
+
+        def state():
+            found = self.airflow("GET", f"/dags/{prefix}{name}/dagRuns/{run_id}")["state"]
+            return found if found in ("success", "failed") else None
+
+        return wait_for(state)
+
+    def results(self, name, run_id):
+        return self.client.call(
+            "pipelines_run_results", {"namespace": "nova", "name": name, "run_id": run_id}
+        )
+
+
+@contextmanager
+def running_server(path, **environment):
+    port = free_port()
+    command = [NOVA, "up", "--port", str(port)]
+    with subprocess.Popen(
+        command, env=Home(path).environment(**environment), stdout=subprocess.PIPE, text=True
+    ) as up:
+        try:
+            assert "ready" in up.stdout.readline()
+            yield Server(path, f"http://127.0.0.1:{port}", up)
+        finally:
+            up.send_signal(signal.SIGTERM)
+            up.communicate()
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One Airflow for all tests. Each gives its pipelines and schemas `unique` names."""
+    with running_server(
+        tmp_path_factory.mktemp("server"), AIRFLOW__NOVA__CREATIONS_PER_HOUR="10000"
+    ) as running:
+        yield running
