@@ -21,6 +21,10 @@ class UnavailableError(NovaError):
     """An outside system did not answer. Nothing was written, and a retry may succeed."""
 
 
+class NotConfiguredError(NovaError):
+    """The server lacks a setting or a package that this needs. Ask an administrator."""
+
+
 class CommitUnknownError(NovaError):
     """A write may or may not have landed. Look at the table before running it again."""
 

@@ -21,7 +21,12 @@ class Settings:
 
     home: Path
     trusted_groups: tuple[str, ...] = ("data",)
+    egress_allow: tuple[str, ...] = ()
     creations_per_hour: int = 10
+    starts_per_minute: int = 10
+    watched_folder: str = ""
+    notebook_bucket: str = ""
+    s3_endpoint: str = ""
 
     @classmethod
     def load(cls, section: Mapping[str, Any] | None = None) -> Settings:

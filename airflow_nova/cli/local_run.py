@@ -7,7 +7,8 @@ import signal
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from airflow_nova.cli.output import print_task
 from airflow_nova.cli.progress import ProgressBars
@@ -24,6 +25,10 @@ from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.local_port import LocalPort
 from airflow_nova.runtime.tasks import run_task
 from airflow_nova.settings import Settings
+
+if TYPE_CHECKING:
+    from airflow_nova.control.audit import Audit
+    from airflow_nova.control.store import Store
 
 
 def choose_pipelines(
@@ -95,7 +100,10 @@ class LocalRun:
         key = run_key(header.owner_group, header.name, run.id, task.name)
         objects = FolderObjects(self._settings.objects_dir)
         with ProgressBars("rows") as bars:
-            port = LocalPort(objects, key, partial(self._connection, header.owner_group), bars.show)
+            group = header.owner_group
+            port = LocalPort(
+                objects, key, partial(self._connection, group), partial(self._notebook, group), bars.show
+            )
             result = run_task(task, TaskContext(self._settings, run, port, pipeline.files, write_id=key))
         print_task(f"{header.name}.{task.name}", result, time.monotonic() - started)
         return result.error is None
@@ -104,9 +112,19 @@ class LocalRun:
         if environment_variable(name) in os.environ or not self._settings.store_path.exists():
             return from_environment(name)
 
-        from airflow_nova.control.audit import Audit
         from airflow_nova.control.connections import Connections
+
+        return Connections(self._settings, *self._store).resolve(group, name)
+
+    def _notebook(self, group: str, name: str, version: str) -> bytes:
+        from airflow_nova.control.notebooks import Notebooks
+
+        return Notebooks(self._settings, *self._store).content(group, name, version)
+
+    @cached_property
+    def _store(self) -> tuple[Store, Audit]:
+        from airflow_nova.control.audit import Audit
         from airflow_nova.control.store import Store
 
         store = Store(self._settings.store_path)
-        return Connections(self._settings, store, Audit(store)).resolve(group, name)
+        return store, Audit(store)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.principals import require_principal
 from airflow_nova.control.rate_limits import RateLimit
 from airflow_nova.control.scheduler import Scheduler
@@ -22,7 +23,7 @@ from airflow_nova.resources.pipeline import Pipeline
 from airflow_nova.resources.plan import Plan, plan_pipeline
 from airflow_nova.settings import Settings
 
-_VERSIONED = {"tasks", "params", "files"}
+_VERSIONED = {"tasks", "params", "files", "trigger"}
 
 
 def live_pipelines() -> Select[PipelineRow]:
@@ -55,11 +56,17 @@ class Pipelines:
     """Methods work inside the caller's transaction. `Publisher.publish` follows its commit."""
 
     def __init__(
-        self, settings: Settings, releases: Releases, connections: Connections, scheduler: Scheduler
+        self,
+        settings: Settings,
+        releases: Releases,
+        connections: Connections,
+        notebooks: Notebooks,
+        scheduler: Scheduler,
     ) -> None:
         self._settings = settings
         self._releases = releases
         self._connections = connections
+        self._notebooks = notebooks
         self._scheduler = scheduler
         most = settings.creations_per_hour
         self.creation_limit = RateLimit(
@@ -84,6 +91,9 @@ class Pipelines:
             )
         for name in sorted({name for task in pipeline.tasks for name in task.connections}):
             self._connections.require_usable(session, group, name)
+        for notebook in (task.notebook for task in pipeline.tasks):
+            if notebook and notebook.name and notebook.object_version:
+                self._notebooks.require_version(group, notebook.name, notebook.object_version)
         return plan
 
     def save(

@@ -6,17 +6,27 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.pipelines import visible_pipeline
+from airflow_nova.control.publisher import Publisher
+from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import AttemptRow, RunRow
 from airflow_nova.errors import NotFoundError
+from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.resources.results import RunResults, TaskResult
+from airflow_nova.settings import Settings
 
 
 @dataclass
 class Runs:
+    settings: Settings
     store: Store
+    audit: Audit
+    objects: FolderObjects
+    publisher: Publisher
+    scheduler: Scheduler
 
     def results(self, caller: Caller, name: str, run_id: str) -> RunResults:
         with self.store.read() as session:

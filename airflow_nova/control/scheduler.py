@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
+from airflow_nova.control.caller import Caller
+from airflow_nova.resources.run_views import RunView
+
 
 @dataclass(frozen=True)
 class DagState:
@@ -16,6 +19,8 @@ class DagState:
     parsed_at: datetime | None
     paused: bool = False
     error: str | None = None
+    next_run: datetime | None = None
+    last_run: RunView | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,11 @@ class Scheduler(Protocol):
 
     def dags(self, pipelines: Collection[str]) -> dict[str, DagState]:
         """Leaves out those that Airflow has never tried to load."""
+
+    def recent_runs(self, pipeline: str, most: int) -> list[RunView]:
+        """Newest first."""
+
+    def set_paused(self, caller: Caller, pipeline: str, paused: bool) -> None: ...
 
     def forget(self, pipeline: str) -> None:
         """Drop the runs of a deleted pipeline."""

@@ -1,9 +1,12 @@
 """Wires the services together, once for every face."""
 
+from airflow_nova.control.accounts import Accounts
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.bundle_files import BundleFiles
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
+from airflow_nova.control.directory import Directory
+from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.pipelines import Pipelines
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.runs import Runs
@@ -16,18 +19,20 @@ from airflow_nova.settings import Settings
 
 
 class Services:
-    def __init__(self, settings: Settings, scheduler: Scheduler) -> None:
+    def __init__(self, settings: Settings, scheduler: Scheduler, directory: Directory) -> None:
         objects = FolderObjects(settings.objects_dir)
         releases = Releases(objects)
         self.settings = settings
         self.store = Store(settings.store_path)
         self.audit = Audit(self.store)
         self.connections = Connections(settings, self.store, self.audit)
+        self.accounts = Accounts(self.store, self.audit, directory)
+        self.notebooks = Notebooks(settings, self.store, self.audit)
         self.files = BundleFiles(objects)
-        self.pipelines = Pipelines(settings, releases, self.connections, scheduler)
+        self.pipelines = Pipelines(settings, releases, self.connections, self.notebooks, scheduler)
         self.publisher = Publisher(self.store, releases, scheduler)
         self.deploys = Deploys(
             self.store, self.audit, self.files, self.connections, self.pipelines, self.publisher, scheduler
         )
-        self.runs = Runs(self.store)
-        self.tasks = TaskGateway(self.store, objects, self.connections, scheduler)
+        self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
+        self.tasks = TaskGateway(self.store, objects, self.connections, self.notebooks, scheduler)

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.principals import require_principal
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
@@ -39,12 +40,18 @@ class Attempt:
 
 class TaskGateway:
     def __init__(
-        self, store: Store, objects: FolderObjects, connections: Connections, scheduler: Scheduler
+        self,
+        store: Store,
+        objects: FolderObjects,
+        connections: Connections,
+        notebooks: Notebooks,
+        scheduler: Scheduler,
     ) -> None:
         self._store = store
         self._objects = objects
         self._releases = Releases(objects)
         self._connections = connections
+        self._notebooks = notebooks
         self._scheduler = scheduler
         self._manifest = lru_cache(maxsize=64)(self._read_manifest)
 
@@ -79,6 +86,12 @@ class TaskGateway:
         if name not in attempt.task.connections:
             raise ForbiddenError(f"the task {attempt.task.name} does not declare the connection {name}")
         return self._connections.resolve(attempt.group, name)
+
+    def published_notebook(self, attempt: Attempt) -> bytes:
+        notebook = attempt.task.notebook
+        if not (notebook and notebook.name and notebook.object_version):
+            raise ForbiddenError(f"the task {attempt.task.name} runs no published notebook")
+        return self._notebooks.content(attempt.group, notebook.name, notebook.object_version)
 
     def keep_notebook(self, attempt: Attempt, chunks: Iterable[bytes]) -> str:
         key = run_key(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -50,6 +51,10 @@ class ServerPort:
 
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         self._show_progress(table, rows, estimated_rows)
+
+    def published_notebook(self, name: str, version: str) -> bytes:
+        # The server knows which one the task is pinned to.
+        return json.dumps(self._send("GET", "notebook")).encode()
 
     def keep_notebook(self, content: bytes) -> str:
         return str(self._send("PUT", "notebook", content=content))

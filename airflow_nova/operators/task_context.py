@@ -57,13 +57,19 @@ def hand_written_context(task: Task, context: Context) -> TaskContext:
     name = instance.task_id if (instance.map_index or 0) <= 0 else f"{instance.task_id}.{instance.map_index}"
     key = run_key(_HAND_WRITTEN, instance.dag_id, instance.run_id, name)
     folder = Path(context["dag"].folder)
-    files = {task.notebook.file: folder / task.notebook.file} if task.notebook else {}
+    files = {task.notebook.file: folder / task.notebook.file} if task.notebook and task.notebook.file else {}
     if task.ingest and task.ingest.source.files and not task.ingest.source.connection:
         files = find_files(folder, task.ingest.source.files)
     return TaskContext(
         settings=settings,
         run=_run(context, _cron_schedule(context["dag"].timetable), context["params"]),
-        port=LocalPort(FolderObjects(settings.objects_dir), key, _airflow_connection, _ProgressLog()),
+        port=LocalPort(
+            FolderObjects(settings.objects_dir),
+            key,
+            _airflow_connection,
+            _no_published_notebook,
+            _ProgressLog(),
+        ),
         files=files,
         write_id=key,
     )
@@ -95,6 +101,12 @@ def _airflow_connection(name: str) -> Connection:
         name,
         found.conn_type or "generic",
         {**place, "user": found.login, "password": found.password, **extra},
+    )
+
+
+def _no_published_notebook(name: str, version: str) -> bytes:
+    raise ConfigError(
+        f"{name} belongs to a group, and a hand-written DAG has none; give the notebook as `file`"
     )
 
 

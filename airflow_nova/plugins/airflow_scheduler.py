@@ -18,6 +18,7 @@ from airflow.utils.session import create_session
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError, OperationalError
 from sqlalchemy.orm import Session
+from starlette.types import Scope
 
 from airflow_nova.control.scheduler import DagState, RunningTask
 from airflow_nova.dag_factory.bundle import BUNDLE_NAME, dag_file
@@ -36,6 +37,9 @@ def _session() -> Iterator[Session]:
 
 
 class AirflowScheduler:
+    def attach(self, lifespan: Scope) -> None:
+        """Called on the API server's event loop, once Airflow's app has started."""
+
     def reload(self, pipelines: Collection[str]) -> None:
         for name in pipelines:
             # The same request may be waiting already.

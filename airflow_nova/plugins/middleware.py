@@ -16,6 +16,7 @@ from airflow_nova.control.services import Services
 from airflow_nova.nova_views.rest import create_app
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.airflow_scheduler import AirflowScheduler
+from airflow_nova.plugins.fab_directory import FabDirectory
 from airflow_nova.plugins.local_admin import renew_token
 from airflow_nova.plugins.sign_in import authenticate
 
@@ -27,7 +28,8 @@ _TOKEN_SECONDS = 30
 class NovaMiddleware:
     def __init__(self, airflow: ASGIApp) -> None:
         self._airflow = airflow
-        self._services = Services(airflow_settings(), AirflowScheduler())
+        self._scheduler = AirflowScheduler()
+        self._services = Services(airflow_settings(), self._scheduler, FabDirectory())
         self._nova = create_app(self._services, authenticate)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,6 +48,7 @@ class NovaMiddleware:
 
         async def send_and_follow(message: Message) -> None:
             if message["type"] == "lifespan.startup.complete":
+                self._scheduler.attach(scope)
                 await asyncio.to_thread(renew)
                 chores.append(asyncio.create_task(_repeat(renew, _TOKEN_SECONDS)))
                 chores.append(

@@ -1,9 +1,9 @@
 """The `notebook` task, and the form in which a notebook is stored."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model, Text, spelled
@@ -12,14 +12,33 @@ NotebookParamName = Annotated[
     str, spelled(r"[A-Za-z_][A-Za-z0-9_]{0,63}", "a Python name of up to 64 characters")
 ]
 
+NotebookName = Annotated[
+    str,
+    spelled(
+        r"[A-Za-z0-9][A-Za-z0-9._ -]{0,127}\.ipynb",
+        "letters, digits, dots, spaces, dashes and underscores, then .ipynb",
+    ),
+]
+ObjectVersion = Annotated[str, spelled(r"[!-~]{1,128}", "a version as a publish answered it")]
+
 
 class Notebook(Model):
-    file: str
+    file: str | None = None
     """A notebook of the bundle. A deploy pins its content."""
+    name: NotebookName | None = None
+    """Instead of `file`: a notebook that the owner group has published."""
+    object_version: ObjectVersion | None = None
+    """The version of the published notebook."""
     params: dict[NotebookParamName, Text] = Field(default={})
     """They reach the notebook as text, and override the pipeline's params."""
     connections: list[str] = Field(default=[])
     """The connections that the notebook may ask for with `airflow_nova.connection(name)`."""
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        if (self.file is None) == (self.name is None) or (self.name is None) != (self.object_version is None):
+            raise ValueError("give either `file`, or `name` and `objectVersion`")
+        return self
 
 
 def strip_notebook(content: bytes) -> bytes:

@@ -89,7 +89,7 @@ class _TaskChecker:
             self._ingest(task.ingest, (*path, "ingest"))
         for index, check in enumerate(task.quality or ()):
             self._check(check, (*path, "quality", index))
-        if task.notebook and task.notebook.file not in self._files:
+        if task.notebook and task.notebook.file and task.notebook.file not in self._files:
             message = f"the bundle has no file {task.notebook.file}; paths start at the folder of bundle.yaml"
             self.problems.append(Problem((*path, "notebook", "file"), message))
         # Creating a schema counts as writing its table "", which every writer into that schema reads.

@@ -16,6 +16,7 @@ class LocalPort:
     key: str
     """Where this task's records go, less the extension."""
     find_connection: Callable[[str], Connection]
+    find_notebook: Callable[[str, str], bytes]
     show_progress: Callable[[str, int, int | None], None]
 
     def begin(self) -> list[TableResult]:
@@ -28,6 +29,9 @@ class LocalPort:
 
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         self.show_progress(table, rows, estimated_rows)
+
+    def published_notebook(self, name: str, version: str) -> bytes:
+        return self.find_notebook(name, version)
 
     def keep_notebook(self, content: bytes) -> str:
         key = f"{self.key}.ipynb"

@@ -15,6 +15,8 @@ class TaskPort(Protocol):
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         """`rows` is the count so far. Cheap enough to call for every batch."""
 
+    def published_notebook(self, name: str, version: str) -> bytes: ...
+
     def keep_notebook(self, content: bytes) -> str:
         """Store the executed notebook, and say where."""
 

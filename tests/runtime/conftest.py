@@ -19,7 +19,9 @@ def run(settings, tmp_path):
         files = {name: tmp_path / name for name in contents or {}}
         for name, path in files.items():
             path.write_text(contents[name])
-        port = LocalPort(FolderObjects(settings.objects_dir), attempt_of, from_environment, lambda *_: None)
+        port = LocalPort(
+            FolderObjects(settings.objects_dir), attempt_of, from_environment, None, lambda *_: None
+        )
         about = Run("run-1", datetime(2025, 5, 6, tzinfo=UTC), params=params or {})
         return run_task(
             Task.model_validate({"name": "t", **task}), TaskContext(settings, about, port, files, attempt_of)

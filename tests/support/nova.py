@@ -16,6 +16,9 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
 from airflow_nova import Client
+from airflow_nova.control.principals import add_principal
+from airflow_nova.control.store import Store
+from tests.support.bundles import unique
 from tests.support.servers import free_port
 
 NOVA = Path(sys.executable).with_name("nova")
@@ -72,6 +75,13 @@ class Home:
         ]
 
 
+class Person(Client):
+    def __init__(self, name, url, token):
+        super().__init__(url, token)
+        self.name = name
+        self.environment = {"NOVA_URL": url, "NOVA_TOKEN": token}
+
+
 @dataclass
 class Server(Home):
     url: str
@@ -81,6 +91,25 @@ class Server(Home):
     def client(self):
         """As the administrator."""
         return Client(self.url, (self.path / "admin.token").read_text)
+
+    def group(self):
+        """A new owner group with a ready principal."""
+        name = unique("g")
+        self.client.request("POST", "/auth/fab/v1/roles", json={"name": name})
+        with Store(self.path / "store.db").write() as session:
+            add_principal(session, name)
+        return name
+
+    def user(self, *groups):
+        """A new person who is no administrator."""
+        name = unique("u")
+        login = {"username": name, "password": unique("password-")}
+        person = {"first_name": name, "last_name": "Test", "email": f"{name}@example.com"}
+        roles = [{"name": role} for role in ("User", *groups)]
+        self.client.request("POST", "/auth/fab/v1/users", json={**login, **person, "roles": roles})
+        return Person(
+            name, self.url, self.client.request("POST", "/auth/token", json=login).json()["access_token"]
+        )
 
     def airflow(self, method, path, **options):
         """Airflow's own API, as the administrator."""
@@ -134,6 +163,8 @@ def home(tmp_path):
 def server(tmp_path_factory):
     """One Airflow for all tests. Each gives its pipelines and schemas `unique` names."""
     with running_server(
-        tmp_path_factory.mktemp("server"), AIRFLOW__NOVA__CREATIONS_PER_HOUR="10000"
+        tmp_path_factory.mktemp("server"),
+        AIRFLOW__NOVA__CREATIONS_PER_HOUR="10000",
+        AIRFLOW__NOVA__STARTS_PER_MINUTE="10000",
     ) as running:
         yield running

@@ -30,7 +30,7 @@ _BUNDLES = [
 # Written to the home's airflow.cfg once; what the user changes there stays.
 _DEFAULTS = {
     "core": {
-        "auth_manager": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+        "auth_manager": "airflow_nova.plugins.auth_manager.NovaAuthManager",
         "executor": "LocalExecutor",
         "load_examples": "False",
         # Each slot is an idle process.

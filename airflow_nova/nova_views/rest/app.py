@@ -5,12 +5,21 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from airflow_nova.control.services import Services
-from airflow_nova.nova_views.rest import bundles, connections, identity, platform, runs, tasks
+from airflow_nova.nova_views.rest import (
+    accounts,
+    bundles,
+    connections,
+    identity,
+    notebooks,
+    platform,
+    runs,
+    tasks,
+)
 from airflow_nova.nova_views.rest.dependencies import Authenticate, signed_in
 from airflow_nova.nova_views.rest.errors import ERROR_RESPONSES, add_error_handlers
 from airflow_nova.nova_views.rest.guard import GuardMiddleware
 
-_SIGNED_IN = (identity, bundles, connections, runs)
+_SIGNED_IN = (identity, accounts, bundles, connections, notebooks, runs)
 
 
 def create_app(services: Services, authenticate: Authenticate) -> FastAPI:

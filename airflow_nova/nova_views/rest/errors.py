@@ -32,6 +32,7 @@ _STATUS = {
     errors.RateLimitError: 429,
     errors.UnavailableError: 502,
     errors.CommitUnknownError: 502,
+    errors.NotConfiguredError: 503,
 }
 
 

@@ -12,7 +12,12 @@ from airflow_nova.resources.deploy import MAX_FILE_BYTES
 _MIB = 2**20
 _DEFAULT_LIMIT = 2 * _MIB
 # The first prefix that fits decides.
-_LIMITS = {"/api/bundles/files/": MAX_FILE_BYTES, "/api/bundles/": 32 * _MIB, "/api/tasks/": 256 * _MIB}
+_LIMITS = {
+    "/api/notebooks/": 5 * _MIB,
+    "/api/bundles/files/": MAX_FILE_BYTES,
+    "/api/bundles/": 32 * _MIB,
+    "/api/tasks/": 256 * _MIB,
+}
 
 
 class GuardMiddleware:

@@ -5,10 +5,10 @@ from fastapi import APIRouter
 from airflow_nova.nova_views.rest.dependencies import CallerDep, PipelineNameDep, ServicesDep
 from airflow_nova.resources.results import RunResults
 
-router = APIRouter(prefix="/pipelines/{namespace}/{name}/runs")
+router = APIRouter()
 
 
-@router.get("/{run_id}/results")
+@router.get("/pipelines/{namespace}/{name}/runs/{run_id}/results")
 def pipelines_run_results(
     name: PipelineNameDep, run_id: str, caller: CallerDep, services: ServicesDep
 ) -> RunResults:

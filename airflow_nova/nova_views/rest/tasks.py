@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from airflow_nova.control.task_gateway import Attempt
@@ -28,6 +28,11 @@ def task_begin(attempt: AttemptDep, services: ServicesDep) -> list[TableResult]:
 @router.get("/connection")
 def task_connection(name: str, attempt: AttemptDep, services: ServicesDep) -> Connection:
     return services.tasks.connection(attempt, name)
+
+
+@router.get("/notebook")
+def task_published_notebook(attempt: AttemptDep, services: ServicesDep) -> Response:
+    return Response(services.tasks.published_notebook(attempt), media_type="application/json")
 
 
 @router.put("/notebook")

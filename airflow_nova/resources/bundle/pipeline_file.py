@@ -102,7 +102,7 @@ class PipelineReader:
             # The plan reports a pattern that is refused or matches nothing, but cannot see symlinks.
             with self._source.at(*path, "ingest", "from", "files"):
                 self._files |= find_files(self._root, task.ingest.source.files)
-        if task.notebook:
+        if task.notebook and task.notebook.file:
             with self._source.at(*path, "notebook", "file"):
                 self._add_notebook(task.notebook.file)
         return task

@@ -39,7 +39,9 @@ def run_notebook(notebook: Notebook, context: TaskContext) -> TaskResult:
 
 
 def _pinned_content(notebook: Notebook, context: TaskContext) -> bytes:
-    path = context.files.get(notebook.file)
+    if notebook.name and notebook.object_version:
+        return context.port.published_notebook(notebook.name, notebook.object_version)
+    path = context.files.get(notebook.file or "")
     if path is None or not path.is_file():
         raise ConfigError(f"the notebook {notebook.file} does not exist")
     return strip_notebook(path.read_bytes())

@@ -58,6 +58,7 @@ def upgrade() -> None:
         sa.Column("manifest", sa.String(), nullable=False),
         sa.Column("loaded_manifest", sa.String(), nullable=True),
         sa.Column("writes", sa.JSON(), nullable=False),
+        sa.Column("watched_file", sa.String(), nullable=True),
         sa.Column("deployment", sa.JSON(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("created_by", sa.String(), nullable=False),

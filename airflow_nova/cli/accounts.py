@@ -1,0 +1,5 @@
+"""Accounts."""
+
+import typer
+
+app = typer.Typer()

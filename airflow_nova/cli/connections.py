@@ -1,0 +1,5 @@
+"""Connections."""
+
+import typer
+
+app = typer.Typer()

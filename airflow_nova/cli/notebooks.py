@@ -1,0 +1,5 @@
+"""Notebooks."""
+
+import typer
+
+app = typer.Typer()

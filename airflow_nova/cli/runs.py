@@ -1,0 +1,5 @@
+"""Runs."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,72 @@
+"""Pipelines, their versions and their deploys."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from sqlalchemy import ForeignKey, Index, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from airflow_nova.control.store.tables.base import Json, Row, now
+
+
+class PipelineRow(Row):
+    """What changes in place. Deletion is soft, and frees the name."""
+
+    __tablename__ = "pipelines"
+    __table_args__ = (
+        Index("ix_pipelines_live_name", "name", unique=True, sqlite_where=text("deleted_at IS NULL")),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    owner_group: Mapped[str]
+    description: Mapped[str]
+    schedule: Mapped[Json | None]
+    schedule_since: Mapped[datetime]
+    options: Mapped[Json]
+    version: Mapped[int]
+    revision: Mapped[int]
+    """Counts every change, so that an editor can tell when someone else got there first."""
+    manifest: Mapped[str]
+    loaded_manifest: Mapped[str | None]
+    """The one that Airflow was last seen to have read."""
+    writes: Mapped[list[str]]
+    watched_file: Mapped[str | None]
+    """Set if the pipeline is managed outside Nova."""
+    deployment: Mapped[Json | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    created_by: Mapped[str]
+    changed_at: Mapped[datetime]
+    deleted_at: Mapped[datetime | None]
+
+
+class VersionRow(Row):
+    """Never changed once written."""
+
+    __tablename__ = "versions"
+
+    pipeline_id: Mapped[str] = mapped_column(ForeignKey("pipelines.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    definition: Mapped[Json]
+    """The pipeline's tasks, params and files."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    created_by: Mapped[str]
+
+
+class DeployRow(Row):
+    """Each deploy that changed something, whole, so that it can be applied again."""
+
+    __tablename__ = "deploys"
+    __table_args__ = (Index(None, "bundle", "target"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    owner_group: Mapped[str]
+    bundle: Mapped[str]
+    target: Mapped[str]
+    developer: Mapped[str]
+    """Whose development deploy this is; empty in production."""
+    request: Mapped[Json]
+    rolled_back: Mapped[bool] = mapped_column(default=False)
+    deployed_by: Mapped[str]
+    deployed_at: Mapped[datetime] = mapped_column(default=now)

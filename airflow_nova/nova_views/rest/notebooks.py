@@ -1,0 +1,5 @@
+"""Notebooks."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

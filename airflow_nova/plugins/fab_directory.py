@@ -1,0 +1,4 @@
+"""The directory protocol on Flask-AppBuilder's users and roles."""
+
+
+class FabDirectory: ...
