@@ -34,8 +34,8 @@ class EmbeddedEngine:
 
     @contextmanager
     def execute(self, sql: str, *, write_id: str | None = None) -> Iterator[Answer]:
-        statement = read_statement(sql)
         with self._execution() as execution:
+            statement = read_statement(sql)
             if isinstance(statement, Query):
                 plan = Plan(self._lake)
                 with _as_sql_errors():
