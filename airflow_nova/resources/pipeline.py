@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
+from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Digest, GroupName, Model, Text, spelled
+from airflow_nova.resources.names import TableName
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.task import Task
@@ -43,11 +45,38 @@ class Options(Model):
     """`Allow` lets runs overlap. `Replace` behaves as `Forbid`."""
 
 
+def _table_name(text: str) -> str:
+    try:
+        return str(TableName.parse(text))
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
+
+
+class Trigger(Model):
+    """Any one of these starts a run."""
+
+    tables: list[Annotated[str, Field(max_length=500), AfterValidator(_table_name)]] = Field(
+        default=[], max_length=100
+    )
+    """Start when a task has written one of these, each as catalog.schema.table."""
+    pipelines: list[PipelineName] = Field(default=[], max_length=100)
+    """Start when a run of one of these has succeeded."""
+    enabled: bool = True
+    """Development targets turn this off."""
+
+    @model_validator(mode="after")
+    def _check_not_empty(self) -> Self:
+        if not (self.tables or self.pipelines):
+            raise ValueError("give `tables` or `pipelines`, or remove `trigger`")
+        return self
+
+
 class PipelineHeader(Model):
     name: PipelineName
     description: str = Field(default="", max_length=4000)
     owner_group: GroupName
     schedule: Schedule | None = None
+    trigger: Trigger | None = None
     params: dict[ParamName, ParamValue] = Field(default={})
     """Defaults for `${params.<name>}`. A run may override them."""
     options: Options = Field(default_factory=Options)
@@ -72,7 +101,7 @@ class Pipeline(PipelineHeader):
             if single
             else "tasks"
         )
-        parts = ("tasks", "files", "schedule", "params", "options", "description")
+        parts = ("tasks", "files", "schedule", "trigger", "params", "options", "description")
         return [
             work if part == "tasks" else part for part in parts if getattr(self, part) != getattr(other, part)
         ]
@@ -83,5 +112,9 @@ class Pipeline(PipelineHeader):
         return self.options.timeout_minutes or (None if loads else DEFAULT_TIMEOUT_MINUTES)
 
 
-def dag_id(pipeline_name: str) -> str:
-    return f"{NAMESPACE}__{pipeline_name}"
+def dag_id(name: str) -> str:
+    return f"{NAMESPACE}__{name}"
+
+
+def pipeline_name(dag: str) -> str:
+    return dag.removeprefix(dag_id(""))
