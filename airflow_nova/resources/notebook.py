@@ -1,6 +1,8 @@
 """The `notebook` task, and the form in which a notebook is stored."""
 
+import ast
 import json
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -8,18 +10,16 @@ from pydantic import Field, model_validator
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model, Text, spelled
 
-NotebookParamName = Annotated[
-    str, spelled(r"[A-Za-z_][A-Za-z0-9_]{0,63}", "a Python name of up to 64 characters")
-]
+NOTEBOOK_NAME = r"[A-Za-z0-9][A-Za-z0-9._ -]{0,127}\.ipynb"
+NOTEBOOK_NAME_RULE = "up to 128 letters, digits, dots, spaces, dashes and underscores, then .ipynb"
+OBJECT_VERSION = r"[!-~]{1,128}"
+_PARAM_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,63}"
+_MOST_PARAMETERS = 32
+_PARAMETER_CELL_CHARACTERS = 100_000
 
-NotebookName = Annotated[
-    str,
-    spelled(
-        r"[A-Za-z0-9][A-Za-z0-9._ -]{0,127}\.ipynb",
-        "letters, digits, dots, spaces, dashes and underscores, then .ipynb",
-    ),
-]
-ObjectVersion = Annotated[str, spelled(r"[!-~]{1,128}", "a version as a publish answered it")]
+NotebookParamName = Annotated[str, spelled(_PARAM_NAME, "a Python name of up to 64 characters")]
+NotebookName = Annotated[str, spelled(NOTEBOOK_NAME, NOTEBOOK_NAME_RULE)]
+ObjectVersion = Annotated[str, spelled(OBJECT_VERSION, "a version as a publish answered it")]
 
 
 class Notebook(Model):
@@ -51,6 +51,45 @@ def strip_notebook(content: bytes) -> bytes:
         if notebook["nbformat_minor"] >= 5:
             cell.setdefault("id", f"cell-{position}")
     return json.dumps(notebook, sort_keys=True, separators=(",", ":")).encode()
+
+
+def declared_parameters(content: bytes) -> dict[str, str]:
+    """The `name = literal` lines of the first cell tagged `parameters`, with each default as text."""
+    source = next(
+        ("".join(cell["source"]) for cell in _parse(content)["cells"] if _holds_parameters(cell)), ""
+    )
+    # Without the last piece, which is empty or was cut short.
+    lines = f"{source}\n"[:_PARAMETER_CELL_CHARACTERS].split("\n")[:-1]
+    parameters: dict[str, str] = {}
+    for name, default in filter(None, map(_literal_assignment, lines)):
+        parameters.setdefault(name, default)
+    return dict(list(parameters.items())[:_MOST_PARAMETERS])
+
+
+def _holds_parameters(cell: dict[str, Any]) -> bool:
+    tags = cell["metadata"].get("tags")
+    return isinstance(tags, list) and "parameters" in tags
+
+
+def _literal_assignment(line: str) -> tuple[str, str] | None:
+    try:
+        match ast.parse(line).body:
+            case [
+                ast.Assign(targets=[ast.Name(id=name)], value=node)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as node)
+            ] if re.fullmatch(_PARAM_NAME, name):
+                value = ast.literal_eval(node)
+            case _:
+                return None
+    except (SyntaxError, ValueError, TypeError, OverflowError, MemoryError, RecursionError):
+        return None
+    # An escape in a string can spell half a character, which no answer can carry.
+    text = (
+        value.encode(errors="replace")
+        if isinstance(value, str)
+        else line.encode()[node.col_offset : node.end_col_offset]
+    )
+    return name, text.decode()
 
 
 def _parse(content: bytes) -> dict[str, Any]:
