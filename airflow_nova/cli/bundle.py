@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from airflow_nova.cli.options import HERE, BundleFolder, TargetName, local_user
+from airflow_nova.cli.options import HERE, BundleFolder, Params, RunDate, TargetName, local_user, parse_pairs
 from airflow_nova.cli.output import complain, print_json_line
 
 app = typer.Typer(help="Create, check and deploy bundles.", no_args_is_help=True)
@@ -85,6 +86,39 @@ def deploy(
 
     deployer = Deployer(folder, target, accept_drift)
     (deployer.plan if dry_run else deployer.deploy)(prune, diff)
+
+
+@app.command()
+def run(
+    pipeline: Annotated[str, typer.Argument(help="The pipeline's name in the bundle.")],
+    folder: BundleFolder = HERE,
+    target: TargetName = None,
+    date: RunDate = None,
+    param: Params = None,
+    wait: Annotated[bool, typer.Option(help="Wait for the run's end.")] = True,
+) -> None:
+    """Start one of the bundle's deployed pipelines on the server."""
+    from airflow_nova.cli.deployer import Deployer
+    from airflow_nova.cli.runs import start_run
+
+    deployer = Deployer(folder, target)
+    name = deployer.resolved.deployed_name(pipeline)
+    start_run(deployer.client, name, date and date.date(), parse_pairs(param, "--param"), wait)
+
+
+@app.command()
+def generate(
+    arguments: Annotated[list[str], typer.Argument(metavar="[NAMESPACE] PIPELINE [DIR]")],
+) -> None:
+    """Write a pipeline of the server into the bundle."""
+    from airflow_nova.cli import documents
+    from airflow_nova.client import Client
+    from airflow_nova.resources.bundle.loader import Bundle
+    from airflow_nova.resources.pipeline import NAMESPACE
+
+    split = 2 if len(arguments) > 2 or (len(arguments) == 2 and arguments[0] == NAMESPACE) else 1
+    bundle = Bundle(Path(*arguments[split:]))
+    documents.generate(bundle, documents.fetch_spec(Client(), arguments[:split]))
 
 
 @app.command()

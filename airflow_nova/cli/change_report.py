@@ -5,19 +5,15 @@ from __future__ import annotations
 import difflib
 import sys
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from itertools import islice
 from typing import Any
 
-import yaml
-
+from airflow_nova.cli.documents import as_yaml
 from airflow_nova.cli.output import complain, print_json_line, printable
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.deploy import Change, DeployOutcome
 from airflow_nova.resources.pipeline import Pipeline
 
 _PLANNED = {"created": "would-create", "updated": "would-update", "deleted": "would-delete"}
-_NEXT_RUNS = 5
 
 
 def report(outcome: DeployOutcome, pipelines: list[Pipeline], applied: bool, diff: bool = False) -> None:
@@ -43,11 +39,8 @@ def _line(change: Change, applied: bool) -> dict[str, Any]:
 
 
 def _next_runs(pipeline: Pipeline | None) -> dict[str, list[str]]:
-    schedule = pipeline.schedule if pipeline else None
-    if schedule is None or not schedule.enabled:
-        return {}
-    fires = islice(schedule.fires_after(datetime.now(UTC)), _NEXT_RUNS)
-    return {"nextRuns": [fire.astimezone(schedule.zone).isoformat() for fire in fires]}
+    fires = pipeline.schedule.preview() if pipeline and pipeline.schedule else []
+    return {"nextRuns": [fire.isoformat() for fire in fires]} if fires else {}
 
 
 def _diff(deployed: Pipeline, wanted: Pipeline) -> Iterator[str]:
@@ -69,6 +62,4 @@ def _parts(pipeline: Pipeline) -> dict[str, str]:
         for task in tasks
         if "sql" in task
     }
-    return statements | {
-        key: yaml.safe_dump(value, sort_keys=False, allow_unicode=True) for key, value in fields.items()
-    }
+    return statements | {key: as_yaml(value) for key, value in fields.items()}

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
-from airflow_nova.cli.options import HERE, BundleFolder, Params, TargetName, local_user, parse_pairs
+from airflow_nova.cli.options import HERE, BundleFolder, Params, RunDate, TargetName, local_user, parse_pairs
 from airflow_nova.cli.output import FAILED
 
 
@@ -16,9 +15,7 @@ def run(
     target: TargetName = None,
     only: Annotated[str | None, typer.Option(metavar="PIPELINE", help="Run just this pipeline.")] = None,
     task: Annotated[str | None, typer.Option(metavar="NAME", help="Run just this task.")] = None,
-    date: Annotated[
-        datetime | None, typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The run's date.")
-    ] = None,
+    date: RunDate = None,
     param: Params = None,
 ) -> None:
     """Run a bundle in this process, without Airflow."""

@@ -8,7 +8,13 @@ from contextlib import contextmanager
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.pipelines import Pipelines, current_pipeline, is_modified, live_pipelines
+from airflow_nova.control.pipelines import (
+    Pipelines,
+    current_pipeline,
+    is_modified,
+    live_pipelines,
+    require_managed_here,
+)
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.resources.bundle.loader import development_prefix
@@ -53,7 +59,7 @@ class Proposal:
         for name, row in self._rows.items():
             if request.prune and name not in names and in_scope(row, caller, request):
                 with self.about(name):
-                    modified = self._check_drift(row, current_pipeline(session, row))
+                    modified = self._check_drift(row)
                     self.outcome.changes.append(Change(name=name, action="deleted", modified=modified))
                     self.deletes.append(row)
 
@@ -84,9 +90,9 @@ class Proposal:
     def _update(self, row: PipelineRow, pipeline: Pipeline) -> Change:
         before = current_pipeline(self._session, row)
         changes = pipeline.differences(before)
-        modified = bool(changes) and self._check_drift(row, before)
+        modified = bool(changes) and self._check_drift(row)
         # The bundle now says what someone had typed in by hand: it only takes the pipeline over.
-        if not changes and (row.deployment is None or is_modified(row, before)):
+        if not changes and (row.deployment is None or is_modified(row)):
             changes = ["deployment"]
         if not changes:
             return Change(name=row.name, action="unchanged")
@@ -98,17 +104,19 @@ class Proposal:
             raise ConfigError(
                 f"its group is {pipeline.owner_group}, but the bundle's is {request.owner_group}"
             )
-        is_scheduled = pipeline.schedule is not None and pipeline.schedule.enabled
-        if request.mode == "development" and (is_scheduled or not pipeline.name.startswith(prefix)):
-            raise ConfigError(f"a development pipeline is named {prefix}<name> and has its schedule off")
+        starts_itself = any(start and start.enabled for start in (pipeline.schedule, pipeline.trigger))
+        if request.mode == "development" and (starts_itself or not pipeline.name.startswith(prefix)):
+            raise ConfigError(f"a development pipeline is named {prefix}<name> and starts only by hand")
         if row is not None and row.owner_group != request.owner_group:
             raise ConflictError("another group has a pipeline of this name; rename yours")
+        if row is not None:
+            require_managed_here(row)
         if row is not None and row.deployment and not in_scope(row, self._caller, request):
             origin = "the bundle {bundle}, target {target}".format_map(row.deployment)
             raise ConflictError(f"it was deployed from {origin}; rename yours, or destroy that deploy first")
 
-    def _check_drift(self, row: PipelineRow, stored: Pipeline) -> bool:
-        modified = is_modified(row, stored)
+    def _check_drift(self, row: PipelineRow) -> bool:
+        modified = is_modified(row)
         if modified and self.request.block_drift:
             raise ConflictError(
                 "it was edited since its last deploy; pass --accept-drift to overwrite the edit"

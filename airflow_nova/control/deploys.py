@@ -67,8 +67,7 @@ class Deploys:
         caller.require_member(scope.owner_group)
         with self.store.read() as session:
             rows = _rows_in_scope(session, caller, scope)
-            modified = {row.name: is_modified(row, current_pipeline(session, row)) for row in rows}
-        dags = self.scheduler.dags(modified)
+        dags = self.scheduler.dags([row.name for row in rows])
         return [
             LoadState(
                 name=row.name,
@@ -76,7 +75,7 @@ class Deploys:
                 loaded=self.publisher.is_current(row, dags.get(row.name)),
                 error=self.publisher.load_error(row, dags.get(row.name)),
                 deployment=Deployment.model_validate(row.deployment),
-                modified=modified[row.name],
+                modified=is_modified(row),
             )
             for row in rows
         ]

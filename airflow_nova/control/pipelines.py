@@ -16,7 +16,7 @@ from airflow_nova.control.rate_limits import RateLimit
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
-from airflow_nova.errors import ConfigError, ForbiddenError, NotFoundError
+from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.pipeline import Pipeline
@@ -47,9 +47,16 @@ def current_pipeline(session: Session, row: PipelineRow) -> Pipeline:
     return Pipeline.model_validate({**header, "schedule": row.schedule, "options": row.options, **definition})
 
 
-def is_modified(row: PipelineRow, stored: Pipeline) -> bool:
+def require_managed_here(row: PipelineRow) -> None:
+    if row.watched_file is not None:
+        raise ConflictError(
+            f"this pipeline is managed outside Nova; change {row.watched_file} in the watched folder"
+        )
+
+
+def is_modified(row: PipelineRow) -> bool:
     """Whether someone edited it since a bundle deployed it."""
-    return row.deployment is not None and row.deployment["digest"] != stored.digest
+    return row.deployment is not None and row.deployment["digest"] != row.digest
 
 
 class Pipelines:
@@ -111,6 +118,7 @@ class Pipelines:
         if row.schedule != stored.get("schedule"):
             row.schedule, row.schedule_since = stored.get("schedule"), row.changed_at
         row.description, row.options = pipeline.description, stored.get("options", {})
+        row.digest, row.task_kinds = pipeline.digest, {task.name: task.kind for task in pipeline.tasks}
         row.writes = sorted(str(table) for table in plan.use.writes if table.table)
         manifest = Manifest(
             format=1,

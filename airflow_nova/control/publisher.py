@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from sqlalchemy import update
@@ -11,6 +12,7 @@ from airflow_nova.control.pipelines import live_pipelines
 from airflow_nova.control.scheduler import DagState, Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PipelineRow
+from airflow_nova.errors import UnavailableError
 from airflow_nova.providers.objects.releases import Releases
 
 # More than this would be a backlog of their own, in front of the next person's edit.
@@ -30,7 +32,8 @@ class Publisher:
         with self._store.write() as session:
             rows = session.execute(live_pipelines().with_only_columns(PipelineRow.name, PipelineRow.manifest))
             self._releases.publish(dict(rows.all()))
-        if changed:
+        # Airflow would find the release by itself; asking only makes it sooner.
+        with suppress(UnavailableError):
             self._scheduler.reload(sorted(changed)[:_MOST_URGENT])
 
     def reconcile(self) -> None:

@@ -7,12 +7,15 @@ from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
 from airflow_nova.control.directory import Directory
 from airflow_nova.control.notebooks import Notebooks
+from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.task_gateway import TaskGateway
+from airflow_nova.control.watched_folder import WatchedFolder
+from airflow_nova.control.workers import Workers
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.settings import Settings
@@ -34,5 +37,8 @@ class Services:
         self.deploys = Deploys(
             self.store, self.audit, self.files, self.connections, self.pipelines, self.publisher, scheduler
         )
+        self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
+        self.watched = WatchedFolder(settings, self.store, self.audit, self.pipelines, self.publisher)
+        self.workers = Workers()
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
         self.tasks = TaskGateway(self.store, objects, self.connections, self.notebooks, scheduler)

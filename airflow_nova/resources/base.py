@@ -6,6 +6,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, WithJsonSchema
 from pydantic.alias_generators import to_camel
 
+# Having a limit also makes pydantic refuse text that is not valid Unicode, which nothing could store.
+MAX_TEXT = 5 * 2**20
+
 
 class Model(BaseModel):
     """Immutable, camelCase in files and on the wire, and closed to unknown keys."""
@@ -17,6 +20,7 @@ class Model(BaseModel):
         validate_by_name=True,
         extra="forbid",
         frozen=True,
+        str_max_length=MAX_TEXT,
         use_attribute_docstrings=True,
     )
 

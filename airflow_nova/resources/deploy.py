@@ -35,12 +35,15 @@ class DeployRequest(DeployScope):
     """Delete this scope's pipelines that the bundle no longer has."""
 
 
-class Deployment(Model):
+class Provenance(Model):
+    bundle: BundleName
+    target: TargetName
+    revision: Revision | None = None
+
+
+class Deployment(Provenance):
     """Where a pipeline came from."""
 
-    bundle: str
-    target: str
-    revision: str | None = None
     deployed_by: str
     deployed_at: datetime
     developer: str = ""

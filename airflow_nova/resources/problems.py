@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+
+from airflow_nova.errors import ConfigError
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
+M = TypeVar("M", bound=BaseModel)
 KeyPath = tuple[str | int, ...]
 
 
@@ -38,6 +41,14 @@ def problems_of(error: ValidationError, model: type[BaseModel], path: KeyPath = 
     for detail in error.errors(include_url=False):
         where = tuple(part for part in detail["loc"] if part != "[key]")
         yield Problem((*path, *where), _message(detail, model))
+
+
+def validated(model: type[M], data: Any, *path: str) -> M:
+    """The model, or a ConfigError with every problem."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise ConfigError("; ".join(map(str, problems_of(error, model, path)))) from None
 
 
 def _message(detail: ErrorDetails, model: type[BaseModel]) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -13,6 +14,7 @@ from pydantic import field_validator
 
 from airflow_nova.resources.base import Model
 
+PREVIEW_COUNT = 5
 # 29 February can be eight years away.
 _SEARCH_DAYS = 8 * 366
 _ITEM = re.compile(r"(?:\*|(?P<low>[0-9a-z]{1,3})(?:-(?P<high>[0-9a-z]{1,3}))?)(?:/(?P<step>[0-9]{1,3}))?")
@@ -112,6 +114,12 @@ class Schedule(Model):
 
     def __str__(self) -> str:
         return f"{self.cron} ({self.timezone})"
+
+    def preview(self, count: int = PREVIEW_COUNT) -> list[datetime]:
+        """The next fire times within a year, in the schedule's zone."""
+        now = datetime.now(UTC)
+        fires = islice(self.fires_after(now), count if self.enabled else 0)
+        return [fire.astimezone(self.zone) for fire in fires if fire - now <= timedelta(366)]
 
     def fires_after(self, moment: datetime) -> Iterator[datetime]:
         """Fire times in UTC, strictly after `moment`, earliest first."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.ingest import Ingest
@@ -29,6 +29,11 @@ class Task(Model):
     ingest: Ingest | None = None
     quality: Annotated[list[Check], Field(min_length=1)] | None = None
     notebook: Notebook | None = None
+
+    @field_validator("sql")
+    @classmethod
+    def _drop_terminator(cls, sql: str | None) -> str | None:
+        return sql and sql.rstrip("; \t\r\n")
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:

@@ -150,7 +150,7 @@ def test_files_saved_on_windows(tmp_path):
         {"a.sql": "\ufeffSELECT 1;\r\n-- done\r\n"},
         files=["a.sql"],
     )
-    assert resolve(tmp_path).pipelines[0].tasks[0].sql == "SELECT 1;\n-- done\n"
+    assert resolve(tmp_path).pipelines[0].tasks[0].sql == "SELECT 1;\n-- done"
 
 
 def test_anchors_share_keys(tmp_path):

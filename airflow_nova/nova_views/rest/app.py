@@ -11,6 +11,8 @@ from airflow_nova.nova_views.rest import (
     connections,
     identity,
     notebooks,
+    pipeline_checks,
+    pipelines,
     platform,
     runs,
     tasks,
@@ -19,7 +21,7 @@ from airflow_nova.nova_views.rest.dependencies import Authenticate, signed_in
 from airflow_nova.nova_views.rest.errors import ERROR_RESPONSES, add_error_handlers
 from airflow_nova.nova_views.rest.guard import GuardMiddleware
 
-_SIGNED_IN = (identity, accounts, bundles, connections, notebooks, runs)
+_SIGNED_IN = (identity, accounts, bundles, connections, notebooks, runs, pipeline_checks, pipelines)
 
 
 def create_app(services: Services, authenticate: Authenticate) -> FastAPI:

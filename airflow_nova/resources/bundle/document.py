@@ -16,6 +16,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.resources.placeholders import PLACEHOLDER
 from airflow_nova.resources.problems import KeyPath
 
+DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json")
 MAX_FILE_BYTES = 5 * 2**20
 MAX_DEPTH = 32
 MAX_VALUES = 300_000
@@ -50,7 +51,11 @@ def read_text(path: Path) -> str:
 
 
 def read_document(path: Path) -> Document:
-    text = PLACEHOLDER.sub("$\ue000\\1\ue001", read_text(path))
+    return parse_document(read_text(path))
+
+
+def parse_document(text: str) -> Document:
+    text = PLACEHOLDER.sub("$\ue000\\1\ue001", text)
     try:
         _refuse_deep_nesting(text)
         root = yaml.compose(text, yaml.CSafeLoader)

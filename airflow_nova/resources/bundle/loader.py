@@ -35,11 +35,11 @@ class ResolvedTarget:
 
     def as_deployed(self, pipeline: BundlePipeline) -> BundlePipeline:
         header = pipeline.header
-        schedule = header.schedule
-        if schedule and self.target.mode == "development":
-            # Off, not gone: `${run.date}` must mean the same day as in production.
-            schedule = schedule.model_copy(update={"enabled": False})
-        changes = {"name": self.deployed_name(header.name), "schedule": schedule}
+        changes: dict[str, object] = {"name": self.deployed_name(header.name)}
+        for key, start in (("schedule", header.schedule), ("trigger", header.trigger)):
+            if start and self.target.mode == "development":
+                # Off, not gone: `${run.date}` must mean the same day as in production.
+                changes[key] = start.model_copy(update={"enabled": False})
         return replace(pipeline, header=header.model_copy(update=changes))
 
 

@@ -45,7 +45,7 @@ class Requirements(Model):
 
 class Target(Model):
     mode: Mode
-    """Development deploys under the name `dev-<user>-<name>`, with schedules off."""
+    """Development deploys under the name `dev-<user>-<name>`, with schedules and triggers off."""
     host: Annotated[str, spelled(r"https?://\S+", "a URL such as https://airflow.example.com")] | None = None
     """The server to deploy to."""
     run_as: str | None = None

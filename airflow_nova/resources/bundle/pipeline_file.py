@@ -22,6 +22,15 @@ from airflow_nova.resources.task import Task
 _SHORTHAND_KEYS = ("sql", "sqlFile", "into", "notebook")
 
 
+def with_tasks(data: dict[str, Any]) -> dict[str, Any]:
+    """A pipeline's keys, with the shorthand for one task written out."""
+    shorthand = {key: data[key] for key in _SHORTHAND_KEYS if key in data}
+    if "tasks" in data or not shorthand:
+        return data
+    rest = {key: value for key, value in data.items() if key not in shorthand}
+    return rest | {"tasks": [{"name": SINGLE_TASK, **shorthand}]}
+
+
 @dataclass(frozen=True)
 class BundlePipeline:
     header: PipelineHeader
@@ -45,12 +54,14 @@ class PipelineReader:
         self._listed_files = listed_files
         self._variables = variables
         self._files: dict[str, Path] = {}
-        self._task_paths: dict[int, KeyPath] = {}
+        self._is_shorthand = False
         self._sql_files: dict[int, str] = {}
 
     def read(self) -> BundlePipeline:
         """As much of the pipeline as is valid. The rest is reported to the source file."""
-        data = self._variables.fill(self._source.document.data, self._source)
+        written = self._variables.fill(self._source.document.data, self._source)
+        self._is_shorthand = "tasks" not in written
+        data = with_tasks(written)
         entries = self._take_task_entries(data)
         header = self._header(data)
         tasks = {i: task for i, entry in enumerate(entries) if (task := self._task(i, entry))}
@@ -61,19 +72,17 @@ class PipelineReader:
         return BundlePipeline(header, list(tasks.values()), self._files, plan)
 
     def _take_task_entries(self, data: dict[str, Any]) -> list[Any]:
-        shorthand = {key: data.pop(key) for key in _SHORTHAND_KEYS if key in data}
         entries = data.pop("tasks", None)
-        if shorthand and entries is None:
-            self._task_paths = {0: ()}
-            return [{"name": SINGLE_TASK, **shorthand}]
-        for key in shorthand:
+        for key in data.keys() & _SHORTHAND_KEYS:
             self._source.report(Problem((key,), "this pipeline has `tasks`; move this into one of them"))
         if not isinstance(entries, list) or not 0 < len(entries) <= MAX_TASKS:
             message = f"give a list of 1 to {MAX_TASKS:,} tasks, or one of sql, sqlFile and notebook"
             self._source.report(Problem(("tasks",), message))
             return []
-        self._task_paths = {index: ("tasks", index) for index in range(len(entries))}
         return entries
+
+    def _task_path(self, index: int) -> KeyPath:
+        return () if self._is_shorthand else ("tasks", index)
 
     def _header(self, data: dict[str, Any]) -> PipelineHeader:
         if data.setdefault("ownerGroup", self._group) != self._group:
@@ -91,7 +100,7 @@ class PipelineReader:
         return stand_in.model_copy(update={"name": "", "params": {k: str(v) for k, v in params.items()}})
 
     def _task(self, index: int, entry: Any) -> Task | None:
-        path = self._task_paths[index]
+        path = self._task_path(index)
         if isinstance(entry, dict) and isinstance(entry.get("sqlFile"), str):
             entry = self._with_sql_file(index, entry)
         parsed = self._source.parse(TaskEntry, entry, path)
@@ -108,7 +117,7 @@ class PipelineReader:
         return task
 
     def _with_sql_file(self, index: int, entry: dict[str, Any]) -> dict[str, Any]:
-        path, name = (*self._task_paths[index], "sqlFile"), str(PurePosixPath(entry["sqlFile"]))
+        path, name = (*self._task_path(index), "sqlFile"), str(PurePosixPath(entry["sqlFile"]))
         with self._source.at(*path):
             if "sql" in entry:
                 raise ConfigError("give either `sql` or `sqlFile`")
@@ -136,8 +145,8 @@ class PipelineReader:
         match problem.path:
             case ("tasks", int(index), "sql") if index in self._sql_files:
                 return Problem(
-                    (*self._task_paths[index], "sqlFile"), f"{self._sql_files[index]}: {problem.message}"
+                    (*self._task_path(index), "sqlFile"), f"{self._sql_files[index]}: {problem.message}"
                 )
             case ("tasks", int(index), *rest):
-                return Problem((*self._task_paths[index], *rest), problem.message)
+                return Problem((*self._task_path(index), *rest), problem.message)
         return problem

@@ -4,14 +4,12 @@ import json
 from pathlib import Path
 from string import Template
 
-from pydantic import ValidationError
-
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.bundle.editor_schema import editor_schema
 from airflow_nova.resources.bundle.loader import BUNDLE_FILE
 from airflow_nova.resources.bundle.models import BundleHeader
 from airflow_nova.resources.bundle.variables import user_slug
-from airflow_nova.resources.problems import problems_of
+from airflow_nova.resources.problems import validated
 
 _BUNDLE = """\
 # yaml-language-server: $$schema=.nova/bundle.schema.json
@@ -60,10 +58,7 @@ _SQL = "SELECT DATE '${run.date}' AS day, '${params.greeting}' AS greeting\n"
 
 def write_starter(folder: Path, name: str | None, group: str) -> None:
     name = name or user_slug(folder.resolve().name, "-")
-    try:
-        BundleHeader(name=name, owner_group=group)
-    except ValidationError as error:
-        raise ConfigError("\n".join(map(str, problems_of(error, BundleHeader)))) from None
+    validated(BundleHeader, {"name": name, "ownerGroup": group})
     schema = name.replace("-", "_") if name[0].isalpha() else "_" + name.replace("-", "_")
     files = {
         BUNDLE_FILE: Template(_BUNDLE).substitute(name=name, group=group, schema=schema),

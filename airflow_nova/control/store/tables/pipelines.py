@@ -31,6 +31,9 @@ class PipelineRow(Row):
     manifest: Mapped[str]
     loaded_manifest: Mapped[str | None]
     """The one that Airflow was last seen to have read."""
+    # These three follow from the rest. They spare listings and deploys from parsing every definition.
+    digest: Mapped[str]
+    task_kinds: Mapped[Json]
     writes: Mapped[list[str]]
     watched_file: Mapped[str | None]
     """Set if the pipeline is managed outside Nova."""

@@ -57,6 +57,8 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("manifest", sa.String(), nullable=False),
         sa.Column("loaded_manifest", sa.String(), nullable=True),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("task_kinds", sa.JSON(), nullable=False),
         sa.Column("writes", sa.JSON(), nullable=False),
         sa.Column("watched_file", sa.String(), nullable=True),
         sa.Column("deployment", sa.JSON(), nullable=True),

@@ -1,0 +1,112 @@
+"""A pipeline in the form of a Kubernetes custom resource, as tools outside Nova write it."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.resources.base import Model, spelled
+from airflow_nova.resources.pipeline import NAMESPACE
+from airflow_nova.resources.task import TaskKind
+
+# Airflow's administrator role is no one's owner group, so only administrators see what it owns.
+ADMINISTRATORS = "Admin"
+_NO_TIMEOUT = "31d"
+_MINUTES = {"s": 1 / 60, "m": 1, "h": 60, "d": 1440}
+
+Duration = Annotated[str, spelled(r"[0-9]{1,9}[smhd]", "a number and s, m, h or d, such as 90m")]
+
+
+class Metadata(Model):
+    name: str
+    namespace: str = NAMESPACE
+    labels: dict[str, str] = Field(default={})
+    annotations: dict[str, str] = Field(default={})
+
+
+class Retries(Model):
+    attempts: int = 0
+    backoff: Duration = "1m"
+
+
+class NotebookConfig(Model):
+    notebook: str
+    object_version: str
+    params: str = "{}"
+    """A JSON object, as text."""
+
+
+class ResourceTask(Model):
+    name: str
+    kind: TaskKind
+    depends_on: list[str] = Field(default=[])
+    sql: str | None = None
+    config: NotebookConfig | None = None
+    # As in a bundle, whose models check them.
+    into: Any = None
+    ingest: Any = None
+    quality: Any = None
+
+    def as_task(self) -> dict[str, Any]:
+        task = self.model_dump(exclude={"kind", "config"}, exclude_none=True)
+        if self.config:
+            try:
+                params = json.loads(self.config.params)
+            except ValueError:
+                raise ConfigError(f"task {self.name}: config.params is not JSON") from None
+            task["notebook"] = {
+                "name": self.config.notebook,
+                "objectVersion": self.config.object_version,
+                "params": params,
+            }
+        if self.kind not in task:
+            raise ConfigError(
+                f"task {self.name}: its kind is {self.kind}, but it has nothing of that kind to run"
+            )
+        return task
+
+
+class PipelineSpec(Model):
+    owner_group: str | None = None
+    run_as: str | None = None
+    schedule: Any = None
+    trigger: Any = None
+    params: Any = None
+    retries: Retries = Field(default_factory=Retries)
+    timeout: Duration = _NO_TIMEOUT
+    concurrency: str = "Forbid"
+    engine: Literal["airflow"] = "airflow"
+    tasks: list[ResourceTask]
+
+
+class PipelineResource(Model):
+    api_version: Literal["stardelt.io/v1alpha1"]
+    kind: Literal["Pipeline"]
+    metadata: Metadata
+    spec: PipelineSpec
+
+    def as_pipeline(self) -> dict[str, Any]:
+        """The keys of a pipeline file."""
+        spec = self.spec
+        if spec.run_as != (spec.owner_group and f"pipeline-{spec.owner_group}"):
+            raise ConfigError("give both ownerGroup and `runAs: pipeline-<ownerGroup>`, or neither")
+        return {
+            "name": self.metadata.name,
+            "ownerGroup": spec.owner_group or ADMINISTRATORS,
+            **spec.model_dump(include={"schedule", "trigger", "params"}, exclude_none=True),
+            "options": {
+                "retries": spec.retries.attempts,
+                "backoffMinutes": _minutes(spec.retries.backoff),
+                "timeoutMinutes": _minutes(spec.timeout),
+                "concurrency": spec.concurrency,
+            },
+            "tasks": [task.as_task() for task in spec.tasks],
+        }
+
+
+def _minutes(duration: str) -> int:
+    return math.ceil(round(int(duration[:-1]) * _MINUTES[duration[-1]], 6))
