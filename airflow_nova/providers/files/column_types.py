@@ -58,9 +58,7 @@ class ColumnProfile:
     def _holds_numbers(self) -> bool:
         if not self._is_number or self._numbers.has_code or Spelling.STRING in self._spelling:
             return False
-        if Spelling.MACHINE in self._spelling:
-            return Spelling.MARKED not in self._spelling
-        return not self._numbers.all_code_like
+        return Spelling.MACHINE in self._spelling or not self._numbers.all_code_like
 
     @property
     def evident_mark(self) -> str | None:
@@ -77,11 +75,14 @@ class ColumnProfile:
     def settle(self, marks: set[str], orders: set[str], usual_mark: str | None) -> None:
         """Where the values allow several notations, follow the rest of the file."""
         digits, doubt = self._numbers.digits, self._numbers.doubt
-        if len(digits) > 1 and doubt:
-            if len(marks) == 1:
-                self._numbers.digits = {mark: digits[mark] for mark in marks}
-            elif not marks and usual_mark and usual_mark in doubt[1]:
-                self._numbers.digits = {usual_mark: digits[usual_mark]}
+        if usual_mark in marks:
+            marks = {usual_mark}
+            # Beside a column of 1.5, one of "1,2" holds lists.
+            self._is_number = self._is_number and usual_mark in digits
+        elif usual_mark and doubt and usual_mark in doubt[1]:
+            marks = set() if marks else {usual_mark}
+        if len(digits) > 1 and len(marks) == 1:
+            self._numbers.digits = {mark: digits[mark] for mark in marks}
         if len(orders) == 1 and orders <= set(self._moments.orders):
             self._moments.orders = list(orders)
 

@@ -73,8 +73,8 @@ class BlockParser:
             else:
                 whole = self._whole_records.match(text, 0, end)
             end = whole.end() if whole else 0
-        if end or is_last:
-            yield self._parse(text[:end] or b"\n")
+        if end:
+            yield self._parse(text[:end])
         rest = text[end:]
         if rest and (is_last or not self._unfinished.fullmatch(rest)):
             raise self._broken_quote(rest)

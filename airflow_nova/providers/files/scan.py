@@ -52,10 +52,16 @@ def converted(
         return convert(values)
     except ValueError as error:
         index = first_misfit(values, convert)
-        value = values[index]
-        found = shown(value.cast(pa.string()) if pa.types.is_temporal(value.type) else value)
+        found = shown(_printed(values[index : index + 1]))
         hint = "" if file.format == "parquet" else ", list it in `nullValues`"
         raise DataError(
             f"{file.at(numbers[index].as_py())}, column {target.column!r}: {found} does not fit "
             f"{type_name(target.type)} exactly; correct it{hint}, or give the column another type in `types`"
         ) from error
+
+
+def _printed(value: pa.Array) -> object:
+    """Arrow prints times, as Python's own cannot hold nanoseconds."""
+    if pa.types.is_nested(value.type):
+        return " ".join(value.to_string().split())
+    return (value.cast(pa.string()) if pa.types.is_temporal(value.type) else value)[0].as_py()

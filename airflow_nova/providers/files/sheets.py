@@ -22,7 +22,7 @@ from airflow_nova.providers.files.header import SAMPLE_ROWS, Header, Row
 
 MAX_WORKBOOK_BYTES = 200 << 20
 _CHUNK_CELLS = 1 << 19
-_MARKED = r"\s*[-+]?(?:[\d.]*,[\d.,]+|[1-9]\d{0,2}\.\d{3})\s*"
+_MARKED = r"\s*[-+(]?[1-9]\d{0,2}[.,]\d{3}[-)]?\s*"
 
 
 def _number(value: float) -> str:
