@@ -47,7 +47,7 @@ class Database:
             session.autocommit = True
             cursor = session.cursor()
             cursor.execute(sql, parameters)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def create_database(self, options=""):
         name = f"db_{secrets.token_hex(6)}"

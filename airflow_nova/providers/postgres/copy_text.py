@@ -109,7 +109,7 @@ def _split(chunk: bytes, types: Sequence[pl.DataType]) -> pl.DataFrame:
         chunk,
         schema={str(position): kind for position, kind in enumerate(types)},
         has_header=False,
-        skip_lines=1,
+        skip_rows=1,
         separator="\t",
         quote_char=None,
         null_values=r"\N",
