@@ -88,7 +88,8 @@ def test_every_type_arrives_exactly_alone_and_in_an_array(postgres, role_setting
     for number, (declaration, (kind, values)) in enumerate(CASES.items()):
         postgres.execute(
             f"CREATE TABLE t{number} (v {declaration}, a {declaration}[]);"
-            f"INSERT INTO t{number} SELECT v, ARRAY[v, NULL] FROM (SELECT unnest(%s::text[])::{declaration} v) s",
+            f"INSERT INTO t{number} SELECT v, ARRAY[v, NULL] "
+            f"FROM (SELECT unnest(%s::text[])::{declaration} v) s",
             [[*values, None]],
         )
         table = read_table(reader, f"t{number}")

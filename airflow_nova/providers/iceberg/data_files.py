@@ -26,6 +26,7 @@ FILE_BYTES = 128 * 2**20
 BUFFER_BYTES = 48 * 2**20
 ROW_GROUP_ROWS = 256 * 2**10
 MAX_OPEN_FILES = 64
+_SAMPLE_ROWS = 4096
 
 Partition = tuple[Any, ...]
 
@@ -73,7 +74,7 @@ class WriteTarget:
                         if len(open_files) == MAX_OPEN_FILES:
                             # Closing the oldest would close every file when partitions come round in turn.
                             finished.append(open_files.popitem()[1].finish())
-                        open_files[partition] = _OpenFile(self, partition)
+                        open_files[partition] = _OpenFile(self, partition, rows)
                     open_files[partition].write(rows)
                     if open_files[partition].size >= FILE_BYTES:
                         finished.append(open_files.pop(partition).finish())
@@ -113,8 +114,22 @@ class WriteTarget:
             yield tuple(key.values()), rows.take(members.values)
 
 
+def _dictionary_columns(rows: pa.Table) -> list[str] | bool:
+    """A dictionary of mostly distinct values takes time to build and makes the file larger."""
+    # Parquet names a nested column by its leaves, so those tables keep the default.
+    if rows.num_rows < _SAMPLE_ROWS or any(kind.num_fields for kind in rows.schema.types):
+        return True
+    sample = rows.slice(0, _SAMPLE_ROWS)
+    return [
+        name
+        for name, values in zip(sample.column_names, sample.columns, strict=True)
+        if isinstance(values.type, pa.BaseExtensionType)
+        or pc.count_distinct(values).as_py() <= 0.9 * (len(values) - values.null_count)
+    ]
+
+
 class _OpenFile:
-    def __init__(self, target: WriteTarget, partition: Partition) -> None:
+    def __init__(self, target: WriteTarget, partition: Partition, first_rows: pa.Table) -> None:
         make_folder(target.folder)
         self._schema = target.schema
         self._partition = partition
@@ -127,6 +142,7 @@ class _OpenFile:
             compression_level=1,
             store_decimal_as_integer=True,
             store_schema=False,
+            use_dictionary=_dictionary_columns(first_rows),
         )
 
     @property
