@@ -12,6 +12,7 @@ from typing import Any
 from airflow_nova.errors import ConfigError
 
 DEFAULT_CATALOG = "warehouse"
+FIRST_GROUP = "data"
 SECTION = "nova"
 
 
@@ -20,13 +21,15 @@ class Settings:
     """Each field but `home` is a key of the section; `airflow.cfg.example` describes them."""
 
     home: Path
-    trusted_groups: tuple[str, ...] = ("data",)
+    trusted_groups: tuple[str, ...] = (FIRST_GROUP,)
     egress_allow: tuple[str, ...] = ()
     creations_per_hour: int = 10
     starts_per_minute: int = 10
     watched_folder: str = ""
     notebook_bucket: str = ""
     s3_endpoint: str = ""
+    trino_url: str = ""
+    openlineage_url: str = ""
 
     @classmethod
     def load(cls, section: Mapping[str, Any] | None = None) -> Settings:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from airflow_nova.cli import accounts, api, bundle, connections, local, notebooks, query, run, runs
+from airflow_nova.cli import accounts, api, bundle, catalog, connections, local, notebooks, query, run, runs
 from airflow_nova.cli.output import FAILED, INVALID, NOT_SIGNED_IN, complain
 from airflow_nova.client import ApiError
 from airflow_nova.errors import ConfigError, NovaError, SqlError
@@ -19,13 +19,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (local.demo, local.up, local.token, run.run, query.sql):
+for command in (local.demo, local.up, local.token, run.run):
     app.command()(command)
 app.add_typer(runs.app)
 app.add_typer(api.app)
 app.add_typer(bundle.app, name="bundle")
 app.add_typer(connections.app, name="connection")
 app.add_typer(notebooks.app, name="notebook")
+app.add_typer(catalog.app)
+app.add_typer(query.app)
 app.add_typer(accounts.app)
 
 

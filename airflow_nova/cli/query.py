@@ -17,6 +17,7 @@ import typer
 from airflow_nova.cli.output import complain, table_lines
 from airflow_nova.errors import ConfigError
 
+app = typer.Typer()
 _TABLE_ROWS = 1000
 
 
@@ -26,6 +27,7 @@ class Format(StrEnum):
     JSON = "json"
 
 
+@app.command()
 def sql(
     text: Annotated[str | None, typer.Argument(help="One statement, in Trino's dialect.")] = None,
     file: Annotated[

@@ -17,8 +17,10 @@ from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
+from airflow_nova.governance.access import Access, Identity
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.manifest import Manifest
+from airflow_nova.resources.names import TableName
 from airflow_nova.resources.pipeline import Pipeline
 from airflow_nova.resources.plan import Plan, plan_pipeline
 from airflow_nova.settings import Settings
@@ -90,6 +92,13 @@ class Pipelines:
         plan = plan_pipeline(pipeline)
         if plan.problems:
             raise ConfigError("; ".join(map(str, plan.problems)))
+        access = Access.current(self._settings, Identity.of_pipelines(group))
+        for table in sorted(plan.use.writes):
+            access.require("write", table.catalog)
+        for table in sorted(plan.use.reads):
+            access.require("select", table.catalog)
+        for table_name in pipeline.trigger.tables if pipeline.trigger else ():
+            access.require("select", TableName.parse(table_name).catalog)
         runs_code = any(task.notebook for task in pipeline.tasks)
         if runs_code and not caller.is_admin and group not in self._settings.trusted_groups:
             raise ForbiddenError(

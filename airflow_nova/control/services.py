@@ -3,6 +3,7 @@
 from airflow_nova.control.accounts import Accounts
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.bundle_files import BundleFiles
+from airflow_nova.control.catalogs import Catalogs
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
 from airflow_nova.control.directory import Directory
@@ -10,6 +11,7 @@ from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
 from airflow_nova.control.publisher import Publisher
+from airflow_nova.control.queries import Queries
 from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
@@ -40,5 +42,7 @@ class Services:
         self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
         self.watched = WatchedFolder(settings, self.store, self.audit, self.pipelines, self.publisher)
         self.workers = Workers()
+        self.queries = Queries(settings, self.store, self.audit, self.workers)
+        self.catalogs = Catalogs(settings, self.store, self.audit, self.workers)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
         self.tasks = TaskGateway(self.store, objects, self.connections, self.notebooks, scheduler)

@@ -15,8 +15,9 @@ from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.errors import ConflictError, NovaError
 from airflow_nova.resources.bundle.document import DOCUMENT_SUFFIXES, DocumentError, read_document
 from airflow_nova.resources.bundle.pipeline_file import with_tasks
-from airflow_nova.resources.custom_resource import ADMINISTRATORS, PipelineResource
+from airflow_nova.resources.custom_resource import PipelineResource
 from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 from airflow_nova.resources.problems import validated
 from airflow_nova.settings import Settings
 

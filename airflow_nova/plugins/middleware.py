@@ -51,6 +51,7 @@ class NovaMiddleware:
                 self._scheduler.attach(scope)
                 await asyncio.to_thread(renew)
                 chores.append(asyncio.create_task(_repeat(renew, _TOKEN_SECONDS)))
+                chores.append(asyncio.create_task(_repeat(self._services.queries.tidy, _TOKEN_SECONDS)))
                 chores.append(asyncio.create_task(_repeat(self._services.watched.sync, _RECONCILE_SECONDS)))
                 chores.append(
                     asyncio.create_task(_repeat(self._services.publisher.reconcile, _RECONCILE_SECONDS))

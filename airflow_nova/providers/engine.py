@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
@@ -30,6 +31,21 @@ class Answer:
     columns: list[Column]
     batches: pa.RecordBatchReader
     written: Written | None = None
+    query_id: str | None = None
+    """The engine's own, if it has one."""
+    stats: Mapping[str, Any] = field(default_factory=dict)
+    """The engine's own figures, complete once the rows have been read."""
+
+
+def text_rows(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Answer:
+    import pyarrow as pa
+
+    columns = [pa.array([row[index] for row in rows], pa.string()) for index in range(len(titles))]
+    return Answer([Column(title, "varchar") for title in titles], pa.table(columns, list(titles)).to_reader())
+
+
+def no_rows() -> Answer:
+    return text_rows([], [])
 
 
 class Engine(Protocol):

@@ -11,10 +11,9 @@ from pydantic import Field
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.pipeline import NAMESPACE
+from airflow_nova.resources.pipeline_identity import ADMINISTRATORS, pipeline_principal
 from airflow_nova.resources.task import TaskKind
 
-# Airflow's administrator role is no one's owner group, so only administrators see what it owns.
-ADMINISTRATORS = "Admin"
 _NO_TIMEOUT = "31d"
 _MINUTES = {"s": 1 / 60, "m": 1, "h": 60, "d": 1440}
 
@@ -92,7 +91,7 @@ class PipelineResource(Model):
     def as_pipeline(self) -> dict[str, Any]:
         """The keys of a pipeline file."""
         spec = self.spec
-        if spec.run_as != (spec.owner_group and f"pipeline-{spec.owner_group}"):
+        if spec.run_as != (spec.owner_group and pipeline_principal(spec.owner_group)):
             raise ConfigError("give both ownerGroup and `runAs: pipeline-<ownerGroup>`, or neither")
         return {
             "name": self.metadata.name,

@@ -6,29 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from airflow_nova.governance.access import MACHINE_OWNER, Identity
 from airflow_nova.providers.engine import Engine
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.placeholders import fill_sql, fill_text
 from airflow_nova.resources.run import Run
 from airflow_nova.runtime.port import TaskPort
 from airflow_nova.settings import Settings
-
-if TYPE_CHECKING:
-    from airflow_nova.providers.iceberg import Lake
-
-
-def open_lake(settings: Settings) -> Lake:
-    from airflow_nova.providers.iceberg import Lake
-
-    return Lake(settings)
-
-
-def open_engine(settings: Settings) -> Engine:
-    from airflow_nova.providers.embedded import EmbeddedEngine
-
-    return EmbeddedEngine(open_lake(settings), settings)
 
 
 @dataclass
@@ -39,10 +24,13 @@ class TaskContext:
     files: Mapping[str, Path]
     write_id: str
     """The same for every attempt of this task in this run, and for nothing else."""
+    identity: Identity = MACHINE_OWNER
 
     @cached_property
     def engine(self) -> Engine:
-        return open_engine(self.settings)
+        from airflow_nova.runtime.lakehouse import open_engine
+
+        return open_engine(self.settings, self.identity, source="nova-pipeline")
 
     def sql(self, text: str) -> str:
         return fill_sql(text, self._placeholders)
@@ -53,3 +41,10 @@ class TaskContext:
     @cached_property
     def _placeholders(self) -> dict[str, str]:
         return self.run.placeholders()
+
+
+def open_engine(settings: Settings) -> Engine:
+    """For commands and notebooks on this machine."""
+    from airflow_nova.runtime import lakehouse
+
+    return lakehouse.open_engine(settings, MACHINE_OWNER, source="nova-local")

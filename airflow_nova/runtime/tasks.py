@@ -1,11 +1,12 @@
 """Runs one attempt of one task, the same way under Airflow and under `nova run`."""
 
 from airflow_nova.errors import CommitUnknownError, NovaError
+from airflow_nova.governance.access import Access
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.results import TableResult, TaskResult
 from airflow_nova.resources.task import Task
-from airflow_nova.runtime.context import TaskContext, open_lake
+from airflow_nova.runtime.context import TaskContext
 
 
 def run_task(task: Task, context: TaskContext) -> TaskResult:
@@ -50,15 +51,17 @@ def _sql(sql: str, into: Into | None, context: TaskContext) -> TaskResult:
 
 
 def _ingest(ingest: Ingest, context: TaskContext, landed: list[TableResult]) -> TaskResult:
+    from airflow_nova.providers.iceberg import Lake
     from airflow_nova.runtime.ingest import run_ingest
 
+    Access.current(context.settings, context.identity).require("create", ingest.sink.catalog)
     filled = {
         name: options.model_copy(update={"where": options.where and context.sql(options.where)})
         for name, options in ingest.tables.items()
     }
     tables = landed + run_ingest(
         ingest.model_copy(update={"tables": filled}),
-        lake=open_lake(context.settings),
+        lake=Lake(context.settings),
         port=context.port,
         bundle_files=context.files,
         write_id=context.write_id,

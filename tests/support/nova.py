@@ -18,6 +18,9 @@ from pyiceberg.catalog.sql import SqlCatalog
 from airflow_nova import Client
 from airflow_nova.control.principals import add_principal
 from airflow_nova.control.store import Store
+from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
+from airflow_nova.resources.catalog import Grant
+from airflow_nova.settings import Settings
 from tests.support.bundles import unique
 from tests.support.servers import free_port
 
@@ -92,12 +95,15 @@ class Server(Home):
         """As the administrator."""
         return Client(self.url, (self.path / "admin.token").read_text)
 
-    def group(self):
-        """A new owner group with a ready principal."""
+    def group(self, verb="manage"):
+        """A new owner group with a ready principal, and with this grant on the default catalog."""
         name = unique("g")
         self.client.request("POST", "/auth/fab/v1/roles", json={"name": name})
         with Store(self.path / "store.db").write() as session:
             add_principal(session, name)
+            catalogs = read_catalogs(Settings(self.path))
+            catalogs["warehouse"].grants.extend([Grant(group=name, verb=verb)] if verb else [])
+            write_catalogs(Settings(self.path), catalogs.values())
         return name
 
     def user(self, *groups):

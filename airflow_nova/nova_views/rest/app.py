@@ -8,12 +8,14 @@ from airflow_nova.control.services import Services
 from airflow_nova.nova_views.rest import (
     accounts,
     bundles,
+    catalog,
     connections,
     identity,
     notebooks,
     pipeline_checks,
     pipelines,
     platform,
+    queries,
     runs,
     tasks,
 )
@@ -21,7 +23,18 @@ from airflow_nova.nova_views.rest.dependencies import Authenticate, signed_in
 from airflow_nova.nova_views.rest.errors import ERROR_RESPONSES, add_error_handlers
 from airflow_nova.nova_views.rest.guard import GuardMiddleware
 
-_SIGNED_IN = (identity, accounts, bundles, connections, notebooks, runs, pipeline_checks, pipelines)
+_SIGNED_IN = (
+    identity,
+    accounts,
+    bundles,
+    connections,
+    notebooks,
+    runs,
+    pipeline_checks,
+    pipelines,
+    queries,
+    catalog,
+)
 
 
 def create_app(services: Services, authenticate: Authenticate) -> FastAPI:

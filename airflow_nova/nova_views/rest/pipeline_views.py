@@ -7,14 +7,13 @@ from typing import Any, Literal
 
 from airflow_nova.control.pipeline_edits import Stored
 from airflow_nova.control.pipelines import is_modified
-from airflow_nova.control.principals import pipeline_principal
 from airflow_nova.control.scheduler import DagState
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.nova_views.rest.pipeline_documents import OptionsDocument
 from airflow_nova.nova_views.rest.shapes import Shape, omitted_if_empty
-from airflow_nova.resources.custom_resource import ADMINISTRATORS
 from airflow_nova.resources.pipeline import NAMESPACE
+from airflow_nova.resources.pipeline_identity import ADMINISTRATORS, pipeline_principal
 from airflow_nova.resources.run_views import RunView
 from airflow_nova.resources.task import Task
 

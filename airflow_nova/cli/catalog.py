@@ -1,0 +1,5 @@
+"""Catalogs."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,12 @@
+"""Queries."""
+
+from airflow_nova.control.audit import Audit
+from airflow_nova.control.store import Store
+from airflow_nova.control.workers import Workers
+from airflow_nova.settings import Settings
+
+
+class Queries:
+    def __init__(self, settings: Settings, store: Store, audit: Audit, workers: Workers) -> None: ...
+
+    def tidy(self) -> None: ...

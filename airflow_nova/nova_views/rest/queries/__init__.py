@@ -1,0 +1,5 @@
+"""Queries."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

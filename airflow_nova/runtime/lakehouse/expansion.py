@@ -1,0 +1,55 @@
+"""Checks every table that a statement reads, and writes each view's query in its place."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from airflow_nova.errors import SqlError
+from airflow_nova.governance.access import Access
+from airflow_nova.providers.objects.views import Views
+from airflow_nova.providers.statements import kinds, read_statement, table_name, tables_in
+from airflow_nova.resources.names import TableName, quote_identifier
+
+_MAX_DEPTH = 32
+_MAX_CHARACTERS = 1_000_000
+
+
+class Expansion:
+    """A view runs with the rights of whoever reads it, so it shows no one more than they could query."""
+
+    def __init__(self, access: Access, views: Views) -> None:
+        self._access = access
+        self._views = views
+        self._expanded: dict[TableName, str] = {}
+
+    def expand(self, sql: str, statement: kinds.Statement, within: tuple[TableName, ...] = ()) -> str:
+        """The text is spliced and not generated again, so Trino gets the rest exactly as it was written."""
+        replacements = []
+        for node in tables_in(statement):
+            name = table_name(node)
+            self._access.require("select", name.catalog)
+            if query := self._query_of(name, within):
+                alias = "" if node.alias else " " + quote_identifier(name.table)
+                replacements.append((_span(node, name), f"(\n{query}\n){alias}"))
+        for (start, end), text in sorted(replacements, reverse=True):
+            sql = sql[:start] + text + sql[end:]
+            if len(sql) > _MAX_CHARACTERS:
+                raise SqlError(
+                    f"With its views written out, the statement is over {_MAX_CHARACTERS:,} characters."
+                )
+        return sql
+
+    def _query_of(self, name: TableName, within: tuple[TableName, ...]) -> str | None:
+        if name in within:
+            raise SqlError(f"The view {name} would read itself: {' -> '.join(map(str, (*within, name)))}.")
+        if name not in self._expanded and (view := self._views.find(name)):
+            if len(within) >= _MAX_DEPTH:
+                raise SqlError(f"Views are nested more than {_MAX_DEPTH} deep at {name}.")
+            self._expanded[name] = self.expand(view.sql, read_statement(view.sql), (*within, name))
+        return self._expanded.get(name)
+
+
+def _span(node: exp.Table, name: TableName) -> tuple[int, int]:
+    if node.args.get("version"):
+        raise SqlError(f"{name} is a view, and only tables have earlier versions.")
+    return node.parts[0].meta["start"], node.parts[-1].meta["end"] + 1
