@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +16,7 @@ from airflow_nova.providers.files.data_file import DataFile
 from airflow_nova.providers.files.moments import DATE, TIMESTAMP, MomentProfile, to_moment
 from airflow_nova.providers.files.numbers import Digits, NumberProfile, to_number
 
-Found = pa.DataType | Digits
+Found: TypeAlias = pa.DataType | Digits
 """What one file's column holds."""
 
 _TRUE = pa.array(["true", "t", "yes", "y", "1"])
