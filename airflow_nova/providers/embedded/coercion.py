@@ -44,8 +44,9 @@ def translate_insert(plan: Plan, insert: Insert, schema: Schema) -> Translation:
         fits = found == wanted or found.is_type(_Type.VARCHAR, _Type.UNKNOWN)
         values.append(exp.column(name) if fits else exp.Cast(this=exp.column(name), to=wanted))
     if any(isinstance(value, exp.Cast) for value in values):
-        alias = exp.TableAlias(this=exp.to_identifier("source"), columns=[*map(exp.to_identifier, names)])
-        rows = plan.translate(exp.select(*values).from_(exp.Subquery(this=insert.query.copy(), alias=alias)))
+        query = insert.query.copy()
+        source = query if isinstance(query, exp.Values) else exp.Subquery(this=query)
+        rows = plan.translate(exp.select(*values).from_(exp.alias_(source, "source", table=names)))
     columns = [Column(field.name, each.type) for field, each in zip(fields, rows.columns, strict=True)]
     return Translation(rows.sql, columns)
 
