@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pyiceberg.types import IcebergType
 
 FILE_BYTES = 128 * 2**20
-BUFFER_BYTES = 48 * 2**20
+BUFFER_BYTES = 32 * 2**20
 ROW_GROUP_ROWS = 256 * 2**10
 MAX_OPEN_FILES = 64
 _SAMPLE_ROWS = 4096

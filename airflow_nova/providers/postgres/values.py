@@ -58,6 +58,7 @@ def _scalars(text: pl.Series, kind: pa.DataType) -> pl.Series:
     if pa.types.is_timestamp(kind):
         return _timestamps(text, kind)
     column = pl.first()
+    values: pl.Expr
     if pa.types.is_date(kind):
         days, microseconds = _moment(column)
         values = pl.when(microseconds == 0).then(days.cast(pl.Int32, strict=False))

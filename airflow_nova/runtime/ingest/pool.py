@@ -13,7 +13,7 @@ from typing import Any
 from airflow_nova.runtime.ingest.job import Job
 from airflow_nova.runtime.ingest.worker import Worker
 
-MAX_PROCESSES = 4
+MAX_PROCESSES = 3
 """This one included. Bounds a load's memory and its sessions on the source."""
 ALONE_SECONDS = 0.5
 """About what a worker takes to start. A table that loads faster than this never gets one."""

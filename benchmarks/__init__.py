@@ -1,0 +1,1 @@
+"""Times Nova against its peers: `python -m benchmarks --help`."""

@@ -1,0 +1,31 @@
+"""A table's row count and the sum of its rows' MD5 hashes, computed apart by Postgres and by DuckDB."""
+
+import duckdb
+from pyiceberg.table import StaticTable
+
+
+def row_hash_sql(database, table):
+    """Hex digits for one row, in SQL that means the same to both engines."""
+    columns = database.execute(
+        "SELECT attname, atttypid::regtype::text FROM pg_attribute"
+        " WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum",
+        [table],
+    )
+    # concat() keeps the padding of char(n), which a cast drops, but spells booleans differently.
+    values = (
+        f"CASE WHEN {name} IS NULL THEN '~' ELSE concat({name}{'::int' if kind == 'boolean' else ''}) END"
+        for name, kind in columns
+    )
+    return f"left(md5(concat_ws('|', {', '.join(values)})), 15)"
+
+
+def in_postgres(database, table, row_hash):
+    return database.execute(f"SELECT count(*), sum(('x' || {row_hash})::bit(60)::bigint) FROM {table}")[0]
+
+
+def in_iceberg(folder, table, row_hash):
+    newest = max(folder.glob(f"**/{table}/metadata/*.metadata.json"))
+    rows = StaticTable.from_metadata(str(newest)).scan().to_arrow_batch_reader()
+    with duckdb.connect() as engine:
+        engine.execute("SET TimeZone = 'UTC'")
+        return engine.from_arrow(rows).aggregate(f"count(*), sum(('0x' || {row_hash})::bigint)").fetchall()[0]

@@ -1,0 +1,37 @@
+"""Wall time and peak memory of a command with all its processes."""
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+_SAMPLE_SECONDS = 0.1
+
+
+class Measurement(NamedTuple):
+    seconds: float
+    peak_bytes: int
+    """Resident memory, summed: a library that two processes share counts twice."""
+
+
+def measure(command, environment, folder):
+    log, peak = folder / "output.log", 0
+    with log.open("w") as output:
+        started = time.perf_counter()
+        process = psutil.Popen(
+            command, env=os.environ | environment, cwd=folder, stdout=output, stderr=subprocess.STDOUT
+        )
+        while True:
+            with suppress(psutil.NoSuchProcess):
+                tree = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(member.memory_info().rss for member in tree))
+            with suppress(psutil.TimeoutExpired):
+                status = process.wait(_SAMPLE_SECONDS)
+                break
+        seconds = time.perf_counter() - started
+    if status:
+        raise SystemExit(f"a load failed:\n{log.read_text()}")
+    return Measurement(seconds, peak)

@@ -1,0 +1,43 @@
+"""The contenders. Each prepares an empty folder, and returns its command and added environment."""
+
+import json
+import sys
+from pathlib import Path
+
+_HERE = Path(__file__).parent
+
+
+def nova(url, table, split_column, folder):
+    bundle = {
+        "bundle": {"name": "bench", "ownerGroup": "data"},
+        "include": ["resources/*.yaml"],
+        "targets": {"dev": {"mode": "development"}},
+    }
+    ingest = {"from": {"connection": "source"}, "to": {"schema": "bench"}, "tables": {table: {}}}
+    (folder / "bundle/resources").mkdir(parents=True)
+    (folder / "bundle/bundle.yaml").write_text(json.dumps(bundle))
+    pipeline = {"name": "bench", "tasks": [{"name": "load", "ingest": ingest}]}
+    (folder / "bundle/resources/bench.yaml").write_text(json.dumps(pipeline))
+    command = [Path(sys.executable).with_name("nova"), "run", folder / "bundle"]
+    return command, {"AIRFLOW_CONN_SOURCE": url, "NOVA_HOME": str(folder / "home")}
+
+
+def dlt(url, table, split_column, folder):
+    command = [sys.executable, _HERE / "dlt_load.py", url, table, split_column, folder]
+    return command, {
+        "RUNTIME__DLTHUB_TELEMETRY": "false",
+        "DLT_DATA_DIR": str(folder / "home"),
+        # Its intermediate Parquet files are read back at once, so large row groups beat its default.
+        "DATA_WRITER__BUFFER_MAX_ITEMS": "100000",
+    }
+
+
+def dlt_single(url, table, split_column, folder):
+    return dlt(url, table, "", folder)
+
+
+def copy(url, table, split_column, folder):
+    return [sys.executable, _HERE / "copy_floor.py", url, table], {}
+
+
+TOOLS = {"nova": nova, "dlt": dlt, "dlt-single": dlt_single, "copy": copy}
