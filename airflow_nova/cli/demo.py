@@ -10,11 +10,12 @@ from pathlib import Path
 from airflow_nova.cli.deployer import Deployer
 from airflow_nova.cli.launcher import running_airflow
 from airflow_nova.cli.output import print_task, table_lines
+from airflow_nova.cli.remote_runs import RemoteRuns
 from airflow_nova.client import Client
 from airflow_nova.client.local_server import LocalServer
 from airflow_nova.errors import NovaError
 from airflow_nova.resources.order import in_order
-from airflow_nova.resources.pipeline import NAMESPACE, dag_id
+from airflow_nova.resources.pipeline import dag_id
 from airflow_nova.resources.results import RunResults
 from airflow_nova.runtime.context import open_engine
 from airflow_nova.runtime.rows import json_rows
@@ -37,9 +38,11 @@ def run_demo(settings: Settings) -> None:
         deployer.deploy()
         [pipeline] = deployer.resolved.pipelines
         name = deployer.resolved.deployed_name(pipeline.header.name)
-        run_id, state = _run(deployer.client, name)
-        path = {"namespace": NAMESPACE, "name": name, "run_id": run_id}
-        results = RunResults.model_validate(deployer.client.call("pipelines_run_results", path))
+        remote = RemoteRuns(deployer.client, name)
+        run_id = remote.call("pipelines_run_trigger")["runId"]
+        print(f"Running {dag_id(name)}, run {run_id}", flush=True)
+        state = remote.wait(run_id, time.monotonic() + _RUN_SECONDS)["state"]
+        results = RunResults.model_validate(remote.call("pipelines_run_results", run_id=run_id))
     for task in in_order(pipeline.plan.upstream):
         if task in results.tasks:
             print_task(task, results.tasks[task])
@@ -50,14 +53,3 @@ def run_demo(settings: Settings) -> None:
     print(f'\nnova sql "{_RESULT}"\n')
     print(*table_lines([column.name for column in answer.columns], rows), sep="\n")
     print("\nThe DAG run succeeded. `nova up` shows it in Airflow; `nova bundle init DIR` starts your own.")
-
-
-def _run(client: Client, name: str) -> tuple[str, str]:
-    runs = f"/api/v2/dags/{dag_id(name)}/dagRuns"
-    run = client.request("POST", runs, json={"logical_date": None}).json()
-    print(f"Running {dag_id(name)}, run {run['dag_run_id']}", flush=True)
-    deadline = time.monotonic() + _RUN_SECONDS
-    while run["state"] in ("queued", "running") and time.monotonic() < deadline:
-        time.sleep(0.3)
-        run = client.request("GET", f"{runs}/{run['dag_run_id']}").json()
-    return run["dag_run_id"], run["state"]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
+from typing import Any, Protocol
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.resources.run_views import RunView
+from airflow_nova.resources.run_views import RunPage, RunView, TaskView
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class RunningTask:
     token_digest: str
     release: str
     attempt: int
+    has_failed: bool
+    """It was stopped a moment ago, and may still be clearing up."""
 
 
 class Scheduler(Protocol):
@@ -42,9 +44,42 @@ class Scheduler(Protocol):
     def recent_runs(self, pipeline: str, most: int) -> list[RunView]:
         """Newest first."""
 
+    def runs_page(
+        self, pipelines: Collection[str], state: str | None, most: int, cursor: str | None
+    ) -> RunPage:
+        """Newest first."""
+
+    def run(self, pipeline: str, run_id: str) -> RunView:
+        """Raises NotFoundError."""
+
+    def tasks(self, pipeline: str, run_id: str) -> list[TaskView]: ...
+
+    def unsuccessful_tasks(self, pipeline: str, run_id: str) -> list[TaskView]: ...
+
+    def log_events(
+        self, caller: Caller, pipeline: str, run_id: str, task: str, attempt: int, skip: int
+    ) -> Iterator[Mapping[str, Any]]:
+        """An attempt's structured log, less the first `skip` events."""
+
+    def start(
+        self,
+        caller: Caller,
+        pipeline: str,
+        conf: Mapping[str, Any],
+        note: str,
+        logical_date: datetime | None = None,
+    ) -> RunView:
+        """Raises ConflictError if another run has that logical date."""
+
+    def stop(self, caller: Caller, pipeline: str, run_id: str) -> RunView: ...
+
+    def run_again(
+        self, caller: Caller, pipeline: str, run_id: str, tasks: Sequence[str], on_latest: bool
+    ) -> None: ...
+
     def set_paused(self, caller: Caller, pipeline: str, paused: bool) -> None: ...
 
     def forget(self, pipeline: str) -> None:
-        """Drop the runs of a deleted pipeline."""
+        """Drop the runs and logs of a deleted pipeline."""
 
     def running_task(self, pipeline: str, run_id: str, task: str) -> RunningTask | None: ...

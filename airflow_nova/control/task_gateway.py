@@ -38,6 +38,10 @@ class Attempt:
         return self.manifest.pipeline.owner_group
 
 
+def _has_succeeded(row: AttemptRow | None) -> bool:
+    return row is not None and row.result is not None and TaskResult.model_validate(row.result).error is None
+
+
 class TaskGateway:
     def __init__(
         self,
@@ -55,13 +59,19 @@ class TaskGateway:
         self._scheduler = scheduler
         self._manifest = lru_cache(maxsize=64)(self._read_manifest)
 
-    def sign_in(self, pipeline: str, run_id: str, task: str, token: str) -> Attempt:
+    def sign_in(
+        self, pipeline: str, run_id: str, task: str, token: str, even_stopped: bool = False
+    ) -> Attempt:
         """A task makes up its token and leaves the digest in its Airflow state, which only it can write.
 
         The token is good only while that attempt runs, and the version is the one Airflow pinned the run to.
         """
         running = self._scheduler.running_task(pipeline, run_id, task)
-        if running is None or not hmac.compare_digest(running.token_digest, digest_of(token.encode())):
+        if (
+            running is None
+            or (running.has_failed and not even_stopped)
+            or not hmac.compare_digest(running.token_digest, digest_of(token.encode()))
+        ):
             raise NotSignedInError("this is not the token of a running task")
         manifest = self._manifest(running.release, pipeline)
         definition = next(candidate for candidate in manifest.pipeline.tasks if candidate.name == task)
@@ -100,9 +110,18 @@ class TaskGateway:
         self._objects.write(key, chunks)
         return key
 
-    def finish(self, attempt: Attempt, result: TaskResult) -> None:
+    def finish(self, attempt: Attempt, result: TaskResult) -> bool:
+        """Whether every task of the run has now succeeded. Writers take turns, so just one task hears so."""
         with self._store.write() as session:
-            self._row(session, attempt).result = result.model_dump(mode="json", exclude_defaults=True)
+            row = self._row(session, attempt)
+            row.result = result.model_dump(mode="json", exclude_defaults=True)
+            if any(attempt.task.name in earlier for earlier in attempt.manifest.upstream.values()):
+                return False
+            return all(
+                task.state == "running"
+                and _has_succeeded(session.get(AttemptRow, (row.run, task.task_id, task.try_number)))
+                for task in self._scheduler.unsuccessful_tasks(attempt.manifest.pipeline.name, attempt.run_id)
+            )
 
     def _row(self, session: Session, attempt: Attempt) -> AttemptRow:
         identity = {"pipeline_id": attempt.manifest.pipeline_id, "run_id": attempt.run_id}

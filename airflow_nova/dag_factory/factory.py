@@ -5,12 +5,19 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import Any
 
-from airflow.sdk import DAG, Param
+from airflow.sdk import DAG, AssetAny, AssetOrTimeSchedule, AssetTriggeredTimetable, Param
 from pydantic import ValidationError
 
 from airflow_nova.dag_factory.timetable import NovaTimetable
 from airflow_nova.errors import ConfigError
-from airflow_nova.operators import IngestOperator, NotebookOperator, QualityOperator, SqlOperator
+from airflow_nova.operators import (
+    IngestOperator,
+    NotebookOperator,
+    QualityOperator,
+    SqlOperator,
+    pipeline_asset,
+    table_asset,
+)
 from airflow_nova.operators.base import NovaOperator
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.pipeline import dag_id
@@ -29,14 +36,14 @@ def build_dag(published: Any) -> DAG:
         )
         raise ConfigError(f"this pipeline does not compile: {causes}") from None
     pipeline, options = manifest.pipeline, manifest.pipeline.options
-    schedule, timeout = pipeline.schedule, pipeline.timeout_minutes
+    timeout = pipeline.timeout_minutes
     with DAG(
         dag_id(pipeline.name),
         dag_display_name=pipeline.name,
         description=pipeline.description or None,
         # Airflow starts a new DAG version only when it sees a difference, and it does not see statements.
         doc_md=f"Version {manifest.version} of the Nova pipeline `{pipeline.name}`.",
-        schedule=NovaTimetable(schedule, manifest.schedule_since) if schedule and schedule.enabled else None,
+        schedule=_timetable(manifest),
         catchup=False,
         is_paused_upon_creation=False,
         disable_bundle_versioning=False,
@@ -46,6 +53,8 @@ def build_dag(published: Any) -> DAG:
         tags=["stardelt", "pipeline"],
         default_args={
             "owner": pipeline.owner_group,
+            # A backfill of chosen tasks skips the others, which still keep the chosen ones in order.
+            "trigger_rule": "none_failed",
             "retries": options.retries,
             "retry_delay": timedelta(minutes=options.backoff_minutes),
         },
@@ -54,6 +63,20 @@ def build_dag(published: Any) -> DAG:
     for name, upstream in manifest.upstream.items():
         operators[name].set_upstream([operators[other] for other in upstream])
     return dag
+
+
+def _timetable(manifest: Manifest) -> Any:
+    schedule, trigger = manifest.pipeline.schedule, manifest.pipeline.trigger
+    clock: Any = NovaTimetable(schedule, manifest.schedule_since) if schedule and schedule.enabled else None
+    if not (trigger and trigger.enabled):
+        return clock
+    assets = AssetAny(
+        *map(table_asset, sorted(set(trigger.tables))), *map(pipeline_asset, sorted(set(trigger.pipelines)))
+    )
+    # Batched, a load of ten tables starts one run and not ten.
+    if clock is None:
+        return AssetTriggeredTimetable(assets, batch_asset_events=True)
+    return AssetOrTimeSchedule(assets=assets, timetable=clock, batch_asset_events=True)
 
 
 def _operator(task: Task, manifest: Manifest) -> NovaOperator:

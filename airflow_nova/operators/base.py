@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
-from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTerminated
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTerminated
 from pydantic import ValidationError
 
 from airflow_nova.errors import ConfigError, TaskError
+from airflow_nova.operators.assets import announce, is_echo, outlet_of, pipeline_asset, written_asset
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.problems import problems_of
+from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.task import Task
 
 if TYPE_CHECKING:
@@ -29,9 +31,15 @@ class NovaOperator(BaseOperator):
             self.work = Task.model_validate({"name": "task", **work})
         except ValidationError as error:
             raise ConfigError(f"{self.task_id}: {'; '.join(map(str, problems_of(error, Task)))}") from None
+        self._outlet = outlet_of(self.dag_id)
+        self.outlets = [*self.outlets, self._outlet]
 
     def execute(self, context: Context) -> dict[str, int] | None:
         """Returns the rows written to each table, if any."""
+        if self.manifest:
+            self._skip_if_unwanted(context)
+
+        from airflow_nova.operators.server_port import ServerPort
         from airflow_nova.operators.task_context import deployed_context, hand_written_context
         from airflow_nova.runtime.tasks import run_task
 
@@ -45,7 +53,18 @@ class NovaOperator(BaseOperator):
             self.log.info("%s", line)
         if result.error is not None:
             raise (TaskError if result.retryable else AirflowFailException)(result.error)
+        changed = [written_asset(table.table) for table in result.tables]
+        if self.manifest and isinstance(surroundings.port, ServerPort) and surroundings.port.completed_run:
+            changed.append(pipeline_asset(self.manifest.pipeline.name))
+        announce(context, self._outlet, changed)
         return {table.table: table.rows for table in result.tables} or None
+
+    def _skip_if_unwanted(self, context: Context) -> None:
+        chosen = RunScope.of(context["dag_run"].conf).tasks
+        if chosen is not None and self.task_id not in chosen:
+            raise AirflowSkipException("this run is for other tasks")
+        if is_echo(context):
+            raise AirflowSkipException("the pipeline's own work started this run, which would never end")
 
     def on_kill(self) -> None:
         # Airflow calls this from its signal handler, so raising unwinds the query, load or kernel.

@@ -39,6 +39,7 @@ class ServerPort:
         self._client = Client(server_url(), token)
         self._path = f"/api/tasks/{pipeline}/{quote(context['run_id'], safe='')}/{context['ti'].task_id}"
         self._show_progress = show_progress
+        self.completed_run = False
 
     def begin(self) -> list[TableResult]:
         return [TableResult.model_validate(table) for table in self._send("POST", "begin")]
@@ -60,7 +61,7 @@ class ServerPort:
         return str(self._send("PUT", "notebook", content=content))
 
     def finish(self, result: TaskResult) -> None:
-        self._send("PUT", "result", content=result.model_dump_json().encode())
+        self.completed_run = self._send("PUT", "result", content=result.model_dump_json().encode())
 
     @retry(
         retry=retry_if_exception(_is_outage),

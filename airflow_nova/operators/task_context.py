@@ -21,6 +21,7 @@ from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.object_keys import file_key, run_key
 from airflow_nova.resources.patterns import find_files
 from airflow_nova.resources.run import Run
+from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.task import Task
 from airflow_nova.runtime.context import TaskContext
@@ -80,7 +81,8 @@ def _run(context: Context, schedule: Schedule | None, defaults: Mapping[str, obj
     given = {name: value for name, value in (dag_run.conf or {}).items() if name in defaults}
     # Airflow's form sends an empty field as null.
     params = {name: "" if value is None else str(value) for name, value in {**defaults, **given}.items()}
-    return Run(dag_run.run_id, dag_run.logical_date or dag_run.run_after, schedule, params)
+    due = RunScope.of(dag_run.conf).due or dag_run.logical_date or dag_run.run_after
+    return Run(dag_run.run_id, due, schedule, params)
 
 
 def _cron_schedule(timetable: Any) -> Schedule | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
 from typing import Any
 
 import httpx
@@ -41,13 +40,10 @@ class AirflowApi:
         path: str,
         *,
         missing: str,
-        query: Mapping[str, Any] | None = None,
         body: Any = None,
     ) -> Any:
         """`missing` is what a 404 means."""
-        request = self._client.request(
-            method, path, params=query, json=body, headers={"Authorization": f"Bearer {token}"}
-        )
+        request = self._client.request(method, path, json=body, headers={"Authorization": f"Bearer {token}"})
         try:
             response = asyncio.run_coroutine_threadsafe(request, self._loop).result(_PATIENCE_SECONDS)
         except TimeoutError:

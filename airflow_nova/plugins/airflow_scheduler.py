@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -9,8 +13,9 @@ from starlette.types import Scope
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.plugins.airflow_api import AirflowApi
-from airflow_nova.plugins.airflow_tables import AirflowTables
+from airflow_nova.plugins.airflow_tables import AirflowTables, run_view
 from airflow_nova.resources.pipeline import dag_id
+from airflow_nova.resources.run_views import RunView
 
 
 class AirflowScheduler(AirflowTables):
@@ -20,6 +25,60 @@ class AirflowScheduler(AirflowTables):
 
     def set_paused(self, caller: Caller, pipeline: str, paused: bool) -> None:
         self._call(caller, "PATCH", pipeline, body={"is_paused": paused}, missing="no such pipeline")
+
+    def start(
+        self,
+        caller: Caller,
+        pipeline: str,
+        conf: Mapping[str, Any],
+        note: str,
+        logical_date: datetime | None = None,
+    ) -> RunView:
+        now = datetime.now(UTC)
+        body = {
+            "dag_run_id": f"manual__{now.isoformat(timespec='microseconds')}",
+            "logical_date": logical_date and logical_date.isoformat(),
+            # The scheduler compares this with SQLite's clock, which counts whole seconds.
+            "run_after": (now - timedelta(seconds=1)).isoformat(),
+            "conf": conf,
+            "note": note,
+        }
+        return run_view(
+            self._call(caller, "POST", pipeline, "dagRuns", body=body, missing="no such pipeline")
+        )
+
+    def stop(self, caller: Caller, pipeline: str, run_id: str) -> RunView:
+        body = {"state": "failed"}
+        return run_view(
+            self._call(caller, "PATCH", pipeline, "dagRuns", run_id, body=body, missing="no such run")
+        )
+
+    def run_again(
+        self, caller: Caller, pipeline: str, run_id: str, tasks: Sequence[str], on_latest: bool
+    ) -> None:
+        body = {
+            "dry_run": False,
+            "dag_run_id": run_id,
+            "task_ids": tasks,
+            "only_failed": False,
+            "prevent_running_task": True,
+            "run_on_latest_version": on_latest,
+        }
+        self._call(caller, "POST", pipeline, "clearTaskInstances", body=body, missing="no such run")
+
+    def log_events(
+        self, caller: Caller, pipeline: str, run_id: str, task: str, attempt: int, skip: int
+    ) -> Iterator[Mapping[str, Any]]:
+        # The API reads and sends the whole log for every page, so it serves only logs kept elsewhere.
+        if (path := self.log_path(pipeline, run_id, task, attempt)).is_file():
+            with path.open("rb") as file:
+                # The last line may still be on its way.
+                yield from (json.loads(line) for line in islice(file, skip, None) if line.endswith(b"\n"))
+        else:
+            steps = ("dagRuns", run_id, "taskInstances", task, "logs", str(attempt))
+            yield from self._call(caller, "GET", pipeline, *steps, missing="no such attempt")["content"][
+                skip:
+            ]
 
     def _call(self, caller: Caller, method: str, pipeline: str, *steps: str, **options: Any) -> Any:
         path = "/".join(quote(step, safe="") for step in ("dags", dag_id(pipeline), *steps))

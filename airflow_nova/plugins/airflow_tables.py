@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from airflow.api.common.delete_dag import delete_dag
 from airflow.api_fastapi.app import get_auth_manager
+from airflow.configuration import conf
 from airflow.exceptions import AirflowException, DagNotFound
 from airflow.models.dag import DagModel
 from airflow.models.dagbag import DagPriorityParsingRequest
@@ -18,19 +21,23 @@ from airflow.models.errors import ParseImportError
 from airflow.models.task_state_store import TaskStateStoreModel
 from airflow.models.taskinstance import TaskInstance
 from airflow.providers.fab.auth_manager.models import User
+from airflow.utils.log.task_log_address import prepare_task_log_contexts, render_task_log_filename
 from airflow.utils.session import create_session
-from sqlalchemy import Select, func, select
+from pydantic import ValidationError
+from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.exc import IntegrityError, OperationalError
 from sqlalchemy.orm import Session, aliased
 
 from airflow_nova.control.scheduler import DagState, RunningTask
 from airflow_nova.dag_factory.bundle import BUNDLE_NAME, dag_file
-from airflow_nova.errors import ConflictError, NotSignedInError, UnavailableError
+from airflow_nova.errors import ConflictError, NotFoundError, NotSignedInError, UnavailableError
 from airflow_nova.operators.server_port import TOKEN_STATE_KEY
 from airflow_nova.resources.pipeline import dag_id, pipeline_name
-from airflow_nova.resources.run_views import RunView
+from airflow_nova.resources.run_request import RunScope
+from airflow_nova.resources.run_views import ListedRun, RunPage, RunView, TaskView
 
 _TOKEN_SECONDS = 120
+_CLEARING_UP = timedelta(minutes=1)
 
 
 @contextmanager
@@ -52,7 +59,7 @@ def run_view(run: Mapping[Any, Any]) -> RunView:
         run_id=run["dag_run_id"],
         state=run["state"] or "",
         type=run["run_type"],
-        logical_date=run["logical_date"],
+        logical_date=run["logical_date"] or _due(run["conf"]),
         started_at=start,
         ended_at=end,
         duration_seconds=(end - start).total_seconds() if start and end else None,
@@ -61,9 +68,18 @@ def run_view(run: Mapping[Any, Any]) -> RunView:
     )
 
 
+def _due(given: Mapping[str, Any] | None) -> datetime | None:
+    try:
+        return RunScope.of(given).due
+    except ValidationError:  # Anyone who may trigger the DAG can write its conf.
+        return None
+
+
 def _runs() -> Select[Any]:
     return select(
+        DagRun.id,
         DagRun.dag_id,
+        DagRun.conf,
         DagRun.run_id.label("dag_run_id"),
         DagRun.state.label("state"),
         DagRun.run_type,
@@ -73,6 +89,29 @@ def _runs() -> Select[Any]:
         DagRun.triggered_by,
         DagRunNote.content.label("note"),
     ).outerjoin(DagRunNote, DagRunNote.dag_run_id == DagRun.id)
+
+
+def _tasks(pipeline: str, run_id: str, *conditions: ColumnElement[bool]) -> list[TaskView]:
+    task = TaskInstance
+    query = (
+        select(
+            task.task_id,
+            func.coalesce(task.state, "").label("state"),
+            task.try_number,
+            task.start_date.label("started_at"),
+            task.end_date.label("ended_at"),
+            task.duration.label("duration_seconds"),
+            task.operator,
+        )
+        .where(task.dag_id == dag_id(pipeline), task.run_id == run_id, *conditions)
+        .order_by(task.start_date.is_(None), task.start_date, task.task_id)
+    )
+    with _session() as session:
+        return [TaskView(**found) for found in session.execute(query).mappings()]
+
+
+def _log_folder() -> Path:
+    return Path(conf.get_mandatory_value("logging", "base_log_folder"))
 
 
 class AirflowTables:
@@ -87,6 +126,47 @@ class AirflowTables:
         query = _runs().where(DagRun.dag_id == dag_id(pipeline)).order_by(DagRun.id.desc()).limit(most)
         with _session() as session:
             return [run_view(run) for run in session.execute(query).mappings()]
+
+    def runs_page(
+        self, pipelines: Collection[str], state: str | None, most: int, cursor: str | None
+    ) -> RunPage:
+        ids = select(DagRun.id).where(DagRun.dag_id.in_([dag_id(name) for name in pipelines]))
+        ids = ids.where(DagRun.state == state) if state else ids
+        ids = ids.where(DagRun.id < int(cursor)) if cursor else ids
+        with _session() as session:
+            # The ids alone are in an index, so only one page of rows is read.
+            page = session.scalars(ids.order_by(DagRun.id.desc()).limit(most + 1)).all()
+            found = session.execute(_runs().where(DagRun.id.in_(page[:most])).order_by(DagRun.id.desc()))
+            runs = [
+                ListedRun(pipeline=pipeline_name(run["dag_id"]), **dict(run_view(run)))
+                for run in found.mappings()
+            ]
+        return RunPage(runs=runs, next_cursor=str(page[most - 1]) if len(page) > most else None)
+
+    def run(self, pipeline: str, run_id: str) -> RunView:
+        query = _runs().where(DagRun.dag_id == dag_id(pipeline), DagRun.run_id == run_id)
+        with _session() as session:
+            if run := session.execute(query).mappings().first():
+                return run_view(run)
+        raise NotFoundError("no such run")
+
+    def tasks(self, pipeline: str, run_id: str) -> list[TaskView]:
+        return _tasks(pipeline, run_id)
+
+    def unsuccessful_tasks(self, pipeline: str, run_id: str) -> list[TaskView]:
+        return _tasks(pipeline, run_id, func.coalesce(TaskInstance.state, "").not_in(("success", "removed")))
+
+    def log_path(self, pipeline: str, run_id: str, task: str, attempt: int) -> Path:
+        """Where the log is if the attempt ran on this machine."""
+        query = select(TaskInstance).filter_by(
+            dag_id=dag_id(pipeline), run_id=run_id, task_id=task, try_number=attempt
+        )
+        with _session() as session:
+            instance = session.scalar(query.execution_options(include_all_attempts=True))
+            if instance is None:
+                raise NotFoundError("no such attempt")
+            context = prepare_task_log_contexts([instance], session=session)[instance.id]
+            return _log_folder() / render_task_log_filename(instance, attempt, context=context)
 
     def reload(self, pipelines: Collection[str]) -> None:
         for name in pipelines:
@@ -138,14 +218,19 @@ class AirflowTables:
             raise ConflictError(
                 f"a deleted pipeline named {pipeline} is still running; wait for it"
             ) from error
+        # A later run with the same id would continue the old run's log.
+        shutil.rmtree(_log_folder() / f"dag_id={dag_id(pipeline)}", ignore_errors=True)
 
     def running_task(self, pipeline: str, run_id: str, task: str) -> RunningTask | None:
         state = TaskStateStoreModel
+        just_failed = (TaskInstance.state == "failed") & (
+            TaskInstance.end_date > datetime.now(UTC) - _CLEARING_UP
+        )
         query = (
-            select(state.value, DagRun.bundle_version, TaskInstance.try_number)
+            select(state.value, DagRun.bundle_version, TaskInstance.try_number, TaskInstance.state)
             .select_from(TaskInstance)
             .where(TaskInstance.dag_id == dag_id(pipeline), TaskInstance.run_id == run_id)
-            .where(TaskInstance.task_id == task, TaskInstance.state == "running")
+            .where(TaskInstance.task_id == task, (TaskInstance.state == "running") | just_failed)
             .join(TaskInstance.dag_run)
             .join(
                 state,
@@ -155,4 +240,6 @@ class AirflowTables:
         )
         with _session() as session:
             found = session.execute(query).first()
-        return found and RunningTask(json.loads(found.value), found.bundle_version, found.try_number)
+        return found and RunningTask(
+            json.loads(found.value), found.bundle_version, found.try_number, found.state == "failed"
+        )

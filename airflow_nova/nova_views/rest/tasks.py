@@ -17,6 +17,14 @@ def _attempt(pipeline: str, run_id: str, task: str, bearer: Bearer, services: Se
     return services.tasks.sign_in(pipeline, run_id, task, bearer.credentials if bearer else "")
 
 
+def _stopped_or_running(
+    pipeline: str, run_id: str, task: str, bearer: Bearer, services: ServicesDep
+) -> Attempt:
+    return services.tasks.sign_in(
+        pipeline, run_id, task, bearer.credentials if bearer else "", even_stopped=True
+    )
+
+
 AttemptDep = Annotated[Attempt, Depends(_attempt)]
 
 
@@ -36,12 +44,14 @@ def task_published_notebook(attempt: AttemptDep, services: ServicesDep) -> Respo
 
 
 @router.put("/notebook")
-def task_notebook(request: Request, attempt: AttemptDep, services: ServicesDep) -> str:
+def task_notebook(
+    request: Request, attempt: Annotated[Attempt, Depends(_stopped_or_running)], services: ServicesDep
+) -> str:
     return services.tasks.keep_notebook(attempt, body_chunks(request))
 
 
-@router.put("/result", status_code=204)
-async def task_result(request: Request, attempt: AttemptDep, services: ServicesDep) -> None:
+@router.put("/result")
+async def task_result(request: Request, attempt: AttemptDep, services: ServicesDep) -> bool:
     # Read here, as FastAPI would read a declared body before anyone has signed in.
     result = TaskResult.model_validate_json(await request.body())
-    await run_in_threadpool(services.tasks.finish, attempt, result)
+    return await run_in_threadpool(services.tasks.finish, attempt, result)

@@ -1,0 +1,135 @@
+"""Starts runs: now, for a date, for a range of dates, or again after a failure."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from filelock import FileLock
+
+from airflow_nova.control.audit import Audit
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.pipelines import current_pipeline, visible_pipeline
+from airflow_nova.control.publisher import Publisher
+from airflow_nova.control.rate_limits import RateLimit
+from airflow_nova.control.scheduler import Scheduler
+from airflow_nova.control.store import Store, now
+from airflow_nova.errors import ConflictError, UnavailableError
+from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.run import due_on
+from airflow_nova.resources.run_request import RunScope, backfill_times, check_overrides, parse_day
+from airflow_nova.resources.run_views import Backfill, RunView
+from airflow_nova.settings import Settings
+
+_LOAD_SECONDS = 15
+_LOAD_POLL_SECONDS = 0.05
+_RECENT_RUNS = 5
+
+
+@dataclass
+class RunStarts:
+    settings: Settings
+    store: Store
+    audit: Audit
+    publisher: Publisher
+    scheduler: Scheduler
+
+    def start(self, caller: Caller, name: str, day: str | None, params: Mapping[str, str]) -> RunView:
+        with self.audit.attempt(caller, "run.start", name) as line:
+            pipeline = self._startable(caller, name)
+            check_overrides(pipeline, params)
+            due = None if day is None else due_on(parse_day(day, "date"), pipeline.schedule)
+            with self._turn(caller, pipeline):
+                if due is None:
+                    run = self._start_now(caller, name, params)
+                else:
+                    run = self.scheduler.start(caller, name, RunScope(due=due).conf(params), _note(caller))
+            line["run"] = run.run_id
+        return run
+
+    def backfill(
+        self,
+        caller: Caller,
+        name: str,
+        first: str,
+        last: str,
+        tasks: list[str] | None,
+        params: Mapping[str, str],
+    ) -> Backfill:
+        """Airflow's own backfills need a timetable, cannot choose tasks, and overlap other runs."""
+        with self.audit.attempt(caller, "run.backfill", name) as line:
+            pipeline = self._startable(caller, name)
+            check_overrides(pipeline, params, tasks)
+            days = parse_day(first, "from"), parse_day(last, "to")
+            times = backfill_times(*days, pipeline.schedule, now())
+            line |= {"from": str(days[0]), "to": str(days[1]), "runs": len(times)}
+            runs: list[RunView] = []
+            with self._turn(caller, pipeline, may_queue=True):
+                for due in times:
+                    conf = RunScope(due=due, tasks=tasks).conf(params)
+                    try:
+                        runs.append(self.scheduler.start(caller, name, conf, _note(caller, "Backfilled")))
+                    except UnavailableError as error:
+                        raise UnavailableError(f"{error}; the runs before {due} are queued") from error
+        return Backfill(runs=runs)
+
+    def retry(self, caller: Caller, name: str, run_id: str, on_latest: bool) -> RunView:
+        with self.audit.attempt(caller, "run.retry", name, run=run_id, latest=on_latest):
+            pipeline = self._startable(caller, name)
+            if (state := self.scheduler.run(name, run_id).state) != "failed":
+                raise ConflictError(f"only a failed run can be retried, and this one's state is {state}")
+            with self._turn(caller, pipeline):
+                # Stopping a run, or its time limit, leaves the tasks that had not started as skipped.
+                tasks = [task.task_id for task in self.scheduler.unsuccessful_tasks(name, run_id)]
+                if not tasks:
+                    raise ConflictError("every task of this run succeeded; start a new run")
+                self.scheduler.run_again(caller, name, run_id, tasks, on_latest)
+            return self.scheduler.run(name, run_id)
+
+    def _start_now(self, caller: Caller, name: str, params: Mapping[str, str]) -> RunView:
+        due = now().replace(microsecond=0)
+        # Only one run can have a logical date. Whole minutes are left to the schedule.
+        if due.second:
+            with suppress(ConflictError):
+                return self.scheduler.start(caller, name, params, _note(caller), logical_date=due)
+        return self.scheduler.start(caller, name, RunScope(due=due).conf(params), _note(caller))
+
+    def _startable(self, caller: Caller, name: str) -> Pipeline:
+        """Waits for Airflow to read the last change, as a run would otherwise get the version before it."""
+        deadline = time.monotonic() + _LOAD_SECONDS
+        while True:
+            with self.store.read() as session:
+                row = visible_pipeline(session, caller, name)
+                dag = self.scheduler.dags([name]).get(name)
+                if dag and self.publisher.is_current(row, dag):
+                    if dag.paused:
+                        raise ConflictError("the pipeline is paused; resume it first")
+                    return current_pipeline(session, row)
+            if error := self.publisher.load_error(row, dag):
+                raise ConflictError(f"the scheduler has not loaded this pipeline: {error}")
+            if time.monotonic() > deadline:
+                raise ConflictError("the scheduler has not loaded this pipeline yet; try again shortly")
+            time.sleep(_LOAD_POLL_SECONDS)
+
+    @contextmanager
+    def _turn(self, caller: Caller, pipeline: Pipeline, may_queue: bool = False) -> Iterator[None]:
+        """Starts of one pipeline take turns, so that each sees the run which the one before it made."""
+        most = self.settings.starts_per_minute
+        refusal = f"more than {most} runs were started in the last minute; try later"
+        runs_alone = pipeline.options.concurrency != "Allow" and not may_queue
+        with FileLock(self.settings.scratch_dir / "starts" / pipeline.name):
+            with self.store.write() as session:
+                RateLimit("run.start", most, timedelta(minutes=1), refusal).take(session, caller)
+                for run in self.scheduler.recent_runs(pipeline.name, _RECENT_RUNS) if runs_alone else ():
+                    if run.is_active:
+                        raise ConflictError(
+                            f"the pipeline already has an active run, {run.run_id}; wait for it or stop it"
+                        )
+            yield
+
+
+def _note(caller: Caller, verb: str = "Started") -> str:
+    return f"{verb} from Nova by {caller.display_name}"
