@@ -13,6 +13,11 @@ class Caller:
     display_name: str
     groups: frozenset[str]
     is_admin: bool
+    email: str | None = None
+    roles: frozenset[str] = frozenset()
+    """Airflow's own roles, which are not groups."""
+    session_expires_at: int | None = None
+    """In Unix seconds, if the caller came with a browser's cookie."""
 
     def sees(self, group: str) -> bool:
         return self.is_admin or group in self.groups

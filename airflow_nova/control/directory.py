@@ -1,6 +1,57 @@
 """What the services need from the place where users and groups are kept. `plugins` implements it."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Protocol
 
+ADMIN_ROLE = "Admin"
+# It cannot read Airflow's configuration, connections or variables, nor change a hand-written DAG.
+BASE_ROLE = "Viewer"
+AIRFLOW_ROLES = frozenset({ADMIN_ROLE, "Op", "User", BASE_ROLE, "Public"})
 
-class Directory(Protocol): ...
+
+@dataclass(frozen=True)
+class Account:
+    sub: str
+    name: str
+    display_name: str
+    email: str
+    active: bool
+    roles: frozenset[str]
+
+    @property
+    def groups(self) -> frozenset[str]:
+        """An owner group is any role that is not one of Airflow's own."""
+        return self.roles - AIRFLOW_ROLES
+
+    @property
+    def is_admin(self) -> bool:
+        return ADMIN_ROLE in self.roles
+
+
+class Directory(Protocol):
+    """A change holds from the next request on. A `sub` is never given out twice."""
+
+    def users(self) -> list[Account]: ...
+
+    def add_user(
+        self, name: str, display_name: str, email: str, password: str, roles: Collection[str]
+    ) -> None: ...
+
+    def set_roles(self, sub: str, roles: Collection[str]) -> None: ...
+
+    def set_password(self, sub: str, password: str) -> None:
+        """Ends the user's tokens and sessions."""
+
+    def set_active(self, sub: str, active: bool) -> None:
+        """The tokens and sessions of a deactivated user do not come back with them."""
+
+    def delete_user(self, sub: str) -> None: ...
+
+    def token(self, sub: str) -> str: ...
+
+    def groups(self) -> set[str]: ...
+
+    def add_group(self, name: str) -> None: ...
+
+    def delete_group(self, name: str) -> None: ...

@@ -1,4 +1,126 @@
 """The directory protocol on Flask-AppBuilder's users and roles."""
 
+from __future__ import annotations
 
-class FabDirectory: ...
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.providers.fab.auth_manager.models import Role, User
+from airflow.utils.session import create_session
+from sqlalchemy import delete, select
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session, lazyload, selectinload
+from werkzeug.security import generate_password_hash
+
+from airflow_nova.client.local_server import password_path
+from airflow_nova.control.directory import AIRFLOW_ROLES, Account
+from airflow_nova.errors import NotConfiguredError, UnavailableError
+from airflow_nova.operators.settings import airflow_settings
+from airflow_nova.plugins.auth_manager import NovaAuthManager
+from airflow_nova.plugins.local_admin import ADMIN, renew_token
+
+
+def account_of(user: Any) -> Account:
+    return Account(
+        sub=str(user.id),
+        name=user.username,
+        display_name=f"{user.first_name} {user.last_name}".strip() or user.username,
+        email=user.email,
+        active=bool(user.active),
+        roles=frozenset(role.name for role in user.roles),
+    )
+
+
+class FabDirectory:
+    def users(self) -> list[Account]:
+        query = select(User).options(selectinload(User.roles).lazyload(Role.permissions))
+        with _session() as session:
+            return [account_of(user) for user in session.scalars(query)]
+
+    def add_user(
+        self, name: str, display_name: str, email: str, password: str, roles: Collection[str]
+    ) -> None:
+        user = User(
+            username=name, first_name=display_name, last_name="", email=email, password=_hash(password)
+        )
+        with _session() as session:
+            user.roles = _roles(session, roles)
+            session.add(user)
+
+    def set_roles(self, sub: str, roles: Collection[str]) -> None:
+        with _changing(sub) as (session, user):
+            user.roles = _roles(session, roles)
+
+    def set_password(self, sub: str, password: str) -> None:
+        hashed = _hash(password)
+        with _changing(sub) as (_, user):
+            user.password = hashed
+            user.token_generation += 1
+        if user.username == ADMIN:
+            # The commands on this machine sign in with a token that has just ended.
+            settings = airflow_settings()
+            password_path(settings).unlink(missing_ok=True)
+            renew_token(settings)
+
+    def set_active(self, sub: str, active: bool) -> None:
+        with _changing(sub) as (_, user):
+            user.active = active
+            if not active:
+                user.token_generation += 1
+
+    def delete_user(self, sub: str) -> None:
+        with _changing(sub) as (session, user):
+            session.delete(user)
+
+    def token(self, sub: str) -> str:
+        with _session() as session:
+            return _manager().generate_api_jwt(session.get_one(User, int(sub)))
+
+    def groups(self) -> set[str]:
+        with _session() as session:
+            return set(session.scalars(select(Role.name))) - AIRFLOW_ROLES
+
+    def add_group(self, name: str) -> None:
+        with _session() as session:
+            session.add(Role(name=name))
+
+    def delete_group(self, name: str) -> None:
+        manager = _manager()
+        with _session() as session:
+            session.execute(delete(Role).filter_by(name=name))
+        manager.forget_users()
+
+
+def _manager() -> NovaAuthManager:
+    manager = get_auth_manager()
+    if not isinstance(manager, NovaAuthManager):
+        raise NotConfiguredError(f"set [core] auth_manager to {NovaAuthManager.__module__}.NovaAuthManager")
+    return manager
+
+
+@contextmanager
+def _session() -> Iterator[Session]:
+    try:
+        with create_session(scoped=False) as session:
+            yield session
+    except OperationalError as error:
+        raise UnavailableError("the database of users did not answer") from error
+
+
+@contextmanager
+def _changing(sub: str) -> Iterator[tuple[Session, User]]:
+    manager = _manager()
+    with _session() as session:
+        yield session, session.get_one(User, int(sub))
+    manager.forget_users()
+
+
+def _roles(session: Session, names: Collection[str]) -> list[Role]:
+    return list(session.scalars(select(Role).where(Role.name.in_(names)).options(lazyload(Role.permissions))))
+
+
+def _hash(password: str) -> str:
+    config = cast(Any, _manager().flask_app).config
+    return generate_password_hash(password, config.get("FAB_PASSWORD_HASH_METHOD", "scrypt"))

@@ -13,10 +13,10 @@ from airflow.utils.session import create_session
 from sqlalchemy import select
 
 from airflow_nova.client.local_server import password_path, token_path
+from airflow_nova.control.directory import ADMIN_ROLE
 from airflow_nova.control.principals import add_principal
 from airflow_nova.control.store import Store
 from airflow_nova.operators.settings import airflow_settings
-from airflow_nova.plugins.sign_in import ADMIN_ROLE
 from airflow_nova.providers.objects import write_atomically
 from airflow_nova.settings import Settings
 
@@ -39,7 +39,8 @@ def prepare(settings: Settings) -> None:
 
     upgradedb()
     with get_application_builder() as builder:
-        if builder.sm.find_user(ADMIN) is None:
+        # Once only: an upgrade must not bring back an `admin` who was deleted.
+        if not token_path(settings).exists() and builder.sm.find_user(ADMIN) is None:
             with Store(settings.store_path).write() as session:
                 add_principal(session, FIRST_GROUP)
             password = secrets.token_urlsafe(16)

@@ -15,6 +15,18 @@ class Health(Model):
     db: Literal["up", "down", "disabled"]
 
 
+class AuthConfig(Model):
+    mode: Literal["oidc", "dev"]
+    issuer: str | None
+    device_client_id: str | None
+
+
+@router.get("/auth/config")
+async def auth_config() -> AuthConfig:
+    """How to sign in. In `dev` mode, send a user name and password to Airflow's `/auth/token`."""
+    return AuthConfig(mode="dev", issuer=None, device_client_id=None)
+
+
 @router.get("/health")
 def health(services: ServicesDep) -> Health:
     """Always 200 while the process is up; `db` says whether the store answers."""
