@@ -2,10 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
+
+from airflow_nova.providers.dialect.refusals import MESSAGE_MARK, refusal
 
 if TYPE_CHECKING:
     import duckdb
+
+_WORDINGS = {
+    rf"{MESSAGE_MARK}(.*?)(?:' to BOOL|'!\n|'!$)": r"\1",
+    r"Division by zero": "Division by zero.",
+    r"Overflow in (\w+) of (.*?)(?:!|\. You might|\n|$)": r"Overflow in \1 of \2; CAST to a wider type first.",
+    r"More than one row returned by a subquery": "A subquery used as a value returned more than one row.",
+    r"TRY can not be used|inside the TRY expression": refusal(
+        "TRY around a subquery, a window or a random value"
+    ),
+    r"Max expression depth": "The statement is too complex; split it up.",
+}
 
 
 def prepare(connection: duckdb.DuckDBPyConnection) -> None:
@@ -15,4 +29,9 @@ def prepare(connection: duckdb.DuckDBPyConnection) -> None:
 
 def explain_error(error: duckdb.Error) -> str:
     """The engine's message, without the generated SQL that the user never wrote."""
-    return str(error).split("\n")[0].partition(" Error: ")[2] or str(error)
+    text = str(error).partition("\n\nLINE ")[0]
+    for pattern, wording in _WORDINGS.items():
+        if found := re.search(pattern, text, re.DOTALL):
+            return found.expand(wording)
+    first_line = text.partition("\n")[0]
+    return re.sub(r"^[\w ]+ Error: | when casting from source column \w+", "", first_line)

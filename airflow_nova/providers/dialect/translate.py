@@ -1,22 +1,19 @@
 """A Trino query to DuckDB SQL."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from sqlglot import exp
-from sqlglot.errors import OptimizeError
-from sqlglot.optimizer.annotate_types import annotate_types
-from sqlglot.optimizer.qualify import qualify
-from sqlglot.optimizer.scope import traverse_scope
 
 from airflow_nova.errors import SqlError
+from airflow_nova.providers.dialect.queries import compile_query
+from airflow_nova.providers.dialect.scope import Relation, Scope, Statement
+from airflow_nova.providers.dialect.types import quote_name
 from airflow_nova.providers.engine import Column
 
-
-class Relation(NamedTuple):
-    name: str
-    """The DuckDB view to read."""
-    columns: list[Column]
+MAX_LAMBDA_DEPTH = 11
+"""DuckDB's planning time doubles with each lambda inside another."""
 
 
 class Translation(NamedTuple):
@@ -25,38 +22,41 @@ class Translation(NamedTuple):
 
 
 def translate(query: exp.Expr, columns_of: Callable[[exp.Table], Relation]) -> Translation:
-    query = query.copy()
-    if isinstance(query, exp.Values):
-        names = [f"_col{i}" for i in range(len(query.expressions[0].expressions))]
-        query.set(
-            "alias", exp.TableAlias(this=exp.to_identifier("t"), columns=[*map(exp.to_identifier, names)])
-        )
-        query = exp.select("*").from_(query)
-    for node in query.find_all(exp.Anonymous, exp.Command, exp.DML, exp.DDL):
-        raise SqlError(f"The embedded engine does not run {node.name or node.key}.")
-    schema: dict[str, object] = {}
-    for scope in traverse_scope(query):
-        for table in scope.tables:
-            if not isinstance(table.this, exp.Identifier):
-                raise SqlError("The embedded engine does not run table functions.")
-            if table.db or table.name not in scope.cte_sources:
-                relation = columns_of(table)
-                schema[relation.name] = dict(relation.columns)
-                alias = table.args.get("alias") or exp.TableAlias(this=table.this)
-                table.replace(exp.Table(this=exp.to_identifier(relation.name, quoted=True), alias=alias))
-    for column in query.find_all(exp.Column):
-        column.set("db", None)
-        column.set("catalog", None)
+    """`columns_of` is called once for each mention of a real table. The tree is left as it was."""
+    relations: dict[int, Relation] = {}
+
+    def relation_of(table: exp.Table) -> Relation:
+        if id(table) not in relations:
+            relations[id(table)] = columns_of(table)
+        return relations[id(table)]
+
     try:
-        query = qualify(query, schema=schema, dialect="trino")
-    except OptimizeError as error:
-        raise SqlError(str(error)) from None
-    query = annotate_types(query, schema=schema, dialect="trino")
-    columns, outputs = [], []
-    for i, item in enumerate(query.selects):  # type: ignore[attr-defined]
-        known = item.type and not item.is_type("unknown", "null")
-        kind = item.type if known else exp.DataType.build("varchar")
-        name = item.alias_or_name.replace("_col_", "_col")
-        columns.append(Column(name, kind.sql("trino").lower().replace(", ", ",")))
-        outputs.append(f"CAST(#{i + 1} AS {kind.sql('duckdb')}) AS {exp.to_identifier(name, True).sql()}")
-    return Translation(f"SELECT {', '.join(outputs)} FROM ({query.sql('duckdb')})", columns)
+        compiled = compile_query(query, Scope(Statement(relation_of, compile_query)))
+    except RecursionError:
+        raise SqlError("The statement is too complex; split it up.") from None
+    if _lambda_depth(compiled.sql) > MAX_LAMBDA_DEPTH:
+        raise SqlError(
+            "The statement nests lambdas or casts of arrays, maps and rows too deeply; split it up."
+        )
+    columns, items = [], []
+    for i, (name, kind) in enumerate(compiled.outputs):
+        columns.append(Column(f"_col{i}" if name is None else name, str(kind)))
+        items.append(f"CAST(result.c{i} AS {kind.duckdb}) AS {quote_name(columns[i].name)}")
+    return Translation(f"SELECT {', '.join(items)} FROM ({compiled.sql}) AS result", columns)
+
+
+def _lambda_depth(sql: str) -> int:
+    if "lambda " not in sql:
+        return 0
+    deepest, depths = 0, [0]
+    for token in re.findall(r"""'[^']*'|"[^"]*"|lambda [^:]*:|[][(),]""", sql):
+        if token in "([":
+            depths.append(depths[-1])
+        elif token in ")]":
+            depths.pop()
+        elif token == "," and len(depths) > 1:
+            depths[-1] = depths[-2]
+        elif token[0] == "l":
+            depths[-1] += 1
+            deepest = max(deepest, depths[-1])
+    return deepest
