@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from airflow_nova.errors import ConfigError, TaskError
 from airflow_nova.operators.assets import announce, is_echo, outlet_of, pipeline_asset, written_asset
+from airflow_nova.operators.interruption import cancelling_on_stop
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.problems import problems_of
 from airflow_nova.resources.run_request import RunScope
@@ -36,8 +37,9 @@ class NovaOperator(BaseOperator):
 
     def execute(self, context: Context) -> dict[str, int] | None:
         """Returns the rows written to each table, if any."""
-        if self.manifest:
-            self._skip_if_unwanted(context)
+        if self.manifest and (reason := self._reason_to_skip(context)):
+            self.log.info("Skipped: %s", reason)
+            raise AirflowSkipException(reason)
 
         from airflow_nova.operators.server_port import ServerPort
         from airflow_nova.operators.task_context import deployed_context, hand_written_context
@@ -48,7 +50,8 @@ class NovaOperator(BaseOperator):
             if self.manifest
             else hand_written_context(self.work, context)
         )
-        result = run_task(self.work, surroundings)
+        with cancelling_on_stop(lambda: surroundings.engine.cancel()):
+            result = run_task(self.work, surroundings)
         for line in result.summary():
             self.log.info("%s", line)
         if result.error is not None:
@@ -59,12 +62,13 @@ class NovaOperator(BaseOperator):
         announce(context, self._outlet, changed)
         return {table.table: table.rows for table in result.tables} or None
 
-    def _skip_if_unwanted(self, context: Context) -> None:
+    def _reason_to_skip(self, context: Context) -> str | None:
         chosen = RunScope.of(context["dag_run"].conf).tasks
         if chosen is not None and self.task_id not in chosen:
-            raise AirflowSkipException("this run is for other tasks")
+            return "this run is for other tasks"
         if is_echo(context):
-            raise AirflowSkipException("the pipeline's own work started this run, which would never end")
+            return "the pipeline's own work started this run, which would never end"
+        return None
 
     def on_kill(self) -> None:
         # Airflow calls this from its signal handler, so raising unwinds the query, load or kernel.

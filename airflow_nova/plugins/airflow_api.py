@@ -28,7 +28,7 @@ class AirflowApi:
 
         self._loop = asyncio.get_running_loop()
         self._client = httpx.AsyncClient(
-            transport=httpx.ASGITransport(app, raise_app_exceptions=False),  # type: ignore[arg-type]
+            transport=httpx.ASGITransport(app, raise_app_exceptions=False),
             base_url="http://localhost/api/v2",
             headers={"Accept": "application/json", "Accept-Encoding": "identity"},
         )

@@ -75,7 +75,7 @@ def _due(given: Mapping[str, Any] | None) -> datetime | None:
         return None
 
 
-def _runs() -> Select[Any]:
+def _runs() -> Select[*tuple[Any, ...]]:
     return select(
         DagRun.id,
         DagRun.dag_id,
