@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from filelock import BaseFileLock, FileLock
@@ -26,16 +26,21 @@ if TYPE_CHECKING:
     from airflow_nova.providers.iceberg.table_write import Mode, TableWrite
 
 _BUSY_SECONDS = 60
+_CATALOG_NAME = re.compile(r"[a-z][a-z0-9]{0,39}")
 
 
 class Lake:
     def __init__(self, settings: Settings) -> None:
         self._folder = settings.lake_dir
+        self._catalogs: dict[str, Catalog] = {}
 
     def catalog(self, name: str = DEFAULT_CATALOG) -> Catalog:
-        if name != DEFAULT_CATALOG:
-            raise ConfigError(f"catalog {name!r} does not exist; the only catalog is {DEFAULT_CATALOG}")
-        return self._default_catalog
+        """Any name opens: which catalogs exist, and who may use them, is decided above the lake."""
+        if name not in self._catalogs:
+            if not _CATALOG_NAME.fullmatch(name):
+                raise ConfigError(f"{name!r} cannot name a catalog; use lower-case letters and digits")
+            self._catalogs[name] = self._open(name)
+        return self._catalogs[name]
 
     def find_table(self, name: TableName) -> Table | None:
         try:
@@ -80,11 +85,10 @@ class Lake:
                 write.remove_uncommitted_files()
 
     def _lock(self, key: str) -> BaseFileLock:
-        make_folder(self._folder / "locks")
-        return FileLock(self._folder / "locks" / f"{key}.lock", is_singleton=True)
+        make_folder(self._folder / "_locks")
+        return FileLock(self._folder / "_locks" / f"{key}.lock", is_singleton=True)
 
-    @cached_property
-    def _default_catalog(self) -> Catalog:
+    def _open(self, name: str) -> Catalog:
         from pyiceberg.catalog.sql import SqlCatalog
         from sqlalchemy import URL
 
@@ -94,9 +98,9 @@ class Lake:
         url = URL.create("sqlite", database=database, query={"timeout": str(_BUSY_SECONDS)})
         properties = {
             "uri": url.render_as_string(),
-            "warehouse": location_of(self._folder / DEFAULT_CATALOG),
+            "warehouse": location_of(self._folder / name),
             "py-io-impl": f"{DurableFileIO.__module__}.{DurableFileIO.__name__}",
         }
         # Opening a new catalog creates its tables, which fails if two processes do it at once.
         with self._lock("catalog"):
-            return SqlCatalog(DEFAULT_CATALOG, **properties)
+            return SqlCatalog(name, **properties)
