@@ -1,4 +1,4 @@
-"""Trino's rules for fitting the rows of an INSERT to a table."""
+"""Trino's rules for fitting values to a table's columns."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from sqlglot import exp
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import Translation
 from airflow_nova.providers.embedded.plan import Plan
-from airflow_nova.providers.embedded.statements import Insert
 from airflow_nova.providers.embedded.type_names import trino_type
 from airflow_nova.providers.engine import Column
+from airflow_nova.providers.statements.kinds import Insert
+from airflow_nova.resources.names import TableName
 
 _Type = exp.DataType.Type
 # Trino casts between types that have a common supertype, even if that rounds or can overflow.
@@ -25,24 +26,20 @@ _FAMILIES = [
 
 def translate_insert(plan: Plan, insert: Insert, schema: Schema) -> Translation:
     """The statement's rows, under the names and types of the columns that they go to."""
-    fields = _target_fields(insert, schema)
+    fields = target_fields(insert.name, insert.columns, schema)
     rows = plan.translate(insert.query)
     if len(rows.columns) != len(fields):
         raise SqlError(
-            f"INSERT into {insert.table} needs {len(fields)} columns "
+            f"INSERT into {insert.name} needs {len(fields)} columns "
             f"({', '.join(field.name for field in fields)}), but the query has {len(rows.columns)}."
         )
     names = [f"c{position}" for position in range(len(fields))]
     values: list[exp.Expr] = []
     for name, field, given in zip(names, fields, rows.columns, strict=True):
-        found, wanted = _parse_type(given.type), _parse_type(trino_type(field.field_type))
-        if not _is_compatible(found, wanted):
-            raise SqlError(
-                f"{insert.table}, column {field.name}: the table has {trino_type(field.field_type)} "
-                f"and the query {given.type}; add a CAST."
-            )
-        fits = found == wanted or found.is_type(_Type.VARCHAR, _Type.UNKNOWN)
-        values.append(exp.column(name) if fits else exp.Cast(this=exp.column(name), to=wanted))
+        check_assignable(insert.name, field, given.type)
+        is_text = given.type.startswith("varchar")
+        fits = is_text or given.type in (trino_type(field.field_type), "unknown")
+        values.append(exp.column(name) if fits else cast_to(field, exp.column(name)))
     if any(isinstance(value, exp.Cast) for value in values):
         query = insert.query.copy()
         source = query if isinstance(query, exp.Values) else exp.Subquery(this=query)
@@ -51,12 +48,27 @@ def translate_insert(plan: Plan, insert: Insert, schema: Schema) -> Translation:
     return Translation(rows.sql, columns)
 
 
-def _target_fields(insert: Insert, schema: Schema) -> list[ice.NestedField]:
+def target_fields(table: TableName, columns: list[str], schema: Schema) -> list[ice.NestedField]:
+    """The columns that a statement lists, or else all."""
     fields = {field.name.lower(): field for field in schema.fields}
-    for name in insert.columns:
+    for name in columns:
         if name not in fields:
-            raise SqlError(f"{insert.table} has no column {name}; it has {', '.join(fields)}.")
-    return [fields[name] for name in insert.columns or fields]
+            raise SqlError(f"{table} has no column {name}; it has {', '.join(fields)}.")
+        if columns.count(name) > 1:
+            raise SqlError(f"{table}: the statement sets two columns named {name}; drop one.")
+    return [fields[name] for name in columns or fields]
+
+
+def check_assignable(table: TableName, field: ice.NestedField, found: str) -> None:
+    wanted = trino_type(field.field_type)
+    if found != wanted and not _is_compatible(_parse_type(found), _parse_type(wanted)):
+        raise SqlError(
+            f"{table}, column {field.name}: the table has {wanted} and the query {found}; add a CAST."
+        )
+
+
+def cast_to(field: ice.NestedField, value: exp.Expr) -> exp.Expr:
+    return exp.Cast(this=value, to=_parse_type(trino_type(field.field_type)))
 
 
 def _parse_type(name: str) -> exp.DataType:

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import random
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
 
 import pyarrow as pa
+from pyiceberg.exceptions import CommitFailedException
 
-from airflow_nova.errors import ConfigError, DataError, SqlError
+from airflow_nova.errors import ConfigError, DataError, SqlError, UnavailableError
 from airflow_nova.providers.embedded.execution import Execution, Sessions
-from airflow_nova.providers.embedded.plan import Plan
-from airflow_nova.providers.embedded.statements import (
-    CreateSchema,
-    CreateTableAs,
-    Insert,
-    Query,
-    read_query,
-    read_statement,
-)
-from airflow_nova.providers.engine import Answer, Column, Written
+from airflow_nova.providers.engine import Answer, Column, Written, no_rows
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.statements import kinds, read_query, read_statement
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import Settings
+
+T = TypeVar("T")
+_ATTEMPTS = 20
 
 
 class EmbeddedEngine:
@@ -36,53 +36,31 @@ class EmbeddedEngine:
     def execute(self, sql: str, *, write_id: str | None = None) -> Iterator[Answer]:
         with self._execution() as execution:
             statement = read_statement(sql)
-            if isinstance(statement, Query):
-                plan = Plan(self._lake)
+            if not isinstance(statement, kinds.Query):
                 with _as_sql_errors():
-                    rows = plan.translate(statement.query)
-                with (
-                    execution.session(plan, for_write=False) as session,
-                    session.stream(rows.sql, [column.name for column in rows.columns]) as batches,
-                ):
-                    yield Answer(rows.columns, batches)
-            elif isinstance(statement, CreateSchema):
-                self._create_schema(statement)
-                yield Answer([], pa.table({}).to_reader())
-            else:
-                written = self._write(execution, statement, write_id)
-                yield Answer(
-                    [Column("rows", "bigint")], pa.table({"rows": [written.rows]}).to_reader(), written
-                )
+                    answer = _answer(execution, statement, write_id)
+                yield answer
+                return
+            plan = execution.plan()
+            with _as_sql_errors():
+                rows = plan.translate(statement.query)
+            with (
+                execution.session(plan, for_write=False) as session,
+                session.stream(rows.sql, [column.name for column in rows.columns]) as batches,
+            ):
+                yield Answer(rows.columns, batches)
 
     def write_into(self, query: str, into: Into, *, write_id: str | None = None) -> Written:
         from airflow_nova.providers.embedded import writes
 
         with self._execution() as execution, _as_sql_errors():
-            name, parsed = TableName.parse(into.table), read_query(query)
-            with execution.table_lock(name):
-                return Written(name, writes.write_into(execution, parsed, name, into, write_id))
+            name = TableName.parse(into.table)
+            write = partial(writes.write_into, execution, read_query(query), name, into, write_id)
+            return Written(name, _exclusively(execution, name, write))
 
     def cancel(self) -> None:
         for execution in self._running.copy():
             execution.cancel()
-
-    def _create_schema(self, statement: CreateSchema) -> None:
-        with _as_sql_errors():
-            created = self._lake.create_schema(statement.catalog, statement.schema)
-        if not created and not statement.if_not_exists:
-            raise SqlError(
-                f"Schema {statement.catalog}.{statement.schema} already exists; add IF NOT EXISTS."
-            )
-
-    def _write(
-        self, execution: Execution, statement: CreateTableAs | Insert, write_id: str | None
-    ) -> Written:
-        from airflow_nova.providers.embedded import writes
-
-        with _as_sql_errors(), execution.table_lock(statement.table):
-            if isinstance(statement, Insert):
-                return Written(statement.table, writes.insert(execution, statement, write_id))
-            return Written(statement.table, writes.create_table(execution, statement, write_id))
 
     @contextmanager
     def _execution(self) -> Iterator[Execution]:
@@ -92,6 +70,61 @@ class EmbeddedEngine:
             yield execution
         finally:
             self._running.remove(execution)
+
+
+def _answer(execution: Execution, statement: kinds.Statement, write_id: str | None) -> Answer:
+    # A plain query does not pay for importing these.
+    from airflow_nova.providers.embedded import definitions, explain, listings, writes
+
+    write: Callable[[], int]
+    match statement:
+        case kinds.Explain():
+            return explain.explain(execution, statement.statement)
+        case kinds.ShowSchemas() | kinds.ShowTables() | kinds.Describe() | kinds.ShowCreate(kind="table"):
+            return listings.answer(execution.lake, statement)
+        case kinds.CreateSchema() | kinds.Drop(kind="schema") | kinds.Rename(kind="schema"):
+            definitions.change_schema(execution, statement)
+            return no_rows()
+        case (
+            kinds.Drop(kind="table")
+            | kinds.Rename(kind="table")
+            | kinds.Comment(kind="table" | "column")
+            | kinds.AlterTable()
+            | kinds.RollBack()
+        ):
+            names = (
+                [statement.name, statement.to] if isinstance(statement, kinds.Rename) else [statement.name]
+            )
+            # In one order, so that two renames cannot wait for each other.
+            with execution.table_lock(min(names)):
+                _exclusively(
+                    execution, max(names), partial(definitions.change_table, execution.lake, statement)
+                )
+            return no_rows()
+        case kinds.CreateTable():
+            write = partial(writes.create_table, execution, statement, write_id)
+        case kinds.Insert():
+            write = partial(writes.insert, execution, statement, write_id)
+        case _:
+            raise SqlError("Views and the list of catalogs are Nova's, not an engine's; use `open_engine`.")
+    written = Written(statement.name, _exclusively(execution, statement.name, write))
+    if isinstance(statement, kinds.CreateTable) and not statement.query:
+        return no_rows()
+    return Answer([Column("rows", "bigint")], pa.table({"rows": [written.rows]}).to_reader(), written)
+
+
+def _exclusively(execution: Execution, name: TableName, work: Callable[[], T]) -> T:
+    """The lock keeps this home's writers out. If another tool commits first, the work starts again."""
+    from airflow_nova.providers.iceberg.table_write import TableChangedError
+
+    with execution.table_lock(name):
+        for attempt in range(_ATTEMPTS):
+            execution.stop_if_cancelled()
+            try:
+                return work()
+            except (TableChangedError, CommitFailedException):
+                time.sleep(random.uniform(0, min(0.01 * 2**attempt, 1)))
+    raise UnavailableError(f"another tool keeps changing {name}; nothing was written, so run this again")
 
 
 @contextmanager

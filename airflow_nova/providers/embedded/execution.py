@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.embedded.plan import Plan
@@ -57,6 +58,13 @@ class Execution:
         if self._is_cancelled:
             raise cancelled()
 
+    def plan(self) -> Plan:
+        return Plan(self.lake, self._first_row)
+
+    def _first_row(self, sql: str) -> tuple[Any, ...]:
+        with self.session(self.plan(), for_write=False) as session:
+            return session.run(sql)[0]
+
     @contextmanager
     def session(self, plan: Plan, *, for_write: bool) -> Iterator[Session]:
         session = self._sessions.take(frozenset(plan.paths), for_write)
@@ -65,13 +73,15 @@ class Execution:
         is_clean = False
         try:
             self.stop_if_cancelled()
+            for name, rows in plan.arrow_views.items():
+                session.register(name, rows)
             for name, sql in plan.views.items():
                 session.run(f"CREATE TEMP VIEW {name} AS {sql}")
             yield session
             if not for_write:
                 with suppress(SqlError):
-                    for name in plan.views:
-                        session.run(f"DROP VIEW {name}")
+                    for name in (*plan.views, *plan.arrow_views):
+                        session.drop_view(name)
                     is_clean = True
         finally:
             with self._lock:

@@ -2,58 +2,77 @@
 
 from __future__ import annotations
 
-import difflib
 import uuid
+from collections.abc import Callable
+from typing import Any
 
+from pyiceberg.table import Table
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import Relation, Translation, translate
+from airflow_nova.providers.embedded import metadata_tables
+from airflow_nova.providers.embedded.lookups import require_table
 from airflow_nova.providers.embedded.scans import ROW_ID, Scan
-from airflow_nova.providers.embedded.statements import table_name
+from airflow_nova.providers.embedded.time_travel import snapshot_as_of
 from airflow_nova.providers.embedded.type_names import trino_columns
 from airflow_nova.providers.engine import Column
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.statements import table_name
 from airflow_nova.resources.names import TableName
 
 
 class Plan:
-    def __init__(self, lake: Lake) -> None:
+    def __init__(self, lake: Lake, first_row: Callable[[str], tuple[Any, ...]]) -> None:
+        """`first_row` runs DuckDB SQL that reads no table."""
         self._lake = lake
-        self._tables: dict[TableName, Relation] = {}
+        self._first_row = first_row
+        self._tables: dict[TableName, Table] = {}
         self._relations: dict[str, Relation] = {}
+        self._of_mentions: dict[object, Relation] = {}
         self.views: dict[str, str] = {}
+        self.arrow_views: dict[str, object] = {}
         self.paths: set[str] = set()
+        self.reads: list[str] = []
+        """What EXPLAIN says of each table."""
 
     def translate(self, query: exp.Expr) -> Translation:
         return translate(query, self._relation_of)
 
+    def table(self, name: TableName) -> Table:
+        if name not in self._tables:
+            self._tables[name] = require_table(self._lake, name)
+        return self._tables[name]
+
     def add(self, scan: Scan, *, with_row_id: bool = False) -> Relation:
         """Make a view of the scan. Queries may name it, though users cannot guess its name."""
         columns = trino_columns(scan.schema)
-        if with_row_id:
-            columns.append(Column(ROW_ID, "bigint"))
-        relation = Relation(f"t{uuid.uuid4().hex}", columns)
-        self._relations[relation.name] = relation
+        relation = self._new_relation([*columns, Column(ROW_ID, "bigint")] if with_row_id else columns)
         self.views[relation.name] = scan.sql(with_row_id=with_row_id)
         self.paths |= scan.paths
+        return relation
+
+    def _new_relation(self, columns: list[Column]) -> Relation:
+        relation = Relation(f"t{uuid.uuid4().hex}", columns)
+        self._relations[relation.name] = relation
         return relation
 
     def _relation_of(self, node: exp.Table) -> Relation:
         if node.name in self._relations:
             return self._relations[node.name]
-        name = table_name(node)
-        if name not in self._tables:
-            table = self._lake.find_table(name)
-            if table is None:
-                raise missing_table(self._lake, name)
-            self._tables[name] = self.add(Scan.of_table(name, table))
-        return self._tables[name]
-
-
-def missing_table(lake: Lake, name: TableName) -> SqlError:
-    if not lake.has_schema(name.catalog, name.schema):
-        return SqlError(f"Table {name} does not exist, nor does schema {name.catalog}.{name.schema}.")
-    tables = sorted(identifier[-1] for identifier in lake.catalog(name.catalog).list_tables((name.schema,)))
-    close = difflib.get_close_matches(name.table, tables, n=1)
-    return SqlError(f"Table {name} does not exist" + (f"; did you mean {close[0]}?" if close else "."))
+        name, version = table_name(node), node.args.get("version")
+        if described := metadata_tables.find(name):
+            if version:
+                raise SqlError(f"{name} describes a table, and has no earlier versions.")
+            relation = self._new_relation(described.columns)
+            self.arrow_views[relation.name] = described.rows(self.table(described.subject))
+            self.reads.append(str(name))
+            return relation
+        table = self.table(name)
+        snapshot = snapshot_as_of(name, table, version, self._first_row) if version else None
+        key = (name, snapshot.snapshot_id if snapshot else None)
+        if key not in self._of_mentions:
+            scan = Scan.of_table(name, table, snapshot)
+            self._of_mentions[key] = self.add(scan)
+            self.reads.append(f"{name}: {len(scan.tasks)} files")
+        return self._of_mentions[key]

@@ -99,7 +99,7 @@ def remove_rows(
     """
     scan = Scan.of_table(name, write.table) if write.table else Scan.of_files(write.schema, [])
     scan = replace(scan, schema=write.schema)
-    plan = Plan(execution.lake)
+    plan = execution.plan()
     old = plan.add(scan, with_row_id=True)
     new = plan.add(Scan.of_files(write.schema, files), with_row_id=True)
     replaced_rows = selector.plan(plan, old, new)

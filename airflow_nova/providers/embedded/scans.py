@@ -12,9 +12,11 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestCo
 from pyiceberg.schema import Schema
 from pyiceberg.table import FileScanTask, Table
 from pyiceberg.table.name_mapping import MappedField, NameMapping
+from pyiceberg.table.snapshots import Snapshot
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.embedded.type_names import column_name, duckdb_type
+from airflow_nova.providers.iceberg.alterations import schema_of
 from airflow_nova.providers.iceberg.local_files import local_path
 from airflow_nova.resources.names import TableName, quote_identifier
 
@@ -34,7 +36,8 @@ class Scan:
     name_mapping: NameMapping | None = None
 
     @classmethod
-    def of_table(cls, name: TableName, table: Table) -> Scan:
+    def of_table(cls, name: TableName, table: Table, snapshot: Snapshot | None = None) -> Scan:
+        """An earlier snapshot is read with the columns that it had."""
         if table.format_version > 2:
             raise SqlError(f"{name} has Iceberg format {table.format_version}; Nova reads 1 and 2.")
         if _has_equality_deletes(table):
@@ -42,11 +45,12 @@ class Scan:
                 f"{name} has equality deletes, which the embedded engine cannot apply; "
                 "compact the table with the engine that wrote them."
             )
-        tasks = list(table.scan().plan_files())
+        tasks = list(table.scan(snapshot_id=snapshot.snapshot_id if snapshot else None).plan_files())
         for file in _files(tasks):
             if file.file_format != FileFormat.PARQUET:
                 raise SqlError(f"{name} has {file.file_format.name} files; Nova reads only Parquet.")
-        return cls(table.schema(), dict(enumerate(tasks)), table.name_mapping())
+        schema = schema_of(table.metadata, snapshot) if snapshot else table.schema()
+        return cls(schema, dict(enumerate(tasks)), table.name_mapping())
 
     @classmethod
     def of_files(cls, schema: Schema, files: Sequence[DataFile]) -> Scan:

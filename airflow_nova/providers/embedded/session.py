@@ -59,6 +59,16 @@ class Session:
         with self._engine_errors():
             return self._connection.execute(sql).fetchall()
 
+    def register(self, name: str, rows: object) -> None:
+        """Make a view of Arrow data."""
+        with self._engine_errors():
+            self._connection.register(name, rows)
+
+    def drop_view(self, name: str) -> None:
+        with self._engine_errors():
+            self._connection.unregister(name)
+            self._connection.execute(f"DROP VIEW IF EXISTS {name}")
+
     @contextmanager
     def stream(self, sql: str, names: list[str] | None = None) -> Iterator[pa.RecordBatchReader]:
         with self._engine_errors():

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 import pyarrow as pa
+from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.manifest import DataFile
 from sqlglot import exp
 
@@ -15,10 +17,14 @@ from airflow_nova.providers.dialect import Translation
 from airflow_nova.providers.embedded import rewrites
 from airflow_nova.providers.embedded.coercion import translate_insert
 from airflow_nova.providers.embedded.execution import Execution
-from airflow_nova.providers.embedded.plan import Plan, missing_table
-from airflow_nova.providers.embedded.statements import CreateTableAs, Insert, read_condition
+from airflow_nova.providers.embedded.lookups import require_schema
+from airflow_nova.providers.embedded.plan import Plan
+from airflow_nova.providers.embedded.type_names import iceberg_type
 from airflow_nova.providers.engine import Column
+from airflow_nova.providers.iceberg.new_tables import Definition
 from airflow_nova.providers.iceberg.table_write import Mode, TableWrite
+from airflow_nova.providers.statements import read_condition
+from airflow_nova.providers.statements.kinds import CreateTable, Insert
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
 
@@ -27,50 +33,85 @@ _UNKNOWN = "unknown"
 _NOT_IN_ICEBERG = re.compile(r"(?:^|[( ])(interval \w+ to \w+|time(?:\(\d+\))? with time zone)(?:$|[),])")
 
 
-def create_table(execution: Execution, statement: CreateTableAs, write_id: str | None) -> int:
-    lake, name = execution.lake, statement.table
-    if not lake.has_schema(name.catalog, name.schema):
-        schema = f"{name.catalog}.{name.schema}"
-        raise SqlError(f"Schema {schema} does not exist; run CREATE SCHEMA {schema} first.")
-    if not statement.or_replace and lake.find_table(name):
-        if statement.if_not_exists or lake.has_landed(name, write_id):
-            return 0
-        raise SqlError(f"Table {name} already exists; use CREATE OR REPLACE TABLE to replace it.")
-    plan = Plan(lake)
-    rows = _named(plan.translate(statement.query), statement.query, statement.columns)
+@dataclass(frozen=True)
+class NewRows:
+    """A checked query, and the table that its rows go to."""
+
+    plan: Plan
+    rows: Translation
+    name: TableName
+    mode: Mode
+    definition: Definition | None = None
+
+
+def create_table(execution: Execution, statement: CreateTable, write_id: str | None) -> int:
+    is_retry = not statement.or_replace and execution.lake.has_landed(statement.name, write_id)
+    if is_retry or not is_to_create(execution, statement):
+        return 0
+    if statement.query:
+        return _write(execution, plan_create(execution, statement, statement.query), write_id)
+    with declared_table(execution, statement, write_id) as write:
+        write.commit([])
+    return 0
+
+
+def is_to_create(execution: Execution, statement: CreateTable) -> bool:
+    require_schema(execution.lake, statement.name)
+    if statement.or_replace or execution.lake.find_table(statement.name) is None:
+        return True
+    if statement.if_not_exists:
+        return False
+    raise SqlError(f"Table {statement.name} already exists; use CREATE OR REPLACE TABLE to replace it.")
+
+
+def declared_table(execution: Execution, statement: CreateTable, write_id: str | None) -> TableWrite:
+    schema = pa.schema(
+        pa.field(column.name, schema_to_pyarrow(iceberg_type(column.type)), nullable=not column.not_null)
+        for column in statement.definitions
+    )
+    return TableWrite(
+        execution.lake, statement.name, schema, _mode(statement), write_id, _definition(statement)
+    )
+
+
+def plan_create(execution: Execution, statement: CreateTable, query: exp.Expr) -> NewRows:
+    plan, name = execution.plan(), statement.name
+    rows = _named(plan.translate(query), query, statement.columns)
     for column in rows.columns:
         if column.type == _UNKNOWN:
             raise SqlError(f"{name}, column {column.name}: NULL has no type; write CAST(NULL AS type).")
-    if not statement.with_data:
-        rows = Translation(f"SELECT * FROM ({rows.sql}) LIMIT 0", rows.columns)
-    return _write(execution, plan, rows, name, "replace" if statement.or_replace else "append", write_id)
+    rows = rows if statement.with_data else without_rows(rows)
+    return NewRows(plan, rows, name, _mode(statement), _definition(statement))
+
+
+def without_rows(rows: Translation) -> Translation:
+    return Translation(f"SELECT * FROM ({rows.sql}) LIMIT 0", rows.columns)
 
 
 def insert(execution: Execution, statement: Insert, write_id: str | None) -> int:
-    lake, name = execution.lake, statement.table
-    table = lake.find_table(name)
-    if table is None:
-        raise missing_table(lake, name)
-    plan = Plan(lake)
-    return _write(
-        execution, plan, translate_insert(plan, statement, table.schema()), name, "append", write_id
-    )
+    return _write(execution, plan_insert(execution, statement), write_id)
+
+
+def plan_insert(execution: Execution, statement: Insert) -> NewRows:
+    plan = execution.plan()
+    rows = translate_insert(plan, statement, plan.table(statement.name).schema())
+    return NewRows(plan, rows, statement.name, "append")
 
 
 def write_into(
     execution: Execution, query: exp.Expr, name: TableName, into: Into, write_id: str | None
 ) -> int:
-    plan = Plan(execution.lake)
+    plan = execution.plan()
     rows = _named(plan.translate(query), query, [])
     if into.write != "upsert" and into.where is None:
-        return _write(execution, plan, rows, name, into.write, write_id)
+        return _write(execution, NewRows(plan, rows, name, into.write), write_id)
     selector: rewrites.Selector
     if into.where is None:
         selector = rewrites.SameKey(name, into.key, [column.name for column in rows.columns])
     else:
         selector = rewrites.Matching(name, read_condition(into.where))
     # Other rows stay, so the schema may change only as an append changes it.
-    with _new_files(execution, plan, rows, name, "append", None) as (write, files):
+    with new_files(execution, NewRows(plan, rows, name, "append"), None) as (write, files):
         kept, removed = rewrites.remove_rows(execution, name, write, files, selector)
         execution.stop_if_cancelled()
         if files or removed or write.changes_schema:
@@ -78,23 +119,22 @@ def write_into(
     return _count(files)
 
 
-def _write(
-    execution: Execution, plan: Plan, rows: Translation, name: TableName, mode: Mode, write_id: str | None
-) -> int:
-    if mode == "append" and execution.lake.has_landed(name, write_id):
+def _write(execution: Execution, new: NewRows, write_id: str | None) -> int:
+    if new.mode == "append" and execution.lake.has_landed(new.name, write_id):
         return 0
-    with _new_files(execution, plan, rows, name, mode, write_id) as (write, files):
+    with new_files(execution, new, write_id) as (write, files):
         execution.stop_if_cancelled()
-        if files or mode == "replace" or write.changes_schema:
+        if files or new.mode == "replace" or write.changes_schema:
             write.commit(files)
     return 0 if write.already_committed else _count(files)
 
 
 @contextmanager
-def _new_files(
-    execution: Execution, plan: Plan, rows: Translation, name: TableName, mode: Mode, write_id: str | None
+def new_files(
+    execution: Execution, new: NewRows, write_id: str | None
 ) -> Iterator[tuple[TableWrite, list[DataFile]]]:
     """Run the query into files of the table, for the caller to commit."""
+    plan, rows, name = new.plan, new.rows, new.name
     for column in rows.columns:
         if unsupported := _NOT_IN_ICEBERG.search(column.type):
             raise SqlError(f"{name}, column {column.name}: Iceberg has no {unsupported[1]}; cast it.")
@@ -107,11 +147,22 @@ def _new_files(
                 field.with_type(pa.null()) if column.type == _UNKNOWN else field
                 for field, column in zip(reader.schema, rows.columns, strict=True)
             )
-            write = until_commit.enter_context(execution.lake.write(name, schema, mode, write_id))
+            write = until_commit.enter_context(
+                TableWrite(execution.lake, name, schema, new.mode, write_id, new.definition)
+            )
             # The target fills the columns that a batch lacks with NULL, of whatever type they have.
             typed = [index for index, column in enumerate(rows.columns) if column.type != _UNKNOWN]
             files = write.target.write(batch.select(typed) for batch in reader)
         yield write, files
+
+
+def _mode(statement: CreateTable) -> Mode:
+    return "replace" if statement.or_replace else "append"
+
+
+def _definition(statement: CreateTable) -> Definition:
+    comments = {column.name: column.comment for column in statement.definitions}
+    return Definition(statement.properties.get("partitioning", []), statement.comment, comments)
 
 
 def _named(rows: Translation, query: exp.Expr, names: Sequence[str]) -> Translation:

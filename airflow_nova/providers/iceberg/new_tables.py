@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from pyiceberg.catalog import WAREHOUSE_LOCATION, Catalog
 from pyiceberg.io import load_file_io
-from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
+from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table import StagedTable, update
 from pyiceberg.table.metadata import TableMetadata, TableMetadataV2
@@ -25,8 +28,18 @@ _PROPERTIES = {
     MAX_SNAPSHOTS_PROPERTY: "100",
 }
 _MAX_NAME_BYTES = 255
+_FOLDER_NAME_LENGTH = 50
 # A name is also a folder's name. Beyond ASCII, any character is safe there.
 _NAME = re.compile(r"(?:[\w-]|[^\x00-\x7f])+")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What CREATE TABLE says besides the columns. It takes the place of what a replaced table had."""
+
+    partitioning: Sequence[str]
+    comment: str | None
+    column_comments: Mapping[str, str | None]
 
 
 def check_new_name(name: str, what: str) -> None:
@@ -36,16 +49,21 @@ def check_new_name(name: str, what: str) -> None:
         )
 
 
-def staged_table(catalog: Catalog, name: TableName, schema: Schema) -> StagedTable:
+def staged_table(catalog: Catalog, name: TableName, schema: Schema, spec: PartitionSpec) -> StagedTable:
     """Unlike pyiceberg's, it needs no namespace yet and keeps the field ids of `schema`."""
     check_new_name(name.schema, "schema")
     check_new_name(name.table, "table")
-    location = f"{catalog.properties[WAREHOUSE_LOCATION]}/{name.schema}/{name.table}"
+    # A folder of its own, whatever table had this name before or takes it later.
+    table_uuid = uuid.uuid4()
+    folder = f"{name.table[:_FOLDER_NAME_LENGTH]}-{table_uuid.hex}"
+    location = f"{catalog.properties[WAREHOUSE_LOCATION]}/{name.schema}/{folder}"
     metadata = TableMetadataV2(
         location=location,
+        table_uuid=table_uuid,
         schemas=[schema],
         last_column_id=schema.highest_field_id,
-        partition_specs=[UNPARTITIONED_PARTITION_SPEC],
+        partition_specs=[spec],
+        last_partition_id=spec.last_assigned_field_id,
         sort_orders=[UNSORTED_SORT_ORDER],
         properties=_PROPERTIES,
     )

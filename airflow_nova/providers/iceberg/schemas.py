@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 from pyiceberg import types as ice
@@ -39,7 +39,12 @@ _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, 
 
 
 def schema_after_write(
-    name: TableName, source: pa.Schema, current: TableMetadata | None, *, replace: bool
+    name: TableName,
+    source: pa.Schema,
+    current: TableMetadata | None,
+    *,
+    replace: bool,
+    keeps_partitioning: bool = True,
 ) -> Schema:
     """Columns that stay keep their ids and docs. An unchanged schema keeps its id too."""
     if not source.names:
@@ -47,7 +52,8 @@ def schema_after_write(
     if current is None:
         return Schema(*_Evolution(name, replace=True).fields(source, (), ""))
     old = current.schema()
-    partition_sources = {field.source_id for spec in current.partition_specs for field in spec.fields}
+    specs = current.partition_specs if keeps_partitioning else []
+    partition_sources = {field.source_id for spec in specs for field in spec.fields}
     evolution = _Evolution(name, replace, current.last_column_id, frozenset(partition_sources))
     fields = evolution.fields(source, old.fields, "")
     if fields == old.fields:
@@ -61,9 +67,26 @@ def schema_after_write(
     keeps_key = all(each in kept and kept[each].required for each in old.identifier_field_ids)
     return Schema(
         *fields,
-        schema_id=max(schema.schema_id for schema in current.schemas) + 1,
+        schema_id=_next_id(current),
         identifier_field_ids=old.identifier_field_ids if keeps_key else [],
     )
+
+
+def with_comments(
+    schema: Schema, comments: Mapping[str, str | None], current: TableMetadata | None
+) -> Schema:
+    """`comments` is by column name, in lower case."""
+    fields = tuple(
+        field.model_copy(update={"doc": comments.get(field.name.lower(), field.doc)})
+        for field in schema.fields
+    )
+    if fields == schema.fields:
+        return schema
+    return Schema(*fields, schema_id=_next_id(current), identifier_field_ids=schema.identifier_field_ids)
+
+
+def _next_id(current: TableMetadata | None) -> int:
+    return max(schema.schema_id for schema in current.schemas) + 1 if current else 0
 
 
 class _Evolution:
@@ -123,7 +146,7 @@ class _Evolution:
         found = self._type(source, held, path)
         if not found.is_primitive:
             return found if type(found) is type(held) else None
-        if found == held or _widens(held, found):
+        if found == held or widens(held, found):
             return found
         keeps_type = not self._replace or old.field_id in self._pinned_ids
         return held if keeps_type and _casts(found, held) else None
@@ -165,7 +188,7 @@ def _primitive(source: pa.DataType) -> ice.IcebergType | None:
     return next((kind for kind, sources in _PLAIN_TYPES.items() if source in sources), None)
 
 
-def _widens(held: ice.IcebergType, found: ice.IcebergType) -> bool:
+def widens(held: ice.IcebergType, found: ice.IcebergType) -> bool:
     """Whether Iceberg lets a column change this way without rewriting its files."""
     if isinstance(held, ice.DecimalType) and isinstance(found, ice.DecimalType):
         return held.scale == found.scale and held.precision < found.precision

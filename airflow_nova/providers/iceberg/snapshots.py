@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from pyiceberg.io import FileIO
@@ -22,6 +22,7 @@ from pyiceberg.manifest import (
     write_manifest,
     write_manifest_list,
 )
+from pyiceberg.schema import index_by_id
 from pyiceberg.table.locations import load_location_provider
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import (
@@ -32,6 +33,8 @@ from pyiceberg.table.snapshots import (
     update_snapshot_summaries,
 )
 
+REPLACED_ALL = "nova.replaced-all"
+"""In the summary of a snapshot that replaced the whole table."""
 _SMALL_MANIFEST_FILES = 200
 _MAX_SMALL_MANIFESTS = 16
 
@@ -41,6 +44,14 @@ class Change:
     added: Sequence[DataFile]
     removed: Collection[DataFile] = ()
     removes_all: bool = False
+
+
+def ancestors(metadata: TableMetadata, last: Snapshot | None) -> Iterator[Snapshot]:
+    """The snapshot, then its parents. pyiceberg's walk takes time quadratic in their number."""
+    by_id: dict[int | None, Snapshot] = {each.snapshot_id: each for each in metadata.snapshots}
+    while last:
+        yield last
+        last = by_id.get(last.parent_snapshot_id)
 
 
 class SnapshotBuilder:
@@ -113,6 +124,11 @@ class SnapshotBuilder:
                 kept.append(manifest)
         schema, specs = self._metadata.schema(), self._metadata.specs()
         for spec_id, entries in rewritten.items():
+            if change.removes_all and any(
+                f.source_id not in index_by_id(schema) for f in specs[spec_id].fields
+            ):
+                # No manifest can be written for a partitioning whose column the replace dropped.
+                continue
             with self._manifest_writer(spec_id) as writer:
                 for entry in entries:
                     if change.removes_all or entry.data_file in removed:
@@ -126,12 +142,14 @@ class SnapshotBuilder:
     def _summary(self, change: Change, parent: Snapshot | None) -> Summary:
         overwrites = parent is not None and (change.removes_all or change.removed)
         operation = Operation.OVERWRITE if overwrites else Operation.APPEND
+        if change.removed and not change.added:
+            operation = Operation.DELETE
         counts = self._counts.build()
         if parent and not change.removes_all:
             return update_snapshot_summaries(Summary(operation, **counts), parent.summary)
         added = {key: value for key, value in counts.items() if key.startswith("added-")}
         totals = update_snapshot_summaries(Summary(operation, **added)).additional_properties
-        return Summary(operation, **(counts | totals))
+        return Summary(operation, **(counts | totals | ({REPLACED_ALL: "true"} if parent else {})))
 
     def _manifest_writer(self, spec_id: int) -> ManifestWriter:
         return write_manifest(

@@ -7,26 +7,32 @@ import time
 import uuid
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, Self
 
 import pyarrow as pa
 from pyiceberg.exceptions import CommitFailedException, TableAlreadyExistsError
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.manifest import DataFile
-from pyiceberg.schema import Schema, index_by_id
+from pyiceberg.partitioning import PartitionSpec
+from pyiceberg.schema import Schema
 from pyiceberg.table import Table, update
 from pyiceberg.table.metadata import TableMetadata
-from pyiceberg.table.refs import MAIN_BRANCH, SnapshotRefType
 from pyiceberg.table.snapshots import Snapshot
-from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
 from pyiceberg.types import StructType
 
 from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableError
-from airflow_nova.providers.iceberg import write_ids
+from airflow_nova.providers.iceberg import alterations, write_ids
 from airflow_nova.providers.iceberg.data_files import PartitionColumn, WriteTarget
 from airflow_nova.providers.iceberg.local_files import local_path
-from airflow_nova.providers.iceberg.new_tables import MAX_SNAPSHOTS_PROPERTY, creation_updates, staged_table
-from airflow_nova.providers.iceberg.schemas import schema_after_write
+from airflow_nova.providers.iceberg.new_tables import (
+    MAX_SNAPSHOTS_PROPERTY,
+    Definition,
+    creation_updates,
+    staged_table,
+)
+from airflow_nova.providers.iceberg.partitioning import partition_spec, spec_updates
+from airflow_nova.providers.iceberg.schemas import schema_after_write, with_comments
 from airflow_nova.providers.iceberg.snapshots import Change, SnapshotBuilder
 from airflow_nova.resources.names import TableName
 
@@ -36,14 +42,26 @@ if TYPE_CHECKING:
 Mode = Literal["replace", "append"]
 
 _COMMIT_ATTEMPTS = 30
+_KEEP_SNAPSHOTS_MS = 7 * 24 * 3600 * 1000
+
+
+class TableChangedError(UnavailableError):
+    """Another tool's commit came first and made this write's files stale."""
 
 
 class TableWrite:
-    """Made by `Lake.write`, which holds the table's lock while it lives."""
+    """Whoever makes it holds the table's lock while it lives, as `Lake.write` does."""
 
     def __init__(
-        self, lake: Lake, name: TableName, source: pa.Schema, mode: Mode, write_id: str | None
+        self,
+        lake: Lake,
+        name: TableName,
+        source: pa.Schema,
+        mode: Mode,
+        write_id: str | None,
+        definition: Definition | None = None,
     ) -> None:
+        self._definition = definition
         self._lake = lake
         self._name = name
         self._replace = mode == "replace"
@@ -58,9 +76,22 @@ class TableWrite:
         if current and self.already_committed:
             self.schema = current.schema()
         else:
-            self.schema = schema_after_write(name, source, current, replace=self._replace)
-        self._start = self.table or staged_table(lake.catalog(name.catalog), name, self.schema)
-        self.target = _write_target(name, self._start, self.schema)
+            self.schema = schema_after_write(
+                name, source, current, replace=self._replace, keeps_partitioning=definition is None
+            )
+        self._spec = current.spec() if current else PartitionSpec()
+        if definition:
+            comments = {each.lower(): definition.column_comments.get(each.lower()) for each in source.names}
+            self.schema = with_comments(self.schema, comments, current)
+            self._spec = partition_spec(name, definition.partitioning, self.schema, current)
+        self._start = self.table or staged_table(lake.catalog(name.catalog), name, self.schema, self._spec)
+        self.target = _write_target(name, self._start, self.schema, self._spec)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove_uncommitted_files()
 
     @property
     def changes_schema(self) -> bool:
@@ -95,15 +126,15 @@ class TableWrite:
                 return
             time.sleep(random.uniform(0, min(0.01 * 2**attempt, 1)))
             table = self._lake.find_table(self._name)
-        raise UnavailableError(
+        raise TableChangedError(
             f"another writer changed {self._name} during this write; nothing was written, so run it again"
         )
 
     def _try_commit(self, table: Table | None, change: Change) -> bool:
         """False if another commit came first. This goes around pyiceberg's retry, which can append twice."""
         base = table or self._start
-        schema_updates = self._schema_updates(table.metadata) if table else ()
-        builder = SnapshotBuilder(update.update_table_metadata(base.metadata, schema_updates), base.io)
+        layout = self._layout_updates(base.metadata)
+        builder = SnapshotBuilder(update.update_table_metadata(base.metadata, tuple(layout)), base.io)
         try:
             snapshot = builder.build(change)
         except BaseException:
@@ -111,12 +142,14 @@ class TableWrite:
             raise
         expired = _expired_snapshots(base.metadata)
         updates = (
-            *(schema_updates if table else creation_updates(base.metadata)),
+            *(() if table else creation_updates(base.metadata)),
+            *layout,
             *self._snapshot_updates(base.metadata, snapshot, expired),
         )
         self._may_have_landed = True
         try:
-            response = base.catalog.commit_table(base, _requirements(table), updates)
+            requirements = alterations.unchanged(base.metadata) if table else (update.AssertCreate(),)
+            response = base.catalog.commit_table(base, requirements, updates)
         except (CommitFailedException, TableAlreadyExistsError):
             self._may_have_landed = False
             builder.discard()
@@ -139,34 +172,19 @@ class TableWrite:
             "look at the table before writing again"
         ) from error
 
-    def _schema_updates(self, metadata: TableMetadata) -> tuple[update.TableUpdate, ...]:
-        if self.schema.schema_id == metadata.current_schema_id:
-            return ()
-        updates: list[update.TableUpdate] = [
-            update.AddSchemaUpdate(schema_=self.schema),
-            update.SetCurrentSchemaUpdate(schema_id=-1),
+    def _layout_updates(self, metadata: TableMetadata) -> list[update.TableUpdate]:
+        return [
+            *alterations.schema_updates(metadata, self.schema),
+            *spec_updates(self._name, metadata, self._spec),
+            *(alterations.comment_updates(metadata, self._definition.comment) if self._definition else ()),
         ]
-        field_ids = index_by_id(self.schema)
-        if any(field.source_id not in field_ids for field in metadata.sort_order().fields):
-            if metadata.sort_order_by_id(UNSORTED_SORT_ORDER.order_id) is None:
-                updates.append(update.AddSortOrderUpdate(sort_order=UNSORTED_SORT_ORDER))
-            updates.append(update.SetDefaultSortOrderUpdate(sort_order_id=UNSORTED_SORT_ORDER.order_id))
-        return tuple(updates)
 
     def _snapshot_updates(
         self, metadata: TableMetadata, snapshot: Snapshot, expired: list[Snapshot]
     ) -> list[update.TableUpdate]:
-        main = metadata.refs.get(MAIN_BRANCH)
         updates: list[update.TableUpdate] = [
             update.AddSnapshotUpdate(snapshot=snapshot),
-            update.SetSnapshotRefUpdate(
-                ref_name=MAIN_BRANCH,
-                type=SnapshotRefType.BRANCH,
-                snapshot_id=snapshot.snapshot_id,
-                max_ref_age_ms=None,
-                max_snapshot_age_ms=main.max_snapshot_age_ms if main else None,
-                min_snapshots_to_keep=main.min_snapshots_to_keep if main else None,
-            ),
+            alterations.make_current(metadata, snapshot),
             update.SetPropertiesUpdate(updates=write_ids.property_after(metadata, snapshot, self._write_id)),
         ]
         if expired:
@@ -188,27 +206,20 @@ def _version(table: Table | None, with_rows: bool) -> tuple[object, ...] | None:
     return (*layout, metadata.current_snapshot_id if with_rows else None)
 
 
-def _requirements(table: Table | None) -> tuple[update.TableRequirement, ...]:
-    if table is None:
-        return (update.AssertCreate(),)
-    metadata = table.metadata
-    return (
-        update.AssertTableUUID(uuid=metadata.table_uuid),
-        update.AssertRefSnapshotId(ref=MAIN_BRANCH, snapshot_id=metadata.current_snapshot_id),
-        update.AssertCurrentSchemaId(current_schema_id=metadata.current_schema_id),
-        update.AssertLastAssignedFieldId(last_assigned_field_id=metadata.last_column_id),
-        update.AssertDefaultSpecId(default_spec_id=metadata.default_spec_id),
-    )
-
-
 def _expired_snapshots(metadata: TableMetadata) -> list[Snapshot]:
-    """The oldest snapshots, if one more would pass the table's limit. Tags and branches keep theirs."""
+    """Those past the table's limit that no tag or branch names, nor any moment of the last seven days."""
     limit = metadata.properties.get(MAX_SNAPSHOTS_PROPERTY)
     if limit is None:
         return []
-    named = {ref.snapshot_id for ref in metadata.refs.values()}
+    cutoff = time.time_ns() // 10**6 - _KEEP_SNAPSHOTS_MS
+    log = metadata.snapshot_log
+    kept = {
+        *(ref.snapshot_id for ref in metadata.refs.values()),
+        *(entry.snapshot_id for entry, following in pairwise(log) if following.timestamp_ms > cutoff),
+    }
     newest_first = sorted(metadata.snapshots, key=lambda snapshot: -snapshot.timestamp_ms)
-    return [each for each in newest_first[max(int(limit) - 1, 1) :] if each.snapshot_id not in named]
+    beyond = newest_first[max(int(limit) - 1, 1) :]
+    return [each for each in beyond if each.snapshot_id not in kept and each.timestamp_ms <= cutoff]
 
 
 def _remove_unused_metadata(before: Table, after: TableMetadata, expired: list[Snapshot]) -> None:
@@ -221,14 +232,14 @@ def _remove_unused_metadata(before: Table, after: TableMetadata, expired: list[S
                 before.io.delete(entry.metadata_file)
 
 
-def _write_target(name: TableName, table: Table, schema: Schema) -> WriteTarget:
+def _write_target(name: TableName, table: Table, schema: Schema, spec: PartitionSpec) -> WriteTarget:
     paths = _field_paths(schema.as_struct())
     return WriteTarget(
         table=str(name),
         schema=schema_to_pyarrow(schema),
         partitioning=tuple(
             PartitionColumn(paths[field.source_id], schema.find_type(field.source_id), field.transform)
-            for field in table.spec().fields
+            for field in spec.fields
         ),
         folder=local_path(table.location_provider().data_path),
         prefix=uuid.uuid4().hex,

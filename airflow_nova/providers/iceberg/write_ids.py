@@ -1,4 +1,4 @@
-"""Which appends have landed in a table.
+"""Which appends and row changes have landed in a table.
 
 The list is a table property, so it outlives snapshot expiry. Each entry has its snapshot's time, so an
 append that a rollback undid is told from one whose snapshot merely expired.
@@ -10,7 +10,9 @@ import hashlib
 
 from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
-from pyiceberg.table.snapshots import Snapshot, ancestors_of
+from pyiceberg.table.snapshots import Snapshot
+
+from airflow_nova.providers.iceberg.snapshots import ancestors
 
 PROPERTY = "nova.write-ids"
 REMEMBERED = 5000
@@ -31,7 +33,7 @@ def property_after(metadata: TableMetadata, snapshot: Snapshot, write_id: str | 
 
 
 def _landed(metadata: TableMetadata) -> dict[str, int]:
-    history = {snapshot.timestamp_ms for snapshot in ancestors_of(metadata.current_snapshot(), metadata)}
+    history = {snapshot.timestamp_ms for snapshot in ancestors(metadata, metadata.current_snapshot())}
     if not history:
         return {}
     oldest = min(history)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from airflow_nova.errors import SqlError
 from airflow_nova.governance.access import Access
 from airflow_nova.providers.engine import Answer, Column, Engine, no_rows, text_rows
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.objects.views import View, Views, can_be_stored
 from airflow_nova.providers.statements import kinds, read_statement
-from airflow_nova.providers.statements.like import matching_like
+from airflow_nova.providers.statements.like import listing
 from airflow_nova.resources.names import TableName
 from airflow_nova.runtime.lakehouse.expansion import Expansion
 
@@ -26,12 +24,12 @@ class ViewStatements:
         """None if the statement is the engine's to run."""
         match statement:
             case kinds.ShowCatalogs(like=like):
-                return _listing("Catalog", (catalog.name for catalog in self._access.browsable()), like)
+                return listing("Catalog", (catalog.name for catalog in self._access.browsable()), like)
             case kinds.ShowTables(name=name, like=like) if views := self._views.names(
                 name.catalog, name.schema
             ):
                 tables = self._lake.catalog(name.catalog).list_tables((name.schema,))
-                return _listing("Table", [*views, *(table[-1] for table in tables)], like)
+                return listing("Table", [*views, *(table[-1] for table in tables)], like)
             case kinds.CreateView():
                 return self._create(statement)
             case kinds.Drop(kind="view", name=name, if_exists=True) if not self._views.find(name):
@@ -102,7 +100,3 @@ class ViewStatements:
                     f"Schema {schema.catalog}.{schema.schema} holds the view {view}; drop that first."
                 )
             self._views.remove(schema._replace(table=view))
-
-
-def _listing(title: str, names: Iterable[str], like: str | None) -> Answer:
-    return text_rows([title], [[name] for name in matching_like(like, names)])
