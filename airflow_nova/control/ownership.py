@@ -19,4 +19,4 @@ def owners(store: Store) -> dict[str, str]:
     # Of the pipelines that have had one name, the latest overwrites the others.
     query = select(PipelineRow.name, PipelineRow.owner_group).order_by(PipelineRow.deleted_at.nulls_last())
     with store.read() as session:
-        return dict(session.execute(query).tuples().all())
+        return dict(session.execute(query).all())

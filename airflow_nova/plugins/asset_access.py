@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from typing import Any
 
 from airflow.models.asset import (
     AssetAliasModel,
@@ -23,7 +24,7 @@ from airflow_nova.resources.pipeline import dag_id
 
 _PIPELINE_URI = "nova://pipelines/"
 # Each table that ties a DAG to an asset, and how it names the asset.
-_STARTED_BY = {
+_STARTED_BY: dict[Any, Any] = {
     DagScheduleAssetReference: DagScheduleAssetReference.asset_id == AssetModel.id,
     DagScheduleAssetNameReference: DagScheduleAssetNameReference.name == AssetModel.name,
     DagScheduleAssetUriReference: DagScheduleAssetUriReference.uri == AssetModel.uri,

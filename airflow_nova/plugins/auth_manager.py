@@ -16,7 +16,7 @@ from airflow.providers.fab.auth_manager.models import User
 from airflow.utils.session import NEW_SESSION, create_session, provide_session
 from sqlalchemy import Connection, event, select
 from starlette.responses import JSONResponse
-from starlette.routing import get_route_path  # type: ignore[attr-defined]
+from starlette.routing import get_route_path
 
 from airflow_nova.control.directory import ADMIN_ROLE, AIRFLOW_ROLES
 from airflow_nova.control.ownership import owner_of, owners

@@ -9,7 +9,9 @@ from datetime import UTC, datetime
 import httpx
 import pytest
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
+from airflow_nova.cli.main import app
 from airflow_nova.client import ApiError
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
@@ -345,6 +347,35 @@ def test_the_commands(server):
     ):
         content = file.read_bytes()
         assert not any(secret.encode() in content for secret in (first, second, token)), file
+
+
+def test_the_other_commands(server):
+    environment = {"NOVA_URL": server.url, "NOVA_TOKEN": (server.path / "admin.token").read_text()}
+
+    def nova(line):
+        done = CliRunner().invoke(app, line, input=PASSWORD, env=environment, catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
+    group, name = unique("g"), unique("u")
+    nova(f"group create {group} --no-principal")
+    nova(f"user create {name}")
+    assert group in nova(f"user groups add {name} {group}")
+    assert [group, name] in map(str.split, nova("group list").splitlines())
+    assert Person(name, server.url, nova(f"user token {name}").strip()).me()["user"] == name
+    for verb, admin_and_active in (
+        ("promote", ["true", "true"]),
+        ("deactivate", ["true", "false"]),
+        ("demote", ["false", "false"]),
+        ("activate", ["false", "true"]),
+    ):
+        assert nova(f"user {verb} {name}").split()[-2:] == admin_and_active
+    for line in (f"create {group}", f"enable pipeline-{group}", f"delete pipeline-{group}"):
+        nova(f"principal {line}")
+    assert "principal.enable" in nova(f"audit --subject pipeline-{group}")
+    nova(f"user delete {name}")
+    nova(f"group delete {group}")
+    assert name not in nova("user list") and group not in nova("group list")
 
 
 def test_a_failing_store_is_a_502(settings):

@@ -1,6 +1,8 @@
 """Two groups and an administrator. The routes come from the OpenAPI documents, so that none is missed."""
 
 import re
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import distribution
 
@@ -172,6 +174,58 @@ def test_the_same_routes_show_a_pipeline_to_its_group_and_to_administrators(admi
             assert side.shown_in(http.get(url).raise_for_status()), url
 
 
+def test_records_that_go_by_a_number_are_closed_too(server, admin, sides):
+    """Nova's DAGs give no import error, warning or Airflow backfill by themselves, so these are planted."""
+    owner, outsider = sides
+    at = "2020-01-01 00:00:00.000000"
+    records = {
+        "import_error": {
+            "timestamp": at,
+            "filename": f"{owner.pipeline}.py",
+            "bundle_name": "nova",
+            "stacktrace": "x",
+        },
+        "dag_warning": {
+            "timestamp": at,
+            "dag_id": owner.dag,
+            "warning_type": "non-existent pool",
+            "message": "x",
+        },
+        "backfill": {
+            **dict.fromkeys(("from_date", "to_date", "created_at", "updated_at", "completed_at"), at),
+            "dag_id": owner.dag,
+            "dag_run_conf": "{}",
+            "is_paused": 0,
+            "reprocess_behavior": "none",
+            "max_active_runs": 1,
+        },
+    }
+    with closing(
+        sqlite3.connect(server.path / "airflow" / "airflow.db", 60, isolation_level=None)
+    ) as database:
+        ids = {
+            table: database.execute(
+                f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", row
+            ).lastrowid
+            for table, row in records.items()
+        }
+        event = admin.get(f"/api/v2/eventLogs?dag_id={owner.dag}").json()["event_logs"][0]["event_log_id"]
+        backfill = f"/api/v2/backfills/{ids['backfill']}"
+        for reader, url in [
+            (owner.http, "/api/v2/importErrors"),
+            (owner.http, f"/api/v2/importErrors/{ids['import_error']}"),
+            (owner.http, "/api/v2/dagWarnings"),
+            (owner.http, "/ui/backfills"),
+            (owner.http, backfill),
+            (admin, f"/api/v2/eventLogs/{event}"),
+        ]:
+            assert owner.shown_in(reader.get(url).raise_for_status()), url
+            assert not owner.shown_in(outsider.http.get(url)), url
+        assert outsider.http.put(f"{backfill}/cancel").status_code == 404
+        for table, row_id in ids.items():
+            database.execute(f"DELETE FROM {table} WHERE rowid = ?", [row_id])
+
+
 def test_every_write_to_the_other_groups_dag_is_refused(pair):
     outsider, other = pair
     named = {"dag_id": other.dag, "dag_run_id": other.run_id}
@@ -306,6 +360,9 @@ def test_members_pause_and_clear_their_own_but_do_not_delete_the_dag(server, sid
     side.http.post(f"{dag}/dagRuns/{side.run_id}/clear", json={"dry_run": False}).raise_for_status()
     assert server.finished(side.pipeline, side.run_id) == "success"
     assert side.http.delete(dag).status_code == 403
+    # Nova's API acts in Airflow as the caller, who has no role there but Viewer.
+    for action, paused in (("pause", True), ("resume", False)):
+        assert side.http.post(f"/api/pipelines/nova/{side.pipeline}/{action}").json()["paused"] is paused
 
 
 def test_other_dags_follow_airflows_roles(server, admin, sides):
