@@ -29,7 +29,7 @@ _STARTED_BY: dict[Any, Any] = {
     DagScheduleAssetNameReference: DagScheduleAssetNameReference.name == AssetModel.name,
     DagScheduleAssetUriReference: DagScheduleAssetUriReference.uri == AssetModel.uri,
 }
-_USED_BY = _STARTED_BY | {
+_USED_BY: dict[Any, Any] = _STARTED_BY | {
     TaskInletAssetReference: TaskInletAssetReference.asset_id == AssetModel.id,
     TaskOutletAssetReference: TaskOutletAssetReference.asset_id == AssetModel.id,
 }
