@@ -87,7 +87,7 @@ class Notebooks:
         _authorise(caller, group, name)
         return self._storage.versions(group, name, _LISTED_VERSIONS)
 
-    def parameters(self, caller: Caller, group: str, name: str, version: str | None) -> NotebookParameters:
+    def parameters(self, caller: Caller, group: str, name: str, version: str) -> NotebookParameters:
         _authorise(caller, group, name)
         version = version or next((v.object_version for v in self._storage.versions(group, name, 1)), "")
         content = self._read(group, name, version)

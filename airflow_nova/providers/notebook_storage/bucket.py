@@ -119,7 +119,7 @@ class BucketStorage:
         try:
             if s3.get_bucket_versioning(Bucket=self._bucket).get("Status") != "Enabled":
                 raise NotConfiguredError(
-                    f"{_NOT_CONFIGURED}: the bucket {self._bucket} does not keep versions; turn its versioning on"
+                    f"{_NOT_CONFIGURED}: the bucket {self._bucket} keeps no versions; turn versioning on"
                 )
             yield
         except NoCredentialsError:

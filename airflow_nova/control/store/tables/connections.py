@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
+from sqlalchemy import false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from airflow_nova.control.store.tables.base import Json, Row
@@ -17,4 +20,11 @@ class ConnectionRow(Row):
     type: Mapped[str]
     config: Mapped[Json]
     secret: Mapped[bytes]
-    """Encrypted."""
+    """Sealed by the secret store; empty if there is none."""
+    secret_keys: Mapped[list[str]] = mapped_column(server_default="[]")
+    usable_by: Mapped[list[str]] = mapped_column(server_default="[]")
+    version: Mapped[int] = mapped_column(server_default="1")
+    last_rotated: Mapped[datetime | None]
+    break_glass: Mapped[Json | None]
+    guarded: Mapped[bool] = mapped_column(server_default=false())
+    """Made by a non-administrator, so its hosts pass the egress guard."""
