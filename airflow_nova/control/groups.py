@@ -31,6 +31,8 @@ class Groups:
     store: Store
     audit: Audit
     directory: Directory
+    notebooks: Notebooks
+    settings: Settings
 
     def all(self, caller: Caller) -> list[GroupView]:
         caller.require_admin("list groups")
@@ -53,11 +55,11 @@ class Groups:
                 self.directory.add_group(name)
         return GroupView(name=name, members=[])
 
-    def delete(self, caller: Caller, name: str, notebooks: Notebooks, settings: Settings) -> None:
+    def delete(self, caller: Caller, name: str) -> None:
         with self.audit.attempt(caller, "group.delete", name):
             caller.require_admin("delete groups")
             # Asked first, so that the store is not locked while a bucket answers.
-            published = notebooks.latest(replace(caller, groups=frozenset({name})))
+            published = self.notebooks.latest(replace(caller, groups=frozenset({name})))
             with self.store.write() as session:
                 require_group(self.directory, name)
                 pipelines = select(PipelineRow.name).filter_by(owner_group=name, deleted_at=None)
@@ -65,10 +67,10 @@ class Groups:
                 connections = select(ConnectionRow.name).filter_by(scope="group", owner=name)
                 _require_none(name, "connections", session.scalars(connections).all())
                 _require_none(name, "notebooks", [notebook.name for notebook in published])
-                catalogs = read_catalogs(settings).values()
+                catalogs = read_catalogs(self.settings).values()
                 _require_none(name, "catalogs", [one.name for one in catalogs if one.owner == name])
-                _revoke(session, settings, name)
-                _disown(session, settings, name)
+                _revoke(session, self.settings, name)
+                _disown(session, self.settings, name)
                 self.directory.delete_group(name)
 
 

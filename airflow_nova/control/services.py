@@ -1,21 +1,23 @@
 """Wires the services together, once for every face."""
 
-from airflow_nova.control.accounts import Accounts
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.bundle_files import BundleFiles
 from airflow_nova.control.catalogs import Catalogs
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
 from airflow_nova.control.directory import Directory
+from airflow_nova.control.groups import Groups
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
+from airflow_nova.control.principals import Principals
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.queries import Queries
 from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.task_gateway import TaskGateway
+from airflow_nova.control.users import Users
 from airflow_nova.control.watched_folder import WatchedFolder
 from airflow_nova.control.workers import Workers
 from airflow_nova.providers.objects import FolderObjects
@@ -31,8 +33,10 @@ class Services:
         self.store = Store(settings.store_path)
         self.audit = Audit(self.store)
         self.connections = Connections(settings, self.store, self.audit)
-        self.accounts = Accounts(self.store, self.audit, directory)
         self.notebooks = Notebooks(settings, self.store, self.audit)
+        self.users = Users(self.store, self.audit, directory)
+        self.groups = Groups(self.store, self.audit, directory, self.notebooks, settings)
+        self.principals = Principals(self.store, self.audit, directory)
         self.files = BundleFiles(objects)
         self.pipelines = Pipelines(settings, releases, self.connections, self.notebooks, scheduler)
         self.publisher = Publisher(self.store, releases, scheduler)

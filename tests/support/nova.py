@@ -16,7 +16,6 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
 from airflow_nova import Client
-from airflow_nova.control.principals import add_principal
 from airflow_nova.control.store import Store
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
 from airflow_nova.resources.catalog import Grant
@@ -98,9 +97,8 @@ class Server(Home):
     def group(self, verb="manage"):
         """A new owner group with a ready principal, and with this grant on the default catalog."""
         name = unique("g")
-        self.client.request("POST", "/auth/fab/v1/roles", json={"name": name})
-        with Store(self.path / "store.db").write() as session:
-            add_principal(session, name)
+        self.client.call("groups_create", body={"name": name})
+        with Store(self.path / "store.db").write():
             catalogs = read_catalogs(Settings(self.path))
             catalogs["warehouse"].grants.extend([Grant(group=name, verb=verb)] if verb else [])
             write_catalogs(Settings(self.path), catalogs.values())
@@ -109,13 +107,14 @@ class Server(Home):
     def user(self, *groups):
         """A new person who is no administrator."""
         name = unique("u")
-        login = {"username": name, "password": unique("password-")}
-        person = {"first_name": name, "last_name": "Test", "email": f"{name}@example.com"}
-        roles = [{"name": role} for role in ("User", *groups)]
-        self.client.request("POST", "/auth/fab/v1/users", json={**login, **person, "roles": roles})
-        return Person(
-            name, self.url, self.client.request("POST", "/auth/token", json=login).json()["access_token"]
-        )
+        person = {
+            "name": name,
+            "password": unique("password-"),
+            "displayName": f"{name} Test",
+            "groups": groups,
+        }
+        self.client.call("users_create", body=person)
+        return Person(name, self.url, self.client.call("users_token_create", {"name": name})["token"])
 
     def airflow(self, method, path, **options):
         """Airflow's own API, as the administrator."""
