@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import os
 import sys
-from collections.abc import Iterator
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from airflow_nova.cli.output import complain, table_lines
+from airflow_nova.cli import warehouses
+from airflow_nova.cli.output import FAILED, complain, table_lines
+from airflow_nova.cli.query_results import Result, held_result, local_result, whole_result
 from airflow_nova.errors import ConfigError
+from airflow_nova.runtime.rows import csv_text
 
 app = typer.Typer()
+app.add_typer(warehouses.app, name="warehouse")
 _TABLE_ROWS = 1000
+_CSV_ROWS_AT_ONCE = 1000
 
 
 class Format(StrEnum):
@@ -37,19 +40,26 @@ def sql(
     max_rows: Annotated[
         int | None, typer.Option(min=0, help=f"Print no more than this; {_TABLE_ROWS} for a table.")
     ] = None,
+    long: Annotated[
+        bool, typer.Option("--long", help="On a server: poll in short requests, and read up to 100,000 rows.")
+    ] = False,
 ) -> None:
-    """Run one SQL statement on the lake."""
-    from airflow_nova.runtime.context import open_engine
-    from airflow_nova.runtime.rows import json_rows
-    from airflow_nova.settings import Settings
-
-    if os.environ.get("NOVA_URL"):
-        raise ConfigError("`nova sql` reads the lake in NOVA_HOME, not a server's; unset NOVA_URL")
+    """Run one SQL statement: on the server at NOVA_URL, or else in this process on the lake in NOVA_HOME."""
+    statement = _statement(text, file)
     if max_rows is None and output is Format.TABLE:
         max_rows = _TABLE_ROWS
-    with open_engine(Settings.load()).execute(_statement(text, file)) as answer:
-        rows = (row for batch in answer.batches for row in json_rows(batch))
-        _print(output, [column._asdict() for column in answer.columns], rows, max_rows)
+    if not os.environ.get("NOVA_URL"):
+        opened = local_result(statement)
+    else:
+        opened = held_result(statement, max_rows) if long else whole_result(statement)
+    with opened as result:
+        count, is_cut = _print(output, result, max_rows)
+    if is_cut and count == max_rows:
+        complain(f"warning: only the first {count:,} rows are shown; raise --max-rows for more")
+    elif is_cut:
+        advice = "select fewer, or page with ORDER BY and OFFSET" if long else "--long reads up to 100,000"
+        complain(f"the server cut the answer after {count:,} rows; {advice}")
+        raise typer.Exit(FAILED)
 
 
 def _statement(text: str | None, file: Path | None) -> str:
@@ -62,22 +72,20 @@ def _statement(text: str | None, file: Path | None) -> str:
     raise ConfigError("give either a statement or --file")
 
 
-def _print(
-    output: Format, columns: list[dict[str, str]], rows: Iterator[list[Any]], most: int | None
-) -> None:
-    names, shown = [column["name"] for column in columns], islice(rows, most)
-    if output is Format.JSON:
-        kept = list(shown)
-        truncated = next(rows, None) is not None
-        print(json.dumps({"columns": columns, "rows": kept, "row_count": len(kept), "truncated": truncated}))
-        return
+def _print(output: Format, result: Result, most: int | None) -> tuple[int, bool]:
+    """How many rows were printed, and whether there are more."""
+    names, shown = [column["name"] for column in result.columns], islice(result.rows, most)
     if output is Format.CSV:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(names)
-        writer.writerows(
-            [json.dumps(v) if isinstance(v, list | dict | bool) else v for v in row] for row in shown
-        )
+        count = 0
+        sys.stdout.write(csv_text([names] if names else [], "\n"))
+        while rows := list(islice(shown, _CSV_ROWS_AT_ONCE)):
+            sys.stdout.write(csv_text(rows, "\n"))
+            count += len(rows)
+        return count, result.has_more()
+    rows, is_cut = list(shown), result.has_more()
+    if output is Format.JSON:
+        answer = {"columns": result.columns, "rows": rows, "row_count": len(rows), "truncated": is_cut}
+        print(json.dumps(answer | {"query_id": result.query_id, "stats": dict(result.stats or {}) or None}))
     elif names:
-        print(*table_lines(names, shown), sep="\n")
-    if next(rows, None) is not None:
-        complain(f"warning: only the first {most:,} rows are shown; raise --max-rows for more")
+        print(*table_lines(names, rows), sep="\n")
+    return len(rows), is_cut

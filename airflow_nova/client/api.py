@@ -116,6 +116,15 @@ class Client:
         answer: dict[str, Any] = self.call("me")
         return answer
 
+    def query(self, sql: str) -> dict[str, Any]:
+        """`columns` and `rows`; `truncated` is true if there were more than the server answers with."""
+        import httpx
+
+        # The warehouse's time limit ends a statement. Giving up sooner would cancel it.
+        timeout = httpx.Timeout(self._session.timeout.connect, read=None)
+        answer: dict[str, Any] = self.request("POST", "/api/query", json={"sql": sql}, timeout=timeout).json()
+        return answer
+
 
 def _segment(value: str) -> str:
     # httpx would resolve a bare `..` against the path before it.

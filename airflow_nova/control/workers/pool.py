@@ -1,119 +1,86 @@
-"""Lends out warm worker processes, and ends any that passes its limits."""
+"""Lends out warm worker processes, and retires the idle ones."""
 
 from __future__ import annotations
 
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
-from typing import Any, Generic, NamedTuple, TypeVar
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
-import psutil
-
-from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.control.workers.job import Job, Limits
+from airflow_nova.control.workers.memory import machine_memory
+from airflow_nova.control.workers.worker import Worker
 
 T = TypeVar("T")
-_WATCH_SECONDS = 0.1
-_MOST_IDLE = 2
-
-
-class Limits(NamedTuple):
-    seconds: float
-    memory_bytes: int = 2 * 2**30
-
-
-class _Worker:
-    def __init__(self) -> None:
-        self.pipe, theirs = Pipe()
-        with theirs:
-            # Not a fork: the server has threads, and holds far more than a worker should see.
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "airflow_nova.runtime.worker_process",
-                str(theirs.fileno()),
-            ]
-            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.PIPE)
-
-    def end(self) -> None:
-        self.process.kill()
-        self.process.communicate()
-        self.pipe.close()
-
-
-class Job(Generic[T]):
-    """The items that a generator yields in a worker. What it raises is raised here."""
-
-    def __init__(self, worker: _Worker, limits: Limits) -> None:
-        self._worker = worker
-        self._limits = limits
-        self._deadline = time.monotonic() + limits.seconds
-        self._watched_at = time.monotonic()
-        self.finished = False
-
-    def __iter__(self) -> Iterator[T]:
-        while True:
-            kind, value = self._receive()
-            self.finished = kind != "item"
-            if kind == "error":
-                raise value
-            if self.finished:
-                return
-            yield value
-
-    def _receive(self) -> tuple[str, Any]:
-        try:
-            while True:
-                self._watch()
-                if self._worker.pipe.poll(_WATCH_SECONDS):
-                    message: tuple[str, Any] = self._worker.pipe.recv()
-                    return message
-        except (EOFError, OSError, psutil.Error):
-            raise UnavailableError("the worker process died; the server's log may have the cause") from None
-
-    def _watch(self) -> None:
-        if (moment := time.monotonic()) - self._watched_at < _WATCH_SECONDS:
-            return
-        self._watched_at = moment
-        if moment > self._deadline:
-            raise ConfigError(f"this took longer than the limit of {self._limits.seconds:g} seconds")
-        if psutil.Process(self._worker.process.pid).memory_info().rss > self._limits.memory_bytes:
-            raise ConfigError(
-                f"this needed more than the limit of {self._limits.memory_bytes >> 20:,} MiB of memory"
-            )
+# A start costs a second of CPU, so a burst of short jobs is better served by the workers that come free.
+_SECONDS_BETWEEN_STARTS = 0.5
+_SPARE_IDLE_SECONDS = 60
+_LAST_IDLE_SECONDS = 30 * 60
+_MOST_OF_MACHINE = 0.75
 
 
 class Workers:
     """None is started before it is needed, so an idle server stays small."""
 
     def __init__(self) -> None:
-        self._idle: list[_Worker] = []
-        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._jobs: set[Job[Any]] = set()
+        self._changed = threading.Condition()
+        self._next_start = 0.0
 
     @contextmanager
     def run(self, limits: Limits, generator: Callable[..., Iterator[T]], *arguments: Any) -> Iterator[Job[T]]:
         """`generator` is a module-level function. Leaving before its end kills the worker."""
-        worker = self._take()
-        job: Job[T] = Job(worker, limits)
+        worker = self._take(limits)
+        job: Job[T] = Job(worker, limits, self._crowds_machine)
+        with self._changed:
+            self._jobs.add(job)
         try:
-            with suppress(OSError):  # Reading the job reports a dead worker.
-                worker.pipe.send((generator, arguments))
+            worker.begin(generator, arguments)
             yield job
         finally:
-            with self._lock:
-                keep = job.finished and len(self._idle) < _MOST_IDLE
-                self._idle += [worker] * keep
-            if not keep:
+            with self._changed:
+                self._jobs.remove(job)
+                if job.finished:
+                    worker.idle_since = time.monotonic()
+                    self._idle.append(worker)
+                    self._changed.notify()
+            if not job.finished:
                 worker.end()
 
-    def _take(self) -> _Worker:
-        with self._lock:
-            while self._idle:
-                if (worker := self._idle.pop()).process.poll() is None:
-                    return worker
-                worker.end()
-        return _Worker()
+    def retire_idle(self) -> None:
+        """The one that was used last stays much longer than the spare ones."""
+        moment = time.monotonic()
+        with self._changed:
+            retired = [
+                worker
+                for worker in self._idle
+                if moment - worker.idle_since
+                > (_LAST_IDLE_SECONDS if worker is self._idle[-1] else _SPARE_IDLE_SECONDS)
+            ]
+            self._idle = [worker for worker in self._idle if worker not in retired]
+        for worker in retired:
+            worker.end()
+
+    def _take(self, limits: Limits) -> Worker:
+        while worker := self._idle_or_turn_to_start():
+            # What an earlier job left in memory must not count against this one.
+            if worker.is_alive() and worker.memory() < limits.memory_bytes / 2:
+                return worker
+            worker.end()
+        return Worker()
+
+    def _idle_or_turn_to_start(self) -> Worker | None:
+        with self._changed:
+            while not self._idle:
+                if (wait := self._next_start - time.monotonic()) <= 0:
+                    self._next_start = time.monotonic() + _SECONDS_BETWEEN_STARTS
+                    return None
+                self._changed.wait(wait)
+            return self._idle.pop()
+
+    def _crowds_machine(self, job: Job[Any]) -> bool:
+        with self._changed:
+            held = [other.memory for other in self._jobs]
+        return sum(held) > machine_memory() * _MOST_OF_MACHINE and job.memory == max(held)

@@ -1,19 +1,9 @@
-"""SQL as the caller."""
+"""SQL as the caller. A route that waits for a statement is async, so that it holds no thread meanwhile."""
 
 from fastapi import APIRouter
 
-from airflow_nova.control.queries import QueryResult
-from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
-from airflow_nova.nova_views.rest.shapes import Shape
+from airflow_nova.nova_views.rest.queries import history, statements, warehouses, whole
 
 router = APIRouter()
-
-
-class QueryRequest(Shape):
-    sql: str
-
-
-@router.post("/query")
-def query_run(body: QueryRequest, caller: CallerDep, services: ServicesDep) -> QueryResult:
-    """Runs one statement as the caller, and answers when it has ended."""
-    return services.queries.run(caller, body.sql, "stardelt-nova")
+for module in (whole, statements, history, warehouses):
+    router.include_router(module.router)

@@ -1,0 +1,48 @@
+"""The server's end of one worker process."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing import Pipe
+from typing import Any
+
+import psutil
+
+_MAIN = "from airflow_nova.runtime.worker_process import main; main()"
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.pipe, theirs = Pipe()
+        self.idle_since = time.monotonic()
+        self._job_number = 0
+        with theirs:
+            # Not a fork: the server has threads, and holds far more than a worker should see.
+            command = [sys.executable, "-P", "-c", _MAIN, str(theirs.fileno())]
+            self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.PIPE)
+
+    def begin(self, generator: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._job_number += 1
+        with suppress(OSError):  # Reading the job reports a dead worker.
+            self.pipe.send((self._job_number, generator, arguments))
+
+    def ask_to_stop(self) -> None:
+        if self._process.stdin:
+            with suppress(OSError):
+                os.write(self._process.stdin.fileno(), b"%d\n" % self._job_number)
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def memory(self) -> int:
+        with suppress(psutil.Error):
+            return psutil.Process(self._process.pid).memory_info().rss
+        return 0
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.communicate()
+        self.pipe.close()

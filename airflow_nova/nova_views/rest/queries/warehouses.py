@@ -1,0 +1,34 @@
+"""The classes of compute that statements run in."""
+
+from fastapi import APIRouter
+
+from airflow_nova.control.queries.warehouses import Warehouse, WarehouseDefinition, WarehouseView
+from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
+
+router = APIRouter(prefix="/warehouses")
+
+
+@router.get("")
+def warehouses_list(caller: CallerDep, services: ServicesDep) -> list[WarehouseView]:
+    """Largest first. The caller's statements run in the one marked `yours`."""
+    return services.queries.warehouses.all(caller)
+
+
+@router.get("/{name}")
+def warehouses_get(name: str, caller: CallerDep, services: ServicesDep) -> Warehouse:
+    """A warehouse with its groups and time limit. For administrators."""
+    return services.queries.warehouses.get(caller, name)
+
+
+@router.put("/{name}")
+def warehouses_put(
+    name: str, body: WarehouseDefinition, caller: CallerDep, services: ServicesDep
+) -> Warehouse:
+    """Defines a warehouse, or replaces its definition for the statements to come. For administrators."""
+    return services.queries.warehouses.put(caller, name, body)
+
+
+@router.delete("/{name}", status_code=204)
+def warehouses_delete(name: str, caller: CallerDep, services: ServicesDep) -> None:
+    """Deletes a warehouse; the statements in it run on. For administrators."""
+    services.queries.warehouses.delete(caller, name)
