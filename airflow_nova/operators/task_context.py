@@ -13,6 +13,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from pydantic import ValidationError
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.governance.access import Identity
 from airflow_nova.operators.server_port import ServerPort
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.providers.objects import FolderObjects
@@ -49,6 +50,7 @@ def deployed_context(manifest: Manifest, context: Context) -> TaskContext:
             for path, digest in pipeline.files.items()
         },
         write_id=f"{manifest.pipeline_id}/{run.id}/{context['ti'].task_id}",
+        identity=Identity.of_pipelines(pipeline.owner_group),
     )
 
 

@@ -357,3 +357,13 @@ def test_a_failure_of_airflows_api_is_told_in_our_words(status, error):
     with pytest.raises(error) as caught:
         asyncio.run(ask())
     assert "internal" not in str(caught.value)
+
+
+def test_a_parameter_cannot_reach_past_the_groups_grants(server):
+    name, group = unique("grant"), server.group()
+    person = server.user(group)
+    work = {"sql": "WITH own AS (SELECT 1) SELECT * FROM ${params.source}", "params": {"source": "own"}}
+    person.call("pipelines_create", body={"name": name, "ownerGroup": group, "options": ALONE, **work})
+    flags = ("--param", "source=warehouse.any.thing", "--wait")
+    assert "access denied" in server.nova("trigger", name, *flags, code=1, **person.environment).stderr
+    call(person, "delete", name)
