@@ -122,8 +122,8 @@ def _change_column(name: TableName, table: Table, statement: kinds.AlterTable, c
                 change.update_column(field.name, kind)
             elif trino_type(kind) != trino_type(field.field_type):
                 raise SqlError(
-                    f"{name}, column {changed}: {trino_type(field.field_type)} cannot become {trino_type(kind)}; "
-                    "a type can only widen, so use CREATE OR REPLACE TABLE with a CAST."
+                    f"{name}, column {changed}: {trino_type(field.field_type)} cannot become "
+                    f"{trino_type(kind)}; a type can only widen, so use CREATE OR REPLACE TABLE with a CAST."
                 )
 
 

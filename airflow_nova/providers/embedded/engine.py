@@ -74,7 +74,7 @@ class EmbeddedEngine:
 
 def _answer(execution: Execution, statement: kinds.Statement, write_id: str | None) -> Answer:
     # A plain query does not pay for importing these.
-    from airflow_nova.providers.embedded import definitions, explain, listings, writes
+    from airflow_nova.providers.embedded import definitions, explain, listings, row_changes, writes
 
     write: Callable[[], int]
     match statement:
@@ -105,6 +105,8 @@ def _answer(execution: Execution, statement: kinds.Statement, write_id: str | No
             write = partial(writes.create_table, execution, statement, write_id)
         case kinds.Insert():
             write = partial(writes.insert, execution, statement, write_id)
+        case kinds.ChangeRows():
+            write = partial(row_changes.change_rows, execution, statement, write_id)
         case _:
             raise SqlError("Views and the list of catalogs are Nova's, not an engine's; use `open_engine`.")
     written = Written(statement.name, _exclusively(execution, statement.name, write))

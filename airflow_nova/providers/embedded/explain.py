@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.embedded import writes
+from airflow_nova.providers.embedded import row_changes, writes
 from airflow_nova.providers.embedded.execution import Execution
 from airflow_nova.providers.embedded.plan import Plan
 from airflow_nova.providers.engine import Answer, text_rows
@@ -24,6 +24,10 @@ def _lines(execution: Execution, statement: kinds.Statement) -> list[str]:
         case kinds.Query():
             plan = execution.plan()
             return _steps(execution, plan, plan.translate(statement.query).sql)
+        case kinds.ChangeRows():
+            plan = execution.plan()
+            steps = _steps(execution, plan, row_changes.plan_changes(plan, statement))
+            return [f"{statement.node.key.capitalize()} rows of {statement.name}", *steps]
         case kinds.Insert():
             new = writes.plan_insert(execution, statement)
             return [f"Insert into {statement.name}", *_write_steps(execution, new)]
@@ -47,7 +51,7 @@ def _write_steps(execution: Execution, new: writes.NewRows) -> list[str]:
 def _steps(execution: Execution, plan: Plan, sql: str) -> list[str]:
     with execution.session(plan, for_write=False) as session:
         [(_, tree)] = session.run(f"EXPLAIN (FORMAT json) {sql}")
-    return [*(f"Read {each}" for each in plan.reads), *_operators(json.loads(tree), 0)]
+    return [*(f"Read {each}" for each in dict.fromkeys(plan.reads)), *_operators(json.loads(tree), 0)]
 
 
 def _operators(nodes: list[dict[str, Any]], depth: int) -> Iterator[str]:

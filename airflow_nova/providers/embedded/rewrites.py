@@ -97,23 +97,29 @@ def remove_rows(
 
     `files` hold the new rows. They are compared as written, so in the table's own types.
     """
-    scan = Scan.of_table(name, write.table) if write.table else Scan.of_files(write.schema, [])
+    scan = Scan.of_table(name, write.table) if write.table else Scan(write.schema, {})
     scan = replace(scan, schema=write.schema)
     plan = execution.plan()
     old = plan.add(scan, with_row_id=True)
-    new = plan.add(Scan.of_files(write.schema, files), with_row_id=True)
+    new = plan.add(Scan.of_files(write.schema, files, write.base), with_row_id=True)
     replaced_rows = selector.plan(plan, old, new)
     with execution.session(plan, for_write=True) as session:
         selector.check(session, new)
-        session.run(f"CREATE TEMP TABLE replaced({_ROW_ID}) AS {replaced_rows}")
-        counts = session.run(
-            f"SELECT {_ROW_ID} >> {POSITION_BITS}, count(*) FROM replaced GROUP BY 1 ORDER BY 1"
-        )
-        with_rest = scan.only(
-            number for number, count in counts if count < scan.tasks[number].file.record_count
-        )
-        with session.stream(
-            f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({with_rest.sql(with_row_id=True)}) "
-            f"ANTI JOIN replaced USING ({_ROW_ID})"
-        ) as rest:
-            return write.target.write(rest), [scan.tasks[number].file for number, _ in counts]
+        session.run(f"CREATE TEMP TABLE replaced(row_id) AS {replaced_rows}")
+        return rewrite_files(session, write, scan, "SELECT row_id FROM replaced")
+
+
+def rewrite_files(
+    session: Session, write: TableWrite, scan: Scan, removed_rows: str, new_rows: str | None = None
+) -> tuple[list[DataFile], list[DataFile]]:
+    """The files to add and to remove. `removed_rows` selects distinct `row_id`s of the scan."""
+    counts = session.run(
+        f"SELECT row_id >> {POSITION_BITS}, count(*) FROM ({removed_rows}) GROUP BY 1 ORDER BY 1"
+    )
+    with_rest = scan.only(number for number, count in counts if count < scan.tasks[number].file.record_count)
+    view = with_rest.view(with_row_id=True)
+    for name, rows in view.arrow_views.items():
+        session.register(name, rows)
+    rest = f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({view.sql}) ANTI JOIN ({removed_rows}) AS gone({_ROW_ID}) USING ({_ROW_ID})"
+    with session.stream(f"{rest} UNION ALL {new_rows}" if new_rows else rest) as batches:
+        return write.target.write(batches), [scan.tasks[number].file for number, _ in counts]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyiceberg import types as ice
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent
+from pyiceberg.manifest import DataFile
 from pyiceberg.schema import Schema
 from pyiceberg.table import FileScanTask, Table
-from pyiceberg.table.name_mapping import MappedField, NameMapping
+from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.table.snapshots import Snapshot
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.embedded.type_names import column_name, duckdb_type
 from airflow_nova.providers.iceberg.alterations import schema_of
 from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.providers.iceberg.manifests import scan_tasks
 from airflow_nova.resources.names import TableName, quote_identifier
 
 ROW_ID = "$row"
@@ -28,50 +32,83 @@ POSITION_BITS = 40
 _FileNames = tuple[tuple[int, str], ...]
 
 
+class View(NamedTuple):
+    sql: str
+    arrow_views: dict[str, object]
+    """The streams that the SQL reads, by name."""
+
+
 @dataclass(frozen=True)
 class Scan:
     schema: Schema
     tasks: dict[int, FileScanTask]
     """By file number."""
-    name_mapping: NameMapping | None = None
+    table: Table | None = None
+    needed: set[str] | None = None
+    """Columns with other names may read as NULL."""
 
     @classmethod
     def of_table(cls, name: TableName, table: Table, snapshot: Snapshot | None = None) -> Scan:
         """An earlier snapshot is read with the columns that it had."""
         if table.format_version > 2:
             raise SqlError(f"{name} has Iceberg format {table.format_version}; Nova reads 1 and 2.")
-        if _has_equality_deletes(table):
-            raise SqlError(
-                f"{name} has equality deletes, which the embedded engine cannot apply; "
-                "compact the table with the engine that wrote them."
-            )
-        tasks = list(table.scan(snapshot_id=snapshot.snapshot_id if snapshot else None).plan_files())
-        for file in _files(tasks):
-            if file.file_format != FileFormat.PARQUET:
-                raise SqlError(f"{name} has {file.file_format.name} files; Nova reads only Parquet.")
         schema = schema_of(table.metadata, snapshot) if snapshot else table.schema()
-        return cls(schema, dict(enumerate(tasks)), table.name_mapping())
+        snapshot = snapshot or table.current_snapshot()
+        return cls(schema, dict(enumerate(scan_tasks(name, snapshot, table.io) if snapshot else ())), table)
 
     @classmethod
-    def of_files(cls, schema: Schema, files: Sequence[DataFile]) -> Scan:
-        return cls(schema, dict(enumerate(map(FileScanTask, files))))
+    def of_files(cls, schema: Schema, files: Sequence[DataFile], table: Table) -> Scan:
+        return cls(schema, dict(enumerate(map(FileScanTask, files))), table)
 
     def only(self, numbers: Iterable[int]) -> Scan:
         return replace(self, tasks={number: self.tasks[number] for number in numbers})
 
     @property
     def paths(self) -> set[str]:
-        return {_path(file) for file in _files(self.tasks.values())}
+        return {_path(file) for file in _files(self.tasks.values()) if _is_local(file)}
 
-    def sql(self, *, with_row_id: bool = False) -> str:
-        groups: dict[tuple[bool, _FileNames | None], list[int]] = defaultdict(list)
-        for number, task in self.tasks.items():
-            groups[bool(task.delete_files), self._names_in(task.file)].append(number)
-        parts = [self._read(numbers, names, has_deletes) for (has_deletes, names), numbers in groups.items()]
+    @property
+    def is_local(self) -> bool:
+        return all(map(_is_local, _files(self.tasks.values())))
+
+    def view(self, *, with_row_id: bool = False) -> View:
+        if self.table and not self.is_local:
+            rows = self._remote(self.table)
+        else:
+            rows = View(self._local(), {})
         columns = [f"c{field.field_id} AS {column_name(field)}" for field in self.schema.fields]
         if with_row_id:
             columns.append(f"row_id AS {quote_identifier(ROW_ID)}")
-        return f"SELECT {', '.join(columns)} FROM ({' UNION ALL '.join(parts) or self._no_rows()})"
+        return rows._replace(sql=f"SELECT {', '.join(columns)} FROM ({rows.sql})")
+
+    def _local(self) -> str:
+        mapping = self.table.name_mapping() if self.table else None
+        groups: dict[tuple[bool, _FileNames | None], list[int]] = defaultdict(list)
+        for number, task in self.tasks.items():
+            groups[bool(task.delete_files), _names_in(task.file, mapping.root) if mapping else None].append(
+                number
+            )
+        parts = [self._read(numbers, names, has_deletes) for (has_deletes, names), numbers in groups.items()]
+        return " UNION ALL ".join(parts) or self._no_rows()
+
+    def _remote(self, table: Table) -> View:
+        from airflow_nova.providers.embedded.remote_rows import RemoteRows
+
+        fields = self.schema.fields
+        # Even a count reads one column.
+        read = [each for each in fields if self.needed is None or each.name.lower() in self.needed] or fields[
+            :1
+        ]
+        columns = (
+            f"{f'c{each.field_id}' if each in read else 'NULL'}::{duckdb_type(each.field_type)} AS c{each.field_id}"
+            for each in fields
+        )
+        name = f"r{uuid.uuid4().hex}"
+        tasks = {number << POSITION_BITS: task for number, task in self.tasks.items()}
+        return View(
+            f"SELECT {', '.join(columns)}, row_id FROM {name}",
+            {name: RemoteRows(table, Schema(*read), tasks)},
+        )
 
     def _no_rows(self) -> str:
         nulls = (f"NULL::{duckdb_type(each.field_type)} AS c{each.field_id}" for each in self.schema.fields)
@@ -96,16 +133,15 @@ class Scan:
         )
         return f"SELECT * FROM ({rows}) ANTI JOIN ({deleted}) USING (row_id)"
 
-    def _names_in(self, file: DataFile) -> _FileNames | None:
-        """Files that were added to a table, not written for it, have no field ids."""
-        if self.name_mapping is None:
-            return None
-        import pyarrow.parquet as pq
 
-        schema = pq.read_schema(_path(file))
-        if any(b"PARQUET:field_id" in (field.metadata or {}) for field in schema):
-            return None
-        return tuple(_mapped_names(self.name_mapping.root, schema))
+def _names_in(file: DataFile, mapping: Iterable[MappedField]) -> _FileNames | None:
+    """Files that were added to a table, not written for it, have no field ids."""
+    import pyarrow.parquet as pq
+
+    schema = pq.read_schema(_path(file))
+    if any(b"PARQUET:field_id" in (field.metadata or {}) for field in schema):
+        return None
+    return tuple(_mapped_names(mapping, schema))
 
 
 def _mapped_names(mapping: Iterable[MappedField], fields: Iterable[pa.Field]) -> Iterator[tuple[int, str]]:
@@ -156,22 +192,21 @@ def _children(kind: ice.IcebergType) -> tuple[ice.NestedField, ...]:
     return ()
 
 
-def _has_equality_deletes(table: Table) -> bool:
-    snapshot = table.current_snapshot()
-    return snapshot is not None and any(
-        entry.data_file.content == DataFileContent.EQUALITY_DELETES
-        for manifest in snapshot.manifests(table.io)
-        if manifest.content == ManifestContent.DELETES
-        for entry in manifest.fetch_manifest_entry(table.io)
-    )
-
-
 def _files(tasks: Iterable[FileScanTask]) -> list[DataFile]:
     return [file for task in tasks for file in (task.file, *task.delete_files)]
 
 
+def _is_local(file: DataFile) -> bool:
+    return file.file_path.startswith(("file:", "/"))
+
+
 def _path(file: DataFile) -> str:
-    return str(local_path(file.file_path))
+    return _path_of(file.file_path)
+
+
+@lru_cache(maxsize=20_000)
+def _path_of(location: str) -> str:
+    return str(local_path(location))
 
 
 def _path_list(files: Iterable[DataFile]) -> str:

@@ -112,6 +112,7 @@ def write_into(
         selector = rewrites.Matching(name, read_condition(into.where))
     # Other rows stay, so the schema may change only as an append changes it.
     with new_files(execution, NewRows(plan, rows, name, "append"), None) as (write, files):
+        write.require_same(plan.tables.get(name), with_rows=True)
         kept, removed = rewrites.remove_rows(execution, name, write, files, selector)
         execution.stop_if_cancelled()
         if files or removed or write.changes_schema:
@@ -150,6 +151,7 @@ def new_files(
             write = until_commit.enter_context(
                 TableWrite(execution.lake, name, schema, new.mode, write_id, new.definition)
             )
+            write.require_same(plan.tables.get(name), with_rows=False)
             # The target fills the columns that a batch lacks with NULL, of whatever type they have.
             typed = [index for index, column in enumerate(rows.columns) if column.type != _UNKNOWN]
             files = write.target.write(batch.select(typed) for batch in reader)

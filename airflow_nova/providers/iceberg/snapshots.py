@@ -33,6 +33,8 @@ from pyiceberg.table.snapshots import (
     update_snapshot_summaries,
 )
 
+from airflow_nova.providers.iceberg.manifests import live_entries
+
 REPLACED_ALL = "nova.replaced-all"
 """In the summary of a snapshot that replaced the whole table."""
 _SMALL_MANIFEST_FILES = 200
@@ -117,7 +119,7 @@ class SnapshotBuilder:
         rewritten: dict[int, list[ManifestEntry]] = defaultdict(list)
         for manifest in data:
             rewrite = change.removes_all or (merging and _is_small(manifest))
-            entries = manifest.fetch_manifest_entry(self._io) if rewrite or removed else []
+            entries = live_entries(manifest, self._io) if rewrite or removed else ()
             if rewrite or any(entry.data_file in removed for entry in entries):
                 rewritten[manifest.partition_spec_id] += entries
             else:

@@ -56,11 +56,12 @@ class TableWrite:
         self,
         lake: Lake,
         name: TableName,
-        source: pa.Schema,
+        source: pa.Schema | None,
         mode: Mode,
         write_id: str | None,
         definition: Definition | None = None,
     ) -> None:
+        """Without a `source`, the rows have the table's own columns."""
         self._definition = definition
         self._lake = lake
         self._name = name
@@ -73,19 +74,25 @@ class TableWrite:
         if current and current.format_version > 2:
             raise ConfigError(f"{name} has Iceberg format {current.format_version}; Nova writes 1 and 2")
         self.already_committed = write_ids.has_landed(self.table, self._write_id)
-        if current and self.already_committed:
+        if current and (self.already_committed or source is None):
             self.schema = current.schema()
+        elif source is None:
+            raise TableChangedError(f"{name} was dropped during this write")
         else:
             self.schema = schema_after_write(
                 name, source, current, replace=self._replace, keeps_partitioning=definition is None
             )
         self._spec = current.spec() if current else PartitionSpec()
         if definition:
-            comments = {each.lower(): definition.column_comments.get(each.lower()) for each in source.names}
+            comments = {
+                each.lower(): definition.column_comments.get(each.lower())
+                for each in self.schema.column_names
+            }
             self.schema = with_comments(self.schema, comments, current)
             self._spec = partition_spec(name, definition.partitioning, self.schema, current)
-        self._start = self.table or staged_table(lake.catalog(name.catalog), name, self.schema, self._spec)
-        self.target = _write_target(name, self._start, self.schema, self._spec)
+        self.base = self.table or staged_table(lake.catalog(name.catalog), name, self.schema, self._spec)
+        """The table, or else the one that is yet to be committed."""
+        self.target = _write_target(name, self.base, self.schema, self._spec)
 
     def __enter__(self) -> Self:
         return self
@@ -104,6 +111,11 @@ class TableWrite:
     def commit_rewrite(self, files: Sequence[DataFile], removed: Collection[DataFile]) -> None:
         """Swap files of `self.table` for new ones, unless its rows have changed since."""
         self._commit(Change(files, removed), needs_same_rows=True)
+
+    def require_same(self, seen: Table | None, *, with_rows: bool) -> None:
+        """For rows that were computed from the table as it was `seen`, before this write began."""
+        if seen and _version(seen, with_rows) != _version(self.table, with_rows):
+            raise self._changed()
 
     def remove_uncommitted_files(self) -> None:
         if not self._may_have_landed:
@@ -126,13 +138,16 @@ class TableWrite:
                 return
             time.sleep(random.uniform(0, min(0.01 * 2**attempt, 1)))
             table = self._lake.find_table(self._name)
-        raise TableChangedError(
+        raise self._changed()
+
+    def _changed(self) -> TableChangedError:
+        return TableChangedError(
             f"another writer changed {self._name} during this write; nothing was written, so run it again"
         )
 
     def _try_commit(self, table: Table | None, change: Change) -> bool:
         """False if another commit came first. This goes around pyiceberg's retry, which can append twice."""
-        base = table or self._start
+        base = table or self.base
         layout = self._layout_updates(base.metadata)
         builder = SnapshotBuilder(update.update_table_metadata(base.metadata, tuple(layout)), base.io)
         try:

@@ -10,6 +10,7 @@ from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import parse
 from airflow_nova.providers.statements import definitions, kinds
 from airflow_nova.providers.statements.names import table_name
+from airflow_nova.providers.statements.row_changes import allow_clauses, check_row_change, clauses
 from airflow_nova.providers.statements.words import Words
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import DEFAULT_CATALOG
@@ -57,7 +58,7 @@ def read_condition(text: str) -> exp.Expr:
         node = parse(f"SELECT 1 WHERE\n{text}")
     except SqlError as error:
         raise SqlError(f"`where` is not a condition: {error}") from None
-    if not isinstance(node, exp.Select) or _clauses(node) != {"expressions", "where"}:
+    if not isinstance(node, exp.Select) or clauses(node) != {"expressions", "where"}:
         raise SqlError(f"`where` must be one condition and nothing more, found {text!r}.")
     condition: exp.Expr = node.args["where"].this
     return condition
@@ -65,11 +66,13 @@ def read_condition(text: str) -> exp.Expr:
 
 def _read_write(node: exp.Expr, verb: str) -> kinds.Statement:
     if isinstance(node, exp.Update | exp.Delete | exp.Merge) and node.this:
+        check_row_change(node)
+        if node.this.alias_column_names:
+            raise SqlError(f"The table that {verb} changes may have an alias, but its columns may not.")
         return kinds.ChangeRows(_target(node.this, {"alias"}), node)
     if not isinstance(node, exp.Insert) or not isinstance(node.expression, exp.Query | exp.Values):
         raise SqlError(f"Nova does not run this form of {verb}; see Trino's manual for the one it has.")
-    for clause in sorted(_clauses(node) - {"this", "expression"}):
-        raise SqlError(f"Nova does not run INSERT with {clause.strip('_').upper()}.")
+    allow_clauses(node, "INSERT", {"this", "expression"})
     table, columns = (
         (node.this.this, node.this.expressions) if isinstance(node.this, exp.Schema) else (node.this, [])
     )
@@ -81,13 +84,8 @@ def _read_write(node: exp.Expr, verb: str) -> kinds.Statement:
 
 def _target(node: exp.Expr, allowed: set[str]) -> TableName:
     name = table_name(node)
-    for clause in sorted(_clauses(node) - {"this", "db", "catalog"} - allowed):
-        raise SqlError(f"Nova does not run a write to {name} with {clause.strip('_').upper()}.")
+    allow_clauses(node, f"a write to {name}", {"this", "db", "catalog", *allowed})
     return name
-
-
-def _clauses(node: exp.Expr) -> set[str]:
-    return {key for key, value in node.args.items() if value}
 
 
 def _read_show(words: Words) -> kinds.Statement:
