@@ -360,7 +360,7 @@ def test_a_failure_of_airflows_api_is_told_in_our_words(status, error):
 
 
 def test_a_parameter_cannot_reach_past_the_groups_grants(server):
-    name, group = unique("grant"), server.group()
+    name, group = unique("grant"), server.group(verb=None)
     person = server.user(group)
     work = {"sql": "WITH own AS (SELECT 1) SELECT * FROM ${params.source}", "params": {"source": "own"}}
     person.call("pipelines_create", body={"name": name, "ownerGroup": group, "options": ALONE, **work})
