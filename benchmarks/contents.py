@@ -3,6 +3,9 @@
 import duckdb
 from pyiceberg.table import StaticTable
 
+# The engines spell booleans differently, and dlt gives every decimal ten places.
+_CASTS = {"boolean": "::int", "numeric": "::decimal(38,10)"}
+
 
 def row_hash_sql(database, table):
     """Hex digits for one row, in SQL that means the same to both engines."""
@@ -11,9 +14,9 @@ def row_hash_sql(database, table):
         " WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum",
         [table],
     )
-    # concat() keeps the padding of char(n), which a cast drops, but spells booleans differently.
+    # concat() keeps the padding of char(n), which a cast drops.
     values = (
-        f"CASE WHEN {name} IS NULL THEN '~' ELSE concat({name}{'::int' if kind == 'boolean' else ''}) END"
+        f"CASE WHEN {name} IS NULL THEN '~' ELSE concat({name}{_CASTS.get(kind, '')}) END"
         for name, kind in columns
     )
     return f"left(md5(concat_ws('|', {', '.join(values)})), 15)"
