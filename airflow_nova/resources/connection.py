@@ -30,8 +30,8 @@ class Connection(Model):
             parts = urlsplit(url)
             port = parts.port
         except ValueError:
-            parts = port = None
-        if parts is None or not parts.scheme:
+            parts, port = urlsplit(""), None
+        if not parts.scheme:
             # The URL is not quoted, as it may hold a password.
             raise ConfigError(
                 f"the connection {name} is not a URL such as postgresql://user:password@host:5432/database; "

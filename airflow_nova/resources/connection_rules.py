@@ -57,7 +57,7 @@ def check_rotation(secret: Mapping[str, str], stored_keys: Collection[str], *, w
     _check_secret(secret)
     if added := sorted(secret.keys() - stored_keys):
         raise ConfigError(
-            f"a rotation cannot add the field {added[0]}; the connection has {', '.join(stored_keys) or 'none'}"
+            f"a rotation cannot add the field {added[0]}; it has {', '.join(stored_keys) or 'none'}"
         )
     if whole and len(secret) < len(stored_keys):
         raise ConfigError(f"a managed connection's rotation sends every field: {', '.join(stored_keys)}")

@@ -1,0 +1,36 @@
+"""The API in this process, for four people whose token is their name."""
+
+from fastapi.testclient import TestClient
+
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.services import Services
+from airflow_nova.errors import NotSignedInError
+from airflow_nova.nova_views.rest import create_app
+
+GROUPS = {"ann": "sales", "sam": "sales", "bob": "hr", "admin": "data"}
+
+
+async def _authenticate(request, bearer):
+    name = bearer.credentials
+    if name not in GROUPS:
+        raise NotSignedInError("sign in")
+    return Caller(name, name, name.title(), frozenset([GROUPS[name]]), is_admin=name == "admin")
+
+
+class PeopleApi:
+    def __init__(self, settings):
+        self.services = Services(settings, None, None)
+        self._client = TestClient(create_app(self.services, _authenticate))
+
+    def __call__(self, person, request, status=200, body=None):
+        method, path = request.split(" ", 1)
+        headers = {"Authorization": f"Bearer {person}"}
+        self.response = self._client.request(method, f"/api{path}", json=body, headers=headers)
+        assert self.response.status_code == status, self.response.text
+        assert self.response.headers["cache-control"] == "no-store"
+        return self.response.json() if self.response.content else None
+
+    def execute(self, sql):
+        with self.services.store.engine.begin() as connection:
+            result = connection.exec_driver_sql(sql)
+            return result.all() if result.returns_rows else None
