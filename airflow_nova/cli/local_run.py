@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from airflow_nova.cli.output import print_task
 from airflow_nova.cli.progress import ProgressBars
 from airflow_nova.errors import ConfigError
+from airflow_nova.governance.access import MACHINE_OWNER
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.resources.bundle.pipeline_file import BundlePipeline
 from airflow_nova.resources.connection import Connection, environment_variable, from_environment
@@ -104,7 +105,9 @@ class LocalRun:
             port = LocalPort(
                 objects, key, partial(self._connection, group), partial(self._notebook, group), bars.show
             )
-            result = run_task(task, TaskContext(self._settings, run, port, pipeline.files, write_id=key))
+            result = run_task(
+                task, TaskContext(self._settings, run, port, pipeline.files, key, MACHINE_OWNER)
+            )
         print_task(f"{header.name}.{task.name}", result, time.monotonic() - started)
         return result.error is None
 

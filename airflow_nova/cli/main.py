@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from airflow_nova.cli import accounts, api, bundle, catalog, connections, local, notebooks, query, run, runs
+from airflow_nova.cli import (
+    accounts,
+    api,
+    bundle,
+    catalog,
+    connections,
+    local,
+    notebooks,
+    query,
+    run,
+    runs,
+    table,
+)
 from airflow_nova.cli.output import FAILED, INVALID, NOT_SIGNED_IN, complain
 from airflow_nova.client import ApiError
 from airflow_nova.errors import ConfigError, NovaError, SqlError
@@ -27,6 +39,7 @@ app.add_typer(bundle.app, name="bundle")
 app.add_typer(connections.app, name="connection")
 app.add_typer(notebooks.app, name="notebook")
 app.add_typer(catalog.app)
+app.add_typer(table.app, name="table")
 app.add_typer(query.app)
 app.add_typer(accounts.app)
 

@@ -48,6 +48,7 @@ class Proposal:
         self._caller = caller
         self._pipelines = pipelines
         self._rows = {row.name: row for row in session.scalars(live_pipelines())}
+        self._names = {pipeline.name for pipeline in request.pipelines}
         self._production_tables = self._find_production_tables() if request.mode == "development" else []
         names: set[str] = set()
         for pipeline in request.pipelines:
@@ -74,7 +75,7 @@ class Proposal:
     def _propose(self, pipeline: Pipeline) -> None:
         row = self._rows.get(pipeline.name)
         self._check_ownership(pipeline, row)
-        plan = self._pipelines.check(self._session, self._caller, pipeline)
+        plan = self._pipelines.check(self._session, self._caller, pipeline, self._names)
         for written in sorted(plan.use.writes):
             for table, owner in self._production_tables:
                 if written.table and may_be_same_table(written, table):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Collection
 from datetime import timedelta
 
 from sqlalchemy import Select, select
@@ -21,7 +22,7 @@ from airflow_nova.governance.access import Access, Identity
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.names import TableName
-from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.pipeline import Pipeline, Trigger
 from airflow_nova.resources.plan import Plan, plan_pipeline
 from airflow_nova.settings import Settings
 
@@ -61,6 +62,17 @@ def is_modified(row: PipelineRow) -> bool:
     return row.deployment is not None and row.deployment["digest"] != row.digest
 
 
+def _check_trigger(
+    session: Session, caller: Caller, access: Access, trigger: Trigger, siblings: Collection[str]
+) -> None:
+    for table in trigger.tables:
+        access.require("select", TableName.parse(table).catalog)
+    for name in trigger.pipelines:
+        other = find_pipeline(session, name)
+        if name not in siblings and not (other and caller.sees(other.owner_group)):
+            raise ConfigError(f"trigger.pipelines: none of your pipelines is named {name}; create it first")
+
+
 class Pipelines:
     """Methods work inside the caller's transaction. `Publisher.publish` follows its commit."""
 
@@ -85,8 +97,10 @@ class Pipelines:
             f"more than {most} creations in the last hour; try later",
         )
 
-    def check(self, session: Session, caller: Caller, pipeline: Pipeline) -> Plan:
-        """Every rule that holds whichever face the pipeline came through."""
+    def check(
+        self, session: Session, caller: Caller, pipeline: Pipeline, siblings: Collection[str] = ()
+    ) -> Plan:
+        """Every rule that holds whichever face the pipeline came through. `siblings` arrive with it."""
         group = pipeline.owner_group
         require_principal(session, group)
         plan = plan_pipeline(pipeline)
@@ -97,8 +111,11 @@ class Pipelines:
             access.require("write", table.catalog)
         for table in sorted(plan.use.reads):
             access.require("select", table.catalog)
-        for table_name in pipeline.trigger.tables if pipeline.trigger else ():
-            access.require("select", TableName.parse(table_name).catalog)
+        for pattern in (pattern for task in pipeline.tasks for pattern in task.optimize or ()):
+            if "${" not in pattern:
+                access.require("manage", TableName.parse_pattern(pattern).catalog)
+        if pipeline.trigger and pipeline.trigger.enabled:
+            _check_trigger(session, caller, access, pipeline.trigger, siblings)
         runs_code = any(task.notebook for task in pipeline.tasks)
         if runs_code and not caller.is_admin and group not in self._settings.trusted_groups:
             raise ForbiddenError(

@@ -7,6 +7,7 @@ from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
 from airflow_nova.control.directory import Directory
 from airflow_nova.control.groups import Groups
+from airflow_nova.control.lineage import Lineage
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
@@ -17,6 +18,7 @@ from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.task_gateway import TaskGateway
+from airflow_nova.control.upkeep import Upkeep
 from airflow_nova.control.users import Users
 from airflow_nova.control.watched_folder import WatchedFolder
 from airflow_nova.control.workers import Workers
@@ -46,6 +48,8 @@ class Services:
         self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
         self.watched = WatchedFolder(settings, self.store, self.audit, self.pipelines, self.publisher)
         self.workers = Workers()
+        self.lineage = Lineage(settings, self.store)
+        self.upkeep = Upkeep(settings, self.audit, self.workers)
         self.queries = Queries(settings, self.store, self.audit, self.workers)
         self.catalogs = Catalogs(settings, self.store, self.audit, self.workers)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)

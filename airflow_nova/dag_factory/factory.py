@@ -13,6 +13,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.operators import (
     IngestOperator,
     NotebookOperator,
+    OptimizeOperator,
     QualityOperator,
     SqlOperator,
     pipeline_asset,
@@ -85,6 +86,8 @@ def _operator(task: Task, manifest: Manifest) -> NovaOperator:
         operator = IngestOperator(task_id=task.name, ingest=task.ingest)
     elif task.quality:
         operator = QualityOperator(task_id=task.name, checks=task.quality)
+    elif task.optimize:
+        operator = OptimizeOperator(task_id=task.name, tables=task.optimize)
     elif task.notebook:
         operator = NotebookOperator(task_id=task.name, notebook=task.notebook)
     else:

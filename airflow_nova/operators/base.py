@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
 from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, AirflowTaskTerminated
-from pydantic import ValidationError
 
-from airflow_nova.errors import ConfigError, TaskError
+from airflow_nova.errors import TaskError
 from airflow_nova.operators.assets import announce, is_echo, outlet_of, pipeline_asset, written_asset
 from airflow_nova.operators.interruption import cancelling_on_stop
 from airflow_nova.resources.manifest import Manifest
-from airflow_nova.resources.problems import problems_of
+from airflow_nova.resources.problems import validated
 from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.task import Task
 
@@ -27,11 +26,8 @@ class NovaOperator(BaseOperator):
 
     def __init__(self, *, work: Mapping[str, Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        try:
-            # Airflow's task ids allow more than a bundle's names do.
-            self.work = Task.model_validate({"name": "task", **work})
-        except ValidationError as error:
-            raise ConfigError(f"{self.task_id}: {'; '.join(map(str, problems_of(error, Task)))}") from None
+        # Airflow's task ids allow more than a bundle's names do.
+        self.work = validated(Task, {"name": "task", **work}, self.task_id)
         self._outlet = outlet_of(self.dag_id)
         self.outlets = [*self.outlets, self._outlet]
 

@@ -48,3 +48,12 @@ class NotebookOperator(NovaOperator):
 
     def __init__(self, *, notebook: Notebook | Keys, **kwargs: Any) -> None:
         super().__init__(work={"notebook": notebook}, **kwargs)
+
+
+class OptimizeOperator(NovaOperator):
+    """Compact tables, expire their old snapshots, and remove the files that nothing uses."""
+
+    ui_color = "#e4e4e4"
+
+    def __init__(self, *, tables: Sequence[str], **kwargs: Any) -> None:
+        super().__init__(work={"optimize": tables}, **kwargs)

@@ -13,7 +13,7 @@ from airflow.sdk.exceptions import AirflowNotFoundException
 from pydantic import ValidationError
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.governance.access import Identity
+from airflow_nova.governance.access import MACHINE_OWNER, Identity
 from airflow_nova.operators.server_port import ServerPort
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.providers.objects import FolderObjects
@@ -75,6 +75,7 @@ def hand_written_context(task: Task, context: Context) -> TaskContext:
         ),
         files=files,
         write_id=key,
+        identity=MACHINE_OWNER,
     )
 
 

@@ -49,6 +49,7 @@ class ResourceTask(Model):
     into: Any = None
     ingest: Any = None
     quality: Any = None
+    optimize: Any = None
 
     def as_task(self) -> dict[str, Any]:
         task = self.model_dump(exclude={"kind", "config"}, exclude_none=True)

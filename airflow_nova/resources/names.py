@@ -25,6 +25,12 @@ class TableName(NamedTuple):
             raise ConfigError(f"{text!r} is not a table name; write catalog.schema.table")
         return cls(*match.groups())
 
+    @classmethod
+    def parse_pattern(cls, text: str) -> TableName:
+        """Like `parse`, but the table may be `*`."""
+        every = text.endswith(".*")
+        return cls.parse(text[:-1] + "any")._replace(table="*") if every else cls.parse(text)
+
     def __str__(self) -> str:
         return ".".join(self)
 

@@ -17,7 +17,7 @@ Upstream = dict[str, list[str]]
 
 @dataclass
 class TableUse:
-    """A write of the table `*` is a load whose tables are known only when it runs."""
+    """The table `*` stands for tables of its schema that are known only when the step runs."""
 
     reads: set[TableName] = field(default_factory=set)
     writes: set[TableName] = field(default_factory=set)
@@ -52,7 +52,11 @@ def infer_upstream(
 
     needed, preferred = [], []
     for reader, table in _reads(uses):
-        if table not in writers:
+        if table.table == EVERY_TABLE:
+            needed += [
+                (w, reader) for other, steps in writers.items() if other[:2] == table[:2] for w in steps
+            ]
+        elif table not in writers:
             needed += [(load, reader) for load in writers.get(table._replace(table=EVERY_TABLE), [])]
         elif listed_order and (earlier := [w for w in writers[table] if position[w] < position[reader]]):
             needed.append((earlier[-1], reader))

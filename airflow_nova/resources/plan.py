@@ -60,6 +60,13 @@ def plan_tasks(
             for n, other in enumerate(task.depends_on)
             if other not in names and other not in unreadable
         ]
+    if header.trigger and (
+        header.name in header.trigger.pipelines or set(header.trigger.tables) & set(map(str, plan.use.writes))
+    ):
+        message = (
+            "the pipeline would start itself; name only other pipelines, and tables that it does not write"
+        )
+        plan.problems.append(Problem(("trigger",), message))
     try:
         declared = {
             task.name: [other for other in task.depends_on if other in names] for task in tasks.values()
@@ -89,6 +96,11 @@ class _TaskChecker:
             self._ingest(task.ingest, (*path, "ingest"))
         for index, check in enumerate(task.quality or ()):
             self._check(check, (*path, "quality", index))
+        for index, pattern in enumerate(task.optimize or ()):
+            with self._at(*path, "optimize", index):
+                table = TableName.parse_pattern(fill_text(pattern, self.values))
+                # It changes no row, so no one need wait for it; it goes after the tables' writers.
+                self._use.reads.add(table)
         if task.notebook and task.notebook.file and task.notebook.file not in self._files:
             message = f"the bundle has no file {task.notebook.file}; paths start at the folder of bundle.yaml"
             self.problems.append(Problem((*path, "notebook", "file"), message))

@@ -34,11 +34,28 @@ class CheckResult(Model):
         return f"{self.name}: {self.error or (rows if self.failing_rows else 'passed')}"
 
 
+class UpkeepResult(Model):
+    table: str
+    files_compacted: int = 0
+    files_written: int = 0
+    snapshots_expired: int = 0
+    files_removed: int = 0
+    error: str | None = None
+
+    def __str__(self) -> str:
+        done = (
+            f"{self.files_compacted:,} files compacted into {self.files_written:,}, "
+            f"{self.snapshots_expired:,} snapshots expired, {self.files_removed:,} unused files removed"
+        )
+        return f"{self.table}: {self.error or done}"
+
+
 class TaskResult(Model):
     error: str | None = None
     retryable: bool = True
     tables: list[TableResult] = Field(default=[])
     checks: list[CheckResult] = Field(default=[])
+    upkeep: list[UpkeepResult] = Field(default=[])
     notebook: str | None = None
     """Where the executed copy is kept."""
 
@@ -60,6 +77,7 @@ class TaskResult(Model):
         return [
             *(f"{table.table}: {table.error or f'{table.rows:,} rows'}" for table in self.tables),
             *map(str, self.checks),
+            *map(str, self.upkeep),
             *([f"executed notebook: {self.notebook}"] if self.notebook else []),
         ]
 

@@ -12,8 +12,8 @@ from airflow_nova.resources.into import Into
 from airflow_nova.resources.notebook import Notebook
 from airflow_nova.resources.quality import Check
 
-TaskKind = Literal["sql", "notebook", "ingest", "quality"]
-TASK_KINDS: tuple[TaskKind, ...] = ("sql", "notebook", "ingest", "quality")
+TaskKind = Literal["sql", "notebook", "ingest", "quality", "optimize"]
+TASK_KINDS: tuple[TaskKind, ...] = ("sql", "notebook", "ingest", "quality", "optimize")
 TaskName = Annotated[
     str, spelled(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}", "up to 63 letters, digits, dashes and underscores")
 ]
@@ -29,6 +29,8 @@ class Task(Model):
     ingest: Ingest | None = None
     quality: Annotated[list[Check], Field(min_length=1)] | None = None
     notebook: Notebook | None = None
+    optimize: Annotated[list[str], Field(min_length=1)] | None = None
+    """Tables to compact and clean up, each as catalog.schema.table or catalog.schema.*"""
 
     @field_validator("sql")
     @classmethod

@@ -24,7 +24,7 @@ class TaskContext:
     files: Mapping[str, Path]
     write_id: str
     """The same for every attempt of this task in this run, and for nothing else."""
-    identity: Identity = MACHINE_OWNER
+    identity: Identity
 
     @cached_property
     def engine(self) -> Engine:
@@ -36,7 +36,10 @@ class TaskContext:
         return fill_sql(text, self._placeholders)
 
     def table(self, text: str) -> TableName:
-        return TableName.parse(fill_text(text, self._placeholders))
+        return TableName.parse(self.text(text))
+
+    def text(self, text: str) -> str:
+        return fill_text(text, self._placeholders)
 
     @cached_property
     def _placeholders(self) -> dict[str, str]:

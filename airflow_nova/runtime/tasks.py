@@ -34,6 +34,12 @@ def _run(task: Task, context: TaskContext, landed: list[TableResult]) -> TaskRes
         from airflow_nova.runtime.quality import run_checks
 
         return run_checks(task.quality, context)
+    if task.optimize:
+        from airflow_nova.runtime.upkeep import run_upkeep
+
+        return run_upkeep(
+            [context.text(pattern) for pattern in task.optimize], context.settings, context.identity
+        )
     assert task.sql is not None
     return _sql(context.sql(task.sql), task.into, context)
 

@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from airflow_nova.governance.access import MACHINE_OWNER
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.resources.connection import from_environment
 from airflow_nova.resources.run import Run
@@ -24,7 +25,8 @@ def run(settings, tmp_path):
         )
         about = Run("run-1", datetime(2025, 5, 6, tzinfo=UTC), params=params or {})
         return run_task(
-            Task.model_validate({"name": "t", **task}), TaskContext(settings, about, port, files, attempt_of)
+            Task.model_validate({"name": "t", **task}),
+            TaskContext(settings, about, port, files, attempt_of, MACHINE_OWNER),
         )
 
     return run

@@ -11,6 +11,7 @@ from airflow_nova.nova_views.rest import (
     catalog,
     connections,
     identity,
+    lineage,
     notebooks,
     pipeline_checks,
     pipelines,
@@ -18,6 +19,7 @@ from airflow_nova.nova_views.rest import (
     queries,
     runs,
     tasks,
+    upkeep,
 )
 from airflow_nova.nova_views.rest.dependencies import Authenticate, signed_in
 from airflow_nova.nova_views.rest.errors import ERROR_RESPONSES, add_error_handlers
@@ -34,6 +36,8 @@ _SIGNED_IN = (
     pipelines,
     queries,
     catalog,
+    lineage,
+    upkeep,
 )
 
 

@@ -13,6 +13,7 @@ from airflow_nova.control.services import Services
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.errors import ConfigError, ConflictError, UnavailableError
 from airflow_nova.nova_views.rest.dependencies import CallerDep, PipelineNameDep, ServicesDep
+from airflow_nova.nova_views.rest.own_threads import in_own_threads
 from airflow_nova.nova_views.rest.pipeline_documents import (
     PipelineDocument,
     PipelineState,
@@ -99,12 +100,14 @@ def pipelines_delete(name: PipelineNameDep, caller: CallerDep, services: Service
 
 
 @router.post(_ONE + "/pause")
+@in_own_threads
 def pipelines_pause(name: PipelineNameDep, caller: CallerDep, services: ServicesDep) -> PipelineView:
     """Stop starting runs."""
     return _fresh_view(services, services.edits.set_paused(caller, name, True))
 
 
 @router.post(_ONE + "/resume")
+@in_own_threads
 def pipelines_resume(name: PipelineNameDep, caller: CallerDep, services: ServicesDep) -> PipelineView:
     """Start runs again."""
     return _fresh_view(services, services.edits.set_paused(caller, name, False))

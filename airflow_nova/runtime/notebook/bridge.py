@@ -7,6 +7,7 @@ import re
 import socketserver
 import tempfile
 import threading
+from collections import Counter
 from pathlib import Path
 from typing import BinaryIO, Self
 from urllib.parse import quote, quote_plus
@@ -28,6 +29,7 @@ class Bridge:
         self._connections = {name: context.port.connection(name) for name in notebook.connections}
         self._folder = folder
         self._querying = False
+        self.written: Counter[str] = Counter()
         self.environment = {SOCKET_VARIABLE: str(folder / "nova")}
         secrets = {value for c in self._connections.values() for value in c.secret.values()}
         spellings = {
@@ -95,6 +97,8 @@ class Bridge:
             ):
                 for batch in answer.batches:
                     writer.write_batch(batch)
+            if answer.written:
+                self.written[str(answer.written.table)] += answer.written.rows
         finally:
             self._querying = False
         return {"path": file.name}

@@ -13,7 +13,7 @@ from nbclient.exceptions import DeadKernelError
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.notebook import Notebook, strip_notebook
-from airflow_nova.resources.results import TaskResult
+from airflow_nova.resources.results import TableResult, TaskResult
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.notebook.bridge import Bridge
 from airflow_nova.runtime.notebook.kernel import KERNEL_NAME, scrubbed_kernel
@@ -35,7 +35,9 @@ def run_notebook(notebook: Notebook, context: TaskContext) -> TaskResult:
             for cell in copy["cells"]:
                 cell.update({"outputs": _masked(cell["outputs"], bridge)} if "outputs" in cell else {})
             kept = context.port.keep_notebook(json.dumps(copy, indent=1).encode())
-    return TaskResult(error=error and bridge.mask(error), notebook=kept)
+    # A retry runs the whole notebook again, so a failed one has no tables that count as done.
+    tables = [] if error else [TableResult(table=table, rows=rows) for table, rows in bridge.written.items()]
+    return TaskResult(error=error and bridge.mask(error), notebook=kept, tables=tables)
 
 
 def _pinned_content(notebook: Notebook, context: TaskContext) -> bytes:

@@ -1,0 +1,5 @@
+"""Lineage."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
