@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _TYPE_PARTS = re.compile(r'"[^"]*"|[(),]|[^"(),]+')
-_FIELD_NAME = re.compile(r'(?:(?:"[^"]*")+|\w+) (?!day to|year to|with time)')
+_FIELD_NAME = re.compile(r'(?:(?:"[^"]*")+|\w+) (?!day to|year to|with time)', re.IGNORECASE)
 # Arrow writes smaller decimals with an exponent.
 _MOST_PLAIN_SCALE = 6
 

@@ -90,7 +90,7 @@ def _append(texts: pa.Array, suffix: str) -> pa.Array:
 
 
 def _interval(value: Any, kind: str) -> str:
-    if value.months or kind == "interval year to month":
+    if value.months or kind.lower() == "interval year to month":
         years, months = divmod(abs(value.months), 12)
         return f"{'-' * (value.months < 0)}{years}-{months}"
     return _day_to_second(value.days * _DAY_SECONDS * 1000 + value.nanoseconds // 10**6)

@@ -90,7 +90,7 @@ def lost(session: Session, is_running_here: Callable[[str], object]) -> dict[str
     return {
         query_id: failure.of_unknown_write() if may_write(kind) else failure
         for query_id, server, kind in session.execute(unfinished)
-        if not (is_running_here(query_id) if server == _own_name(os.getpid()) else _is_alive(server))
+        if not (is_running_here(query_id) if server == _own_name(os.getpid()) else _is_alive(str(server)))
     }
 
 

@@ -20,6 +20,7 @@ from airflow_nova.control.store.tables.queries import QueryRow
 from airflow_nova.errors import ConfigError, NotFoundError
 from airflow_nova.settings import DEFAULT_CATALOG
 
+_Lines = Select[QueryRow, Any]
 _PREVIEW_CHARACTERS = 300
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LATEST_MS = epoch_ms(datetime(9999, 1, 1, tzinfo=UTC))
@@ -93,7 +94,7 @@ class QueryLog:
         )
 
 
-def _scoped(lines: Select[Any], caller: Caller, scope: str) -> Select[Any]:
+def _scoped(lines: _Lines, caller: Caller, scope: str) -> _Lines:
     if scope in ("mine", ""):
         return lines.where(QueryRow.sub == caller.sub)
     if scope == "team":  # A query belongs to a person, and to none of their groups.
@@ -104,7 +105,7 @@ def _scoped(lines: Select[Any], caller: Caller, scope: str) -> Select[Any]:
     return lines
 
 
-def _filtered(lines: Select[Any], query: LogQuery) -> Select[Any]:
+def _filtered(lines: _Lines, query: LogQuery) -> _Lines:
     if state := query.state.upper():
         if state not in (states := get_args(views.LogState)):
             raise ConfigError(f"state: found {query.state[:80]!r}; use one of {', '.join(states)}")

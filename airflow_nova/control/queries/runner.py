@@ -90,10 +90,7 @@ class Runner:
             return self._run(execution, receiver)
         except NovaError as error:
             failure, job = Failure.of(error), execution.ticket.job
-            # Trino may commit while it is being told to stop.
-            is_unsure = job and (
-                not job.finished or (self._settings.trino_url and isinstance(error, StoppedError))
-            )
+            is_unsure = job is not None and not job.finished
         except Exception:
             log.exception("Query %s failed", execution.id)
             message = f"the engine failed; the server's log has the cause, under {execution.id}"
