@@ -2,8 +2,10 @@
 
 import math
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -155,12 +157,19 @@ class Case(NamedTuple):
     def expression(self):
         return self.over(self.arguments)
 
-    @property
-    def over_columns(self):
-        """Literals take shortcuts, in the translator and in DuckDB, that the columns of a table do not."""
-        names = [f"a{i}" for i in range(len(self.arguments))]
-        source = f"(VALUES ROW({', '.join(self.arguments)})) t({', '.join(names)})"
-        return f"SELECT {self.over(names)} AS v FROM {source}"
+
+def _over_columns(cases):
+    """Cases of one template as the rows of a table: literals take shortcuts that columns do not."""
+    names = [f"a{i}" for i in range(len(cases[0].arguments))]
+    rows = ", ".join(f"({i}, {', '.join(case.arguments)})" for i, case in enumerate(cases))
+    return f"SELECT {cases[0].over(names)} AS v FROM (VALUES {rows}) t(n, {', '.join(names)}) ORDER BY n"
+
+
+@cache
+def _column_type(embedded, argument):
+    """Equal for arguments that can share a column and keep their meaning."""
+    kind = embedded.translate(f"SELECT {argument}").columns[0].type
+    return argument if "zone" in kind else re.sub(r"varchar\(\d+\)", "varchar", kind)
 
 
 def grid(templates, *choices):
@@ -191,10 +200,8 @@ def with_nulls(cases):
     return list(dict.fromkeys(cases + nulls))
 
 
-def compare_cases(trino, embedded, cases):
-    """The differences, and the cases that the embedded engine refused."""
-    ours = {case: embedded.run(f"SELECT {case.expression} AS v") for case in cases}
-    refused = [case for case, outcome in ours.items() if isinstance(outcome, Failure) and outcome.is_refusal]
+def compare_cases(trino, embedded, ours):
+    """Where Trino differs from `ours`, the embedded engine's outcome for each case. Refusals are left out."""
     answered = [case for case in ours if isinstance(ours[case], Answer)]
     failed = [case for case in ours if isinstance(ours[case], Failure) and not ours[case].is_refusal]
 
@@ -211,15 +218,21 @@ def compare_cases(trino, embedded, cases):
         case: ask_trino(trino, f"SELECT {case.expression} AS v") for case in failed if case not in theirs
     }
 
-    differences = []
+    differences, tables = [], defaultdict(list)
     for case, expected in theirs.items():
         if found := difference(ours[case], expected):
             differences.append(f"{case.expression} -> {found}")
-        elif case.arguments:
-            outcome = embedded.run(case.over_columns)
-            if not getattr(outcome, "is_refusal", False) and (found := difference(outcome, expected)):
-                differences.append(f"{case.over_columns} -> {found}")
-    return differences, refused
+        elif case.arguments and isinstance(expected, Answer):
+            tables[case.template, *(_column_type(embedded, text) for text in case.arguments)].append(case)
+        elif case.arguments and isinstance(embedded.run(_over_columns([case])), Answer):
+            differences.append(f"{_over_columns([case])} -> no error")
+    for cases in tables.values():
+        outcome = embedded.run(_over_columns(cases))
+        columns = theirs[cases[0]].columns if len(cases) == 1 else getattr(outcome, "columns", None)
+        expected = Answer(columns, [theirs[case].rows[0] for case in cases])
+        if not getattr(outcome, "is_refusal", False) and (found := difference(outcome, expected)):
+            differences.append(f"{_over_columns(cases)} -> {found}")
+    return differences
 
 
 def _evaluate(trino, expressions, size=_BATCH):

@@ -5,7 +5,8 @@ import pytest
 from tests.dialect.differential import Answer, Failure, ask_trino, difference
 
 TABLES = """WITH
-t(i, g, x) AS (VALUES (1, 'a', 1.5), (2, 'a', NULL), (3, 'b', 1.5), (4, 'b', 4.0), (5, NULL, 0.2), (NULL, NULL, NULL)),
+t(i, g, x) AS (VALUES (1, 'a', 1.5), (2, 'a', NULL), (3, 'b', 1.5), (4, 'b', 4.0),
+    (5, NULL, 0.2), (NULL, NULL, NULL)),
 u(i, y) AS (VALUES (BIGINT '1', 1e0), (1, nan()), (3, 1.5e0), (9, NULL), (NULL, nan())),
 n(i, a, m, r) AS (VALUES
     (1, ARRAY[10, NULL], map(ARRAY['k'], ARRAY[1]), CAST(ROW(1, 'p') AS row(i integer, "B c" varchar))),
@@ -51,6 +52,14 @@ SELECT i, t.*, u.y FROM t JOIN u USING (i)
 SELECT count(*) FROM t a, t b RIGHT JOIN u ON b.i = u.i
 SELECT count(*) FROM t a CROSS JOIN t b RIGHT JOIN u ON b.i = u.i
 SELECT t.i, v.i FROM t LEFT JOIN (u JOIN u v ON u.i < v.i) ON t.i = u.i
+SELECT t.i, v.i FROM t LEFT JOIN u JOIN u v ON u.i < v.i ON t.i = u.i
+SELECT t.i, b FROM t LEFT JOIN (SELECT 1 a) p JOIN (VALUES 1) q(b) ON a = b ON t.i = a
+SELECT * FROM ((VALUES 1) p(a) LEFT JOIN (VALUES 2) q(b) ON a = b)
+SELECT * FROM t FULL JOIN u ON t.i = u.i AND x < y
+SELECT i, (SELECT max(y) FROM u WHERE u.y > t.x) FROM t
+SELECT i, count(DISTINCT y) FILTER (WHERE y > 1) FROM u GROUP BY i HAVING i IN (SELECT i FROM t)
+SELECT DISTINCT i, a, r FROM n
+SELECT DISTINCT z FROM (VALUES 0e0, -0e0, nan(), -nan()) v(z) WHERE z <> 0
 SELECT j.b FROM ((SELECT 1 a) p CROSS JOIN (SELECT 2 b) q) j
 SELECT * FROM ((SELECT i FROM t)) s(k), ((VALUES 1) v(w))
 SELECT i, z FROM t, LATERAL (SELECT i * 2 AS z)
@@ -93,7 +102,7 @@ SELECT i FROM u EXCEPT ALL SELECT i FROM t EXCEPT ALL SELECT 9
 SELECT y FROM u INTERSECT SELECT y FROM u
 SELECT NULL UNION ALL SELECT 'ab' UNION ALL SELECT g FROM t
 SELECT r FROM n UNION SELECT ROW(1.5, 'z')
-SELECT * FROM (WITH t AS (SELECT i + 1 AS i FROM t), u AS (SELECT * FROM t) SELECT * FROM u) a, (SELECT max(i) FROM t)
+SELECT * FROM (WITH t AS (SELECT i + 1 AS i FROM t), u AS (TABLE t) TABLE u) a, (SELECT max(i) FROM t)
 SELECT * FROM (WITH RECURSIVE c(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM c WHERE k < 4) SELECT * FROM c)
 SELECT * FROM (WITH RECURSIVE c(k) AS (SELECT 1 UNION SELECT k + 1 FROM c WHERE k < 10) SELECT sum(k) FROM c)
 """
@@ -110,6 +119,7 @@ SELECT count(*) AS k FROM t HAVING k > 1
 SELECT i, count(*) FROM t
 SELECT * FROM t GROUP BY g
 SELECT i FROM t GROUP BY i + 1
+SELECT 1 FROM t GROUP BY
 SELECT g, (SELECT max(y) FROM u WHERE u.i = t.i) FROM t GROUP BY g
 SELECT i FROM t WHERE count(*) > 1
 SELECT sum(count(*)) FROM t

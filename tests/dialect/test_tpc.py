@@ -6,7 +6,8 @@ from tests.dialect.differential import Answer, Embedded, ask_trino, difference
 # These two do not shrink with the scale, so they are cut to the rows that sales and customers can name.
 TPCDS_ROWS = {
     "customer_demographics": """cd_demo_sk IN (
-        SELECT c_current_cdemo_sk FROM tpcds.tiny.customer UNION SELECT ss_cdemo_sk FROM tpcds.tiny.store_sales
+        SELECT c_current_cdemo_sk FROM tpcds.tiny.customer
+        UNION SELECT ss_cdemo_sk FROM tpcds.tiny.store_sales
         UNION SELECT cs_bill_cdemo_sk FROM tpcds.tiny.catalog_sales
         UNION SELECT wr_refunded_cdemo_sk FROM tpcds.tiny.web_returns)""",
     "date_dim": "d_year BETWEEN 1997 AND 2003",

@@ -2,8 +2,8 @@
 
 `parser` reads the text. `queries`, `relations`, `expressions` and `calls` then walk the tree once, resolving
 names and types as Trino does, and write DuckDB SQL from the tables in `functions` and `casts`. Nothing is
-passed through: a node, function or type without a rule is refused, and the user's own text reaches DuckDB only
-as string literals, row field names and result names.
+passed through: a node, function or type without a rule is refused, and the user's own text reaches DuckDB
+only as string literals, row field names and result names.
 """
 
 from airflow_nova.providers.dialect.parser import parse

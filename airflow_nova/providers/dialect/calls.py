@@ -133,9 +133,8 @@ def _combine(call: Call, arguments: list[Value], place: Callable[[str, str], str
     """Fills the function's template, with what `place` makes of each `<<name(arguments)>>` in it."""
     table = AGGREGATES if call.name in AGGREGATES else WINDOW_FUNCTIONS
     overload, arguments, result = resolve(call.name, table[call.name], arguments)
-    template = overload.expand(arguments)
-    if isinstance(template, Value):
-        template, result = template.sql, template.type
+    expanded = overload.expand(arguments)
+    template, result = (expanded.sql, expanded.type) if isinstance(expanded, Value) else (expanded, result)
     assert result
 
     def slot(found: re.Match[str]) -> str:

@@ -77,6 +77,14 @@ def _number(value: Value, target: Type) -> Value:
     source = value.type.name
     if isinstance(value.constant, Decimal) and target.name == "double":
         return typed(f"'{float(value.constant)!r}'", target, float(value.constant))
+    if source == "decimal" and target.name == "double" and value.type.digits > 18 and value.type.scale:
+        # Beyond 53 bits DuckDB adds two rounded parts, and would turn 19.99 into 19.990000000000002.
+        exact = f"abs(CAST($0 AS DOUBLE)) < 9e{15 - value.type.scale}"
+        return _apply(
+            f"CASE WHEN {exact} THEN CAST($0 AS DOUBLE) ELSE CAST(CAST($0 AS VARCHAR) AS DOUBLE) END",
+            value,
+            target,
+        )
     if target.name == "boolean":
         return _apply("$0 <> 0", value, target)
     if source in FLOATS and target.name in INTEGER_DIGITS:

@@ -1,4 +1,4 @@
-"""Time zones and fractions of a second. Every timestamp is held in microseconds, and the session is in UTC."""
+"""Time zones and fractions of a second. Timestamps are held in microseconds; the session is in UTC."""
 
 import re
 from functools import cache

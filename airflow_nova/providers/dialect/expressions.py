@@ -6,22 +6,20 @@ from typing import Any
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.dialect import calls, literals
+from airflow_nova.providers.dialect import calls, literals, subqueries
 from airflow_nova.providers.dialect.casts import cast, coerce, unify
 from airflow_nova.providers.dialect.comparisons import (
     between,
     compare,
     distinct_from,
-    group_key,
     is_in,
-    require_order,
 )
 from airflow_nova.providers.dialect.functions import apply
 from airflow_nova.providers.dialect.refusals import RefusedError, allow_only, spelling
 from airflow_nova.providers.dialect.scope import Scope
-from airflow_nova.providers.dialect.special_forms import attempt, case, make_array, make_row
+from airflow_nova.providers.dialect.special_forms import case, make_array, make_row, try_cast
 from airflow_nova.providers.dialect.types import BOOLEAN, FLOATS, UNKNOWN, Type, parse_type
-from airflow_nova.providers.dialect.values import Value, field_of, fill, through_variables, typed
+from airflow_nova.providers.dialect.values import Value, field_of, through_variables, typed
 
 MAX_STEPS = 500_000
 
@@ -149,59 +147,15 @@ def _comparison(node: exp.Binary, scope: Scope) -> Value:
     operator, right = _COMPARISONS[type(node)], node.expression
     if not isinstance(right, exp.Any | exp.All):
         return compare(operator, *_operands(scope, node.this, right))
-    (value,) = _operands(scope, node.this)
-    if (operator, right.key) in (("=", "any"), ("<>", "all")):
-        return Value(
-            f"({'NOT ' if operator == '<>' else ''}{_in_query(value, right.this, scope).sql})", BOOLEAN
-        )
-    value, candidate, source = _against(value, right.this, scope)
-    if operator in ("=", "<>") or value.type.parts or value.type.name in FLOATS:
-        raise RefusedError(f"{operator} {right.key.upper()} on the type {value.type}")
-    require_order(value.type, right.key.upper())
-    return Value(
-        f"({value.sql} {operator} {right.key.upper()} (SELECT {candidate.sql} FROM {source}))", BOOLEAN
-    )
-
-
-def _subquery_column(node: exp.Expr, scope: Scope) -> tuple[Value, str]:
-    """A subquery as one column, which is a row if there are several; and the FROM item that has it."""
-    if scope.lambdas:
-        raise SqlError("A lambda cannot hold a subquery.")
-    query = scope.statement.compile_query(node, scope)
-    columns = [Value(f"q.c{i}", output.type) for i, output in enumerate(query.outputs)]
-    return columns[0] if len(columns) == 1 else make_row(columns), f"({query.sql}) AS q"
-
-
-def _against(value: Value, node: exp.Expr, scope: Scope) -> tuple[Value, Value, str]:
-    candidate, source = _subquery_column(node, scope)
-    value, candidate = unify([group_key(value), candidate], "A comparison with a subquery")
-    return value, candidate, source
-
-
-def _in_query(value: Value, node: exp.Expr, scope: Scope) -> Value:
-    value, candidate, source = _against(value, node, scope)
-    left, right = value.sql, candidate.sql
-    if value.type.parts:  # Here Trino takes inner NULLs as equal, which DuckDB does only inside a list.
-        left, right = (fill("CASE WHEN $0 IS NOT NULL THEN [$0] END", side) for side in (value, candidate))
-    return Value(f"({left} IN (SELECT {right} FROM {source}))", BOOLEAN)
-
-
-def _scalar_subquery(node: exp.Subquery, scope: Scope) -> Value:
-    column, source = _subquery_column(node, scope)
-    return Value(f"(SELECT {column.sql} FROM {source})", column.type)
-
-
-def _exists(node: exp.Exists, scope: Scope) -> Value:
-    return Value(f"(EXISTS (SELECT 1 FROM {_subquery_column(node.this, scope)[1]}))", BOOLEAN)
+    return subqueries.quantified(operator, _operands(scope, node.this)[0], right, scope)
 
 
 def _in(node: exp.In, scope: Scope) -> Value:
     allow_only(node, "this", "expressions", "query")
     (value,), options = _operands(scope, node.this), node.expressions
-    if query := node.args.get("query") or next(
-        (option for option in options if isinstance(option, exp.Values)), None
-    ):
-        return _in_query(value, query, scope)
+    query = node.args.get("query") or next((item for item in options if isinstance(item, exp.Values)), None)
+    if query:
+        return subqueries.is_in(value, query, scope)
     if not options:
         raise SqlError("IN needs at least one value.")
     return is_in(value, _all(scope, *options))
@@ -252,11 +206,7 @@ def _type(node: exp.Expr) -> Type:
 def _cast(node: exp.Cast, scope: Scope) -> Value:
     allow_only(node, "this", "to", "safe")
     value, target = compile_value(node.this, scope), _type(node.args["to"])
-    return (
-        attempt(value, lambda inner: cast(inner, target))
-        if isinstance(node, exp.TryCast)
-        else cast(value, target)
-    )
+    return try_cast(value, target) if isinstance(node, exp.TryCast) else cast(value, target)
 
 
 def _array(node: exp.Array, scope: Scope) -> Value:
@@ -319,8 +269,8 @@ _RULES: dict[type[exp.Expr], Callable[[Any, Scope], Value]] = {
     exp.In: _in,
     exp.Like: _like,
     exp.Escape: _like,
-    exp.Exists: _exists,
-    exp.Subquery: _scalar_subquery,
+    exp.Exists: subqueries.exists,
+    exp.Subquery: subqueries.scalar,
     exp.Case: _case,
     exp.Cast: _cast,
     exp.TryCast: _cast,

@@ -36,8 +36,6 @@ def parse(sql: str) -> exp.Expr:
         statement = StrictParser(dialect="trino").parse(tokens, sql)[0]
     except ParseError as error:
         raise _syntax_error(sql, error) from None
-    except RecursionError:
-        raise SqlError(f"The statement is nested more than {MAX_NESTING} deep; split it up.") from None
     if statement is None or isinstance(statement, exp.Condition | exp.Alias):
         raise _error_at(sql, tokens[0].start, f"'{tokens[0].text}' does not start a statement.")
     for identifier in statement.find_all(exp.Identifier):

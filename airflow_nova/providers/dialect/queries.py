@@ -24,7 +24,7 @@ def compile_query(node: exp.Expr, outer: Scope) -> Query:
     match node:
         case exp.Select():
             query = compile_select(node, scope)
-        case exp.Subquery():
+        case exp.Subquery() if isinstance(node.this, exp.Select) or not node.this.args.get("joins"):
             allow_only(node, "this", "alias", "joins", *MODIFIERS)
             query = _ordered(compile_query(node.this, scope), node, scope)
         case exp.Values():

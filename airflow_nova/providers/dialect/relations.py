@@ -37,7 +37,10 @@ def _joined(first: exp.Expr, joins: list[exp.Join], scope: Scope, aliases: Itera
     before_comma: list[Field] = []
     for join in joins:
         allow_only(join, "this", "side", "kind", "on", "using")
-        right_sql, right = _relation(join.this, before_comma + fields, scope, aliases)
+        if join.this.args.get("joins"):  # a JOIN b JOIN c ON ... ON ...
+            right_sql, right = _nested_join(join.this, scope, aliases)
+        else:
+            right_sql, right = _relation(join.this, before_comma + fields, scope, aliases)
         keyword = f"{join.side or 'INNER'} JOIN"
         if on := join.args.get("on"):
             fields += right
@@ -50,6 +53,12 @@ def _joined(first: exp.Expr, joins: list[exp.Join], scope: Scope, aliases: Itera
         else:
             sql, before_comma, fields = f"{sql}, {right_sql}", before_comma + fields, right
     return sql, before_comma + fields
+
+
+def _nested_join(first: exp.Expr, scope: Scope, aliases: Iterator[str]) -> Source:
+    joins = first.args.get("joins") or []
+    sql, fields = _joined(first, joins, scope, aliases)
+    return f"({sql})" if joins else sql, fields
 
 
 def _using(names: list[str], side: str, left: list[Field], right: list[Field]) -> Source:
@@ -71,7 +80,7 @@ def _using(names: list[str], side: str, left: list[Field], right: list[Field]) -
 def _relation(node: exp.Expr, left: list[Field], scope: Scope, aliases: Iterator[str]) -> Source:
     if _is_bracketed_join(node):
         allow_only(node, "this", "alias", "joins")
-        sql, fields = _joined(node.this, node.this.args.get("joins") or [], scope, aliases)
+        sql, fields = _nested_join(node.this, scope, aliases)
         if node.alias:
             outputs = renamed(
                 [Output(field.name, field.value.type) for field in fields], node.alias_column_names
@@ -79,7 +88,7 @@ def _relation(node: exp.Expr, left: list[Field], scope: Scope, aliases: Iterator
             fields = [
                 Field(new.name, old.value, (node.alias,)) for new, old in zip(outputs, fields, strict=True)
             ]
-        return f"({sql})" if node.this.args.get("joins") else sql, fields
+        return sql, fields
 
     relation: tuple[str, ...] = ()
     names = node.alias_column_names
@@ -110,9 +119,9 @@ def _is_bracketed_join(node: exp.Expr) -> bool:
     if not isinstance(node, exp.Subquery):
         return False
     inner = node.this
-    if isinstance(inner, exp.Subquery):
+    if isinstance(inner, exp.Subquery | exp.Values):
         return bool(inner.args.get("joins") or inner.alias) or _is_bracketed_join(inner)
-    return isinstance(inner, exp.Table | exp.Unnest) or (isinstance(inner, exp.Values) and bool(inner.alias))
+    return isinstance(inner, exp.Table | exp.Unnest)
 
 
 def _bracketed(query: Query, prefix: str = "") -> Query:

@@ -55,7 +55,7 @@ class Statement:
 
 @dataclass
 class Grouping:
-    """The keys and aggregates of a SELECT. An inner query computes them, and the outer one reads its columns."""
+    """The keys and aggregates of a SELECT. An inner query computes them for the outer one to read."""
 
     depth: int
     columns: dict[str, str] = field(default_factory=dict)

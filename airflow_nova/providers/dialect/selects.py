@@ -118,6 +118,10 @@ def _group_clause(node: exp.Group | None, selected: list[Item], scope: Scope, gr
     if node is None:
         return ""
     allow_only(node, "expressions")
+    if not node.expressions:
+        raise SqlError("GROUP BY needs at least one key.")
+    if node.args.get("all") is False:
+        raise RefusedError("GROUP BY DISTINCT")
     keys: dict[str, Item] = {}
 
     def key(item: Item) -> str:
@@ -141,7 +145,7 @@ def _group_clause(node: exp.Group | None, selected: list[Item], scope: Scope, gr
         return key(part if position is None else selected[position])
 
     clause = ", ".join(map(element, node.expressions))
-    # One key may hold another, as `a + b` holds `a`. The shorter is replaced first, here as in the SELECT list.
+    # One key may hold another, as `a + b` holds `a`. The shorter is replaced first, as in the SELECT list.
     for sql in sorted(keys, key=len):
         grouping.keys.setdefault(
             _compile_item(keys[sql], replace(scope, grouping=grouping)).sql, grouping.add(sql)

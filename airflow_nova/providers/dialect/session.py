@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _WORDINGS = {
     rf"{MESSAGE_MARK}(.*?)(?:' to BOOL|'!\n|'!$)": r"\1",
     r"Division by zero": "Division by zero.",
-    r"Overflow in (\w+) of (.*?)(?:!|\. You might|\n|$)": r"Overflow in \1 of \2; CAST to a wider type first.",
+    r"Overflow in (\w+) of (.*?)(?:!|\. You might|\n|$)": r"Overflow in \1 of \2; CAST to a wider type.",
     r"More than one row returned by a subquery": "A subquery used as a value returned more than one row.",
     r"TRY can not be used|inside the TRY expression": refusal(
         "TRY around a subquery, a window or a random value"
@@ -24,7 +24,7 @@ _WORDINGS = {
 
 def prepare(connection: duckdb.DuckDBPyConnection) -> None:
     """Call on each new connection, before its configuration is locked."""
-    connection.execute("SET TimeZone = 'UTC'")
+    connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
 
 
 def explain_error(error: duckdb.Error) -> str:

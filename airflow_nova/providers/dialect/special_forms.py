@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import literals
-from airflow_nova.providers.dialect.casts import coerce, unify
+from airflow_nova.providers.dialect.casts import cast, coerce, unify
 from airflow_nova.providers.dialect.comparisons import compare
-from airflow_nova.providers.dialect.types import BOOLEAN, UNKNOWN, VARCHAR, array, row
-from airflow_nova.providers.dialect.values import Value, fresh_variables, pack, through_variables, typed
+from airflow_nova.providers.dialect.text_casts import if_readable
+from airflow_nova.providers.dialect.types import BOOLEAN, UNKNOWN, VARCHAR, Type, array, row
+from airflow_nova.providers.dialect.values import Value, fill, fresh_variables, pack, through_variables, typed
 
 
 def make_array(elements: list[Value]) -> Value:
@@ -32,10 +33,12 @@ def case(conditions: list[str], results: list[Value], subject: str = "") -> Valu
     return typed(f"CASE {subject} {branches} ELSE {otherwise.sql} END", otherwise.type)
 
 
-def attempt(value: Value, convert: Callable[[Value], Value]) -> Value:
-    """NULL if the conversion fails; an error in the value itself stays an error."""
+def try_cast(value: Value, target: Type) -> Value:
+    """NULL if the cast fails; an error in the value itself stays an error."""
+    if value.type.name == "varchar":
+        value = Value(fill(if_readable(target), value), value.type)
     (variable,) = fresh_variables([value.type])
-    result = convert(variable if value.constant is None else value)
+    result = cast(variable, target)
 
     def tried(sql: str) -> str:
         return f"invoke(lambda {variable.sql}: TRY({sql}), {value.sql})"

@@ -1,5 +1,7 @@
 """Templates that read and write values as text. DuckDB's own casts accept more and print differently."""
 
+from typing import NamedTuple
+
 from airflow_nova.providers.dialect.types import INTEGER_DIGITS, Type
 from airflow_nova.providers.dialect.values import failing, let, refusing
 
@@ -21,21 +23,38 @@ OFFSET_MICROS = (
 """The offset from UTC in the group `z` of a match `@p`."""
 
 
-def _reading(pattern: str, target: Type, template: str, *, unsure: str = r"[^\P{Nd}0-9]") -> str:
-    """Of the texts that do not match, those with something `unsure` may be valid in Java, and are refused."""
+class _Reader(NamedTuple):
+    pattern: str
+    template: str
+    unsure: str = r"[^\P{Nd}0-9]"
+    """Texts that do not match `pattern` but hold this may be valid in Java, and are refused."""
+
+
+def from_text(target: Type) -> str | None:
+    if target.name == "varbinary":
+        return "encode($0)"
+    if not (reader := _reader(target)):
+        return None
     otherwise = refusing(
         failing("NULL", "$0 IS NOT NULL", f"Cannot cast '{{}}' to {target}.", "$0"),
-        f"regexp_matches($0, '{unsure}')",
+        f"regexp_matches($0, '{reader.unsure}')",
         f"a CAST to {target} of text in this unusual form",
     )
-    return f"CASE WHEN regexp_full_match($0, '{pattern}') THEN {template} ELSE {otherwise} END"
+    return f"CASE WHEN regexp_full_match($0, '{reader.pattern}') THEN {reader.template} ELSE {otherwise} END"
+
+
+def if_readable(target: Type) -> str:
+    """NULL for text that plainly cannot be cast. Catching an error for each such row is slow."""
+    if not (reader := _reader(target)):
+        return "$0"
+    return f"CASE WHEN regexp_matches($0, '^(?:{reader.pattern})$|{reader.unsure}') THEN $0 END"
 
 
 def _fraction(digits: int) -> str:
     return f"CAST(CAST('0.' || @p.f || '0' AS DECIMAL(7,{digits})) * 1000000 AS BIGINT)"
 
 
-def _timestamp(target: Type, zones: str, result: str) -> str:
+def _timestamp(target: Type, zones: str, result: str) -> _Reader:
     pattern = rf"{LOCAL_TIMESTAMP}({zones})?\s*"
     day = "make_date(CAST(@p.y AS INTEGER), CAST(@p.m AS INTEGER), CAST(@p.d AS INTEGER))"
     template = let(
@@ -43,41 +62,37 @@ def _timestamp(target: Type, zones: str, result: str) -> str:
         p=f"regexp_extract($0, '^{pattern}$', ['y', 'm', 'd', 'h', 'n', 's', 'f', 'z'])",
         local=f"epoch_us({day}) + {CLOCK_MICROS} + {_fraction(target.digits)}",
     )
-    return _reading(pattern, target, template, unsure=rf"^{LOCAL_TIMESTAMP}[A-Za-z]{{2}}[\w/+:-]*\s*$")
+    return _Reader(pattern, template, unsure=rf"^{LOCAL_TIMESTAMP}[A-Za-z]{{2}}[\w/+:-]*\s*$")
 
 
-def from_text(target: Type) -> str | None:
+def _reader(target: Type) -> _Reader | None:
     match target.name:
         case name if name in INTEGER_DIGITS:
-            return _reading(r"[+-]?\d+", target, f"CAST($0 AS {target.duckdb})")
+            return _Reader(r"[+-]?\d+", f"CAST($0 AS {target.duckdb})")
         case "decimal":
-            return _reading(_DECIMAL, target, f"CAST($0 AS {target.duckdb})")
+            return _Reader(_DECIMAL, f"CAST($0 AS {target.duckdb})")
         case "real" | "double":
             number = rf"CAST(regexp_extract($0, '[+-]?(NaN|Infinity)|{_DECIMAL}') AS {target.duckdb})"
             pattern = rf"[\x00- ]*([+-]?(NaN|Infinity)|{_DECIMAL}[dDfF]?)[\x00- ]*"
-            return _reading(pattern, target, number, unsure="0[xX].*[pP]")
+            return _Reader(pattern, number, unsure="0[xX].*[pP]")
         case "boolean":
-            return _reading("[tT]([rR][uU][eE])?|[fF]([aA][lL][sS][eE])?|1|0", target, "CAST($0 AS BOOLEAN)")
+            return _Reader("[tT]([rR][uU][eE])?|[fF]([aA][lL][sS][eE])?|1|0", "CAST($0 AS BOOLEAN)")
         case "date":
             day = "make_date(CAST(@p.y AS INTEGER), CAST(@p.m AS INTEGER), CAST(@p.d AS INTEGER))"
             parts = r"([+-]?\d{1,7})-(\d\d?)-(\d\d?)"
             template = let(day, p=f"regexp_extract($0, '{parts}', ['y', 'm', 'd'])")
-            return _reading(rf"[\x00- ]*{parts}[\x00- ]*", target, template)
+            return _Reader(rf"[\x00- ]*{parts}[\x00- ]*", template)
         case "time":
             micros = f"({CLOCK_MICROS} + {_fraction(target.digits)})"
             parts = f"regexp_extract($0, '{_CLOCK}', ['h', 'n', 's', 'f'])"
-            return _reading(
-                _CLOCK, target, let(f"TIME '00:00' + to_microseconds({micros} % 86400000000)", p=parts)
-            )
+            return _Reader(_CLOCK, let(f"TIME '00:00' + to_microseconds({micros} % 86400000000)", p=parts))
         case "timestamp":
             return _timestamp(target, f"Z|UTC|{OFFSET}", "make_timestamp(@local)")
         case "timestamptz":
             return _timestamp(target, f"Z|UTC|{OFFSET}", f"make_timestamptz(@local - {OFFSET_MICROS})")
         case "uuid":
             pattern = "(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-            return _reading(pattern, target, "CAST($0 AS UUID)", unsure=r"^(\w+-){4}\w+$")
-        case "varbinary":
-            return "encode($0)"
+            return _Reader(pattern, "CAST($0 AS UUID)", unsure=r"^(\w+-){4}\w+$")
     return None
 
 

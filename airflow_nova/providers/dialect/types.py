@@ -189,8 +189,8 @@ def _complete(written: Type) -> Type:
         case "decimal", 0:
             known = 0 < result.digits <= MAX_DIGITS and result.scale <= result.digits
         case "time" | "timestamp" | "timestamptz", 0:
-            known = result.digits <= 6
-        case "varchar", 0:
+            known = result.digits <= 6 and not result.scale
+        case "varchar", 0 if not written.scale:
             return varchar(size)
         case name, parts:
             known = name in _IN_DUCKDB and not parts and size is None

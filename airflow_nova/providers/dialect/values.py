@@ -32,9 +32,10 @@ class Value(NamedTuple):
 
 def typed(sql: str, kind: Type, constant: Any = None) -> Value:
     """DuckDB's own result types never decide: each result is cast to Trino's, at no cost where they agree."""
-    if len(sql) > MAX_SQL_CHARACTERS:
+    converted = f"CAST({sql} AS {kind.duckdb})"
+    if len(converted) > MAX_SQL_CHARACTERS:
         raise SqlError("The statement is too complex; split it up.")
-    return Value(f"CAST({sql} AS {kind.duckdb})", kind, constant)
+    return Value(converted, kind, constant)
 
 
 def quote(text: str) -> str:

@@ -23,6 +23,7 @@ DECIMALS = ("0.1, 0.4, NULL", "-0.01, -0.04", "CAST(NULL AS decimal(5,2))", "CAS
 FLOATS = ("1.5e0, NULL, 4e0, 0.25e0", "REAL '1.5', REAL '2'", "CAST(NULL AS double)", "2e0")
 ODD_FLOATS = ("nan(), 1e0, -infinity()", "infinity(), 1e0")
 TEXTS = ("'b', NULL, 'é', 'B', 'b'", "CAST(NULL AS varchar)")
+MOMENTS = ("DATE '2020-01-01', NULL", "TIMESTAMP '2020-01-01 00:00 UTC', TIMESTAMP '2021-01-01 00:00 UTC'")
 PAIRS = (
     "corr(x, x * x), covar_pop(x, x * x), covar_samp(x, x * x), regr_slope(x, x * x), "
     "regr_intercept(x, x * x)"
@@ -45,7 +46,9 @@ CASES = [
         "FILTER (WHERE false)",
         WHOLE + TEXTS + ODD_FLOATS + ("NULL, DATE '2020-01-01', NULL",),
     ),
-    *over("histogram(x), map_agg(x, i ORDER BY i), map_agg(i, x)", WHOLE + TEXTS),
+    *over(
+        "histogram(x), map_agg(x, i ORDER BY i), map_agg(i, x)", WHOLE + TEXTS + DECIMALS + FLOATS + MOMENTS
+    ),
     *over("any_value(x), arbitrary(x)", ("NULL, 'a'", "CAST(NULL AS integer)", "NULL, ARRAY[1]")),
     *over(
         "bool_and(x), bool_or(x), every(x), count_if(x)",

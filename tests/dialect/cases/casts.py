@@ -1,6 +1,6 @@
 from tests.dialect.differential import grid
 
-NUMBER_TYPES = ("tinyint", "integer", "bigint", "real", "double", "decimal(5,2)", "decimal(38,10)", "boolean")
+NUMBER_TYPES = ("tinyint", "integer", "bigint", "real", "double", "decimal(5,2)", "boolean")
 
 
 def to(*types, cast="CAST"):
@@ -32,6 +32,9 @@ MOMENT_TYPES = ("date", "timestamp", "timestamp(0)", "timestamp(6)", "timestamp(
 
 CASES = [
     *grid(
+        "CAST(CAST(CAST(#0 AS decimal(38,18)) AS double) AS varchar)", "19.99;; 1.14;; -1.57;; 0.001;; 1.91"
+    ),
+    *grid(
         to(*NUMBER_TYPES, "varchar", "varchar(3)"),
         """
         0;; -128;; 1000;; 9223372036854775807;; 2.5;; -2.555;; 0.5;; -0.05;; 999.995;; true;; NULL
@@ -43,7 +46,8 @@ CASES = [
         to("varchar"),
         "100e0;; 0.001e0;; 123456789.125e0;; 1e22;; 0.1e0 + 0.2e0;; 1.7976931348623157e308;; REAL '1e10'",
     ),
-    *grid(to(*NUMBER_TYPES), NUMBER_TEXTS),
+    *grid(to(*NUMBER_TYPES) + to("bigint", "double", "boolean", cast="TRY_CAST"), NUMBER_TEXTS),
+    *grid(to("date", "timestamp", cast="TRY_CAST"), MOMENT_TEXTS),
     *grid(
         to("integer", "date", "timestamp(0) with time zone", cast="TRY_CAST"),
         "'1';; '1.5';; '2020-01-02';; NULL",

@@ -79,7 +79,7 @@ CASES = [
         filter(#0, x -> x)
         reduce(#0, 0, (s, x) -> s + x, s -> s);; reduce(#0, 0, (s, x) -> s + coalesce(x, 0) / 2e0, s -> s * 2)
         reduce(#0, CAST(NULL AS integer), (s, x) -> coalesce(s, x), s -> coalesce(s, -1))
-        reduce(#0, CAST(ROW(0, 0) AS row(n integer, t integer)), (s, x) -> CAST(ROW(s.n + 1, s.t + x) AS row(n integer, t integer)), s -> s.n)
+        reduce(#0, ROW(0, 0), (s, x) -> ROW(s[1] + 1, s[2] + x), s -> s[1])
         reduce(#0, CAST(ARRAY[] AS array(integer)), (s, x) -> ARRAY[coalesce(x, 0)] || s, s -> s)
         transform(#0, x -> (SELECT 1))
         """,

@@ -16,13 +16,14 @@ MONTH_ENDS = (
 DAY_FIELDS = (
     "year quarter month week week_of_year day day_of_month day_of_week dow day_of_year doy year_of_week yow"
 )
+ZONE_FIELDS = "timezone_hour timezone_minute"
 CLOCK_FIELDS = ["hour(#0)", "minute(#0)", "second(#0)", "millisecond(#0)"]
 
 CASES = [
     *grid(
         [
             f"{name}(#0)"
-            for name in f"{DAY_FIELDS} last_day_of_month to_iso8601 to_unixtime timezone_hour timezone_minute".split()
+            for name in f"{DAY_FIELDS} last_day_of_month to_iso8601 to_unixtime {ZONE_FIELDS}".split()
         ],
         MOMENTS,
     ),

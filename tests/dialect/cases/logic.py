@@ -7,11 +7,23 @@ FLOATS = "1e0;; nan();; CAST(NULL AS double)"
 ARRAYS = "ARRAY[1, 2];; ARRAY[1, NULL];; ARRAY[2, NULL];; ARRAY[];; CAST(NULL AS array(integer))"
 ROWS = "ROW(1, 'a');; ROW(1, NULL);; (2, 'b');; CAST(NULL AS row(a integer, b varchar))"
 
+PRECEDENCE = """
+    10 - 7 % 4;; 20 / 7 % 2 * 3;; 1 + 2 IN (3);; 'a' || 'b' = 'ab';; 'a' || 'b' LIKE 'a' || '%'
+    1 + 1 IS NULL
+    1 IS DISTINCT FROM 1 + 1 AND false;; NOT 1 IS NULL;; NOT true AND false;; true OR true AND false
+    1 BETWEEN 0 AND 1 + 1 AND false;; -ARRAY[1][1];; 1 IN ((SELECT 1), 2);; 2 IN ((VALUES 1, 2))
+    2 IN ((SELECT 1) UNION (SELECT 2));; 2 IN ((SELECT 1 UNION SELECT 2));; 1 = 1 IS NULL;; 1 IS NULL IS NULL
+    hour(TIMESTAMP '2020-01-01 00:00' AT TIME ZONE '+01:00' + INTERVAL '1' HOUR)
+    DATE '2020-01-31' + INTERVAL '1' MONTH + INTERVAL '1' MONTH - INTERVAL '1' DAY
+    EXISTS (VALUES 1);; 1 < ANY (TABLE (VALUES 2));; CASE 1 END;; CAST(1 AS varchar(1, 2))
+"""
+
 CASES = [
+    *grid(PRECEDENCE),
     *grid("#0 AND #1;; #0 OR #1;; NOT #0 = #1;; #0 < #1", TRUTHS, TRUTHS),
     *grid("#0 IS NULL;; #0 IS NOT NULL", "1;; NULL;; ROW(NULL);; ARRAY[NULL]"),
     *grid(COMPARISONS, FLOATS, FLOATS + ";; 2"),
-    *grid(COMPARISONS, "'a';; 'é';; '😀'", "'a ';; 'B';; 'ｚ'"),
+    *grid(COMPARISONS, "'a';; 'é';; '😀'", "'a ';; 'B';; U&'\\FF5A'"),
     *grid(
         "#0 = #1;; #0 < #1",
         "0.1;; 16777217;; 9007199254740993;; -0e0",

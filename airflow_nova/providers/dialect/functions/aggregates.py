@@ -1,12 +1,13 @@
 """Aggregates and window functions.
 
-In these templates `<<name(first; second)>>` is one of DuckDB's aggregates. It takes on the DISTINCT, ORDER BY,
-FILTER or OVER of the call, and what stands around it is computed from its result. A rule that decides the
+In these templates `<<name(first; second)>>` is one of DuckDB's aggregates. It takes on the call's DISTINCT,
+ORDER BY, FILTER or OVER, and what stands around it is computed from its result. A rule that decides the
 result's type returns its template as a `Value`.
 """
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect.functions.arithmetic import quotient
+from airflow_nova.providers.dialect.functions.arrays import first_positions
 from airflow_nova.providers.dialect.functions.signatures import Body, Table
 from airflow_nova.providers.dialect.types import FLOATS, decimal
 from airflow_nova.providers.dialect.values import Value, constant_of, let
@@ -81,10 +82,7 @@ FUNCTIONS: Table = {
     "map_agg(E, V) -> map(E, V)": let(
         "CASE WHEN len(@kept) > 0 THEN map(list_select(@keys, @kept), list_select(<<list($1)>>, @kept)) END",
         keys="<<list($0)>>",
-        kept=(
-            "list_filter(generate_series(1, len(@keys)), lambda @i: @keys[@i] IS NOT NULL"
-            " AND list_position(@keys, @keys[@i]) = @i)"
-        ),
+        kept=f"list_filter({first_positions('@keys')}, lambda @i: @keys[@i] IS NOT NULL)",
     ),
     **{f"{names}(double) -> double": f"<<{name}($0)>>" for names, name in _SPREADS.items()},
     "geometric_mean(whole) -> double": "exp(<<avg(ln($0))>>)",

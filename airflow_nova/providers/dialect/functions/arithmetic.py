@@ -50,7 +50,7 @@ def _unscaled(operand: str, kind: Type) -> str:
 
 
 def quotient(left: str, a: Type, right: str, b: Type, scale: int) -> str:
-    """A template of long division in 128 bits, rounding half up. DuckDB's own gives a double or rounds to even."""
+    """A template of long division, rounding half up. DuckDB's own gives a double or rounds to even."""
     shift = scale - a.scale + b.scale
     first = min(shift, MAX_DIGITS - a.digits)
     step = max(MAX_DIGITS - b.digits, _LEAST_DIGITS_PER_STEP)

@@ -22,9 +22,18 @@ _LEFT_ONLY = "list_filter($0, lambda @y: list_position($1, @y) IS NULL)"
 _POSITIONS = "generate_series(1, greatest(len($0), len($1)))"
 
 
+def first_positions(items: str) -> str:
+    """A template for where each value, NULL too, first occurs. Sorting keeps it fast on long arrays."""
+    firsts = "list_filter(@sorted, lambda @e, @i: @i = 1 OR @e.v IS DISTINCT FROM @sorted[@i - 1].v)"
+    return let(
+        f"list_sort(list_transform({firsts}, lambda @e: @e.p))",
+        sorted=f"list_sort(list_transform({items}, lambda @v, @p: struct_pack(v := @v, p := @p)))",
+    )
+
+
 def _distinct(items: str) -> str:
     """Keeps the order, and one NULL, which DuckDB's `list_distinct` does not."""
-    return let("list_filter(@all, lambda @x, @i: list_position(@all, @x) = @i)", all=items)
+    return let(f"list_select(@all, {first_positions('@all')})", all=items)
 
 
 def _common(items: str, others: str) -> str:
@@ -78,7 +87,7 @@ def _sequence(series: str, steps: str, backwards: str) -> str:
 
 
 def _stepped(span: str, step: str, stride: str = "") -> str:
-    """`span` and `step` are numbers of one unit; `stride` is the step as an interval, where it needs to be."""
+    """`span` and `step` are numbers of one unit; `stride` is the step as an interval, for dates."""
     return _sequence(
         f"generate_series($0, $1, {stride or step})",
         f"{span} // {step}",
@@ -87,6 +96,7 @@ def _stepped(span: str, step: str, stride: str = "") -> str:
 
 
 def _by_months(start: Value, stop: Value, step: Value) -> Value:
+    start, stop = unify([start, stop], "sequence")
     months = "(year($2) * 12 + month($2))"
     steps = f"date_sub('month', $0, $1) // {months}"
     series = f"list_transform(generate_series(0, {steps}), lambda @i: $0 + $2 * @i)"
@@ -144,7 +154,9 @@ FUNCTIONS: Table = {
         f"CASE WHEN len($0) < len($1) THEN {_common('$1', '$0')} WHEN len($0) >= len($1)"
         f" THEN {_common('$0', '$1')} END"
     ),
-    "array_except(array(G), array(G)) -> array(G)": f"CASE WHEN len($1) = 0 THEN $0 WHEN len($1) > 0 THEN {_distinct(_LEFT_ONLY)} END",
+    "array_except(array(G), array(G)) -> array(G)": (
+        f"CASE WHEN len($1) = 0 THEN $0 WHEN len($1) > 0 THEN {_distinct(_LEFT_ONLY)} END"
+    ),
     "arrays_overlap(array(E), array(E)) -> boolean": unless_null(
         "CASE WHEN list_has_any($0, $1) THEN true WHEN len($0) = 0 OR len($1) = 0"
         " OR list_count($0) + list_count($1) = len($0) + len($1) THEN false END",
@@ -184,9 +196,7 @@ FUNCTIONS: Table = {
     ),
     "sequence(date, date, months)": _by_months,
     "sequence(timestamp, timestamp, days)": _by_time,
-    "sequence(timestamp, timestamp, months)": lambda start, stop, step: _by_months(
-        *unify([start, stop], "sequence"), step
-    ),
+    "sequence(timestamp, timestamp, months)": _by_months,
     "zip(array(A), array(B))": _zip,
     "zip(array(A), array(B), array(C))": _zip,
     "zip_with(array(A), array(B), function(A, B, R)) -> array(R)": unless_null(

@@ -27,7 +27,8 @@ _VALID = (
     f"(json_valid($0) AND (NOT regexp_matches($0, '{_LENIENT}')"
     f""" OR NOT regexp_matches(regexp_replace($0, '{STRING}', '""', 'g'), '{_LENIENT}')))"""
 )
-# With its numbers in quotes a document keeps their digits, as Trino does. The last 0 makes the final match reach the end.
+# With its numbers in quotes a document keeps their digits, as Trino does.
+# The last 0 makes the final match reach the end.
 _NUMBERS_QUOTED = (
     rf"""regexp_replace('[' || $0 || ',0]', '((?:{STRING}|[^"\d-])*)(-?\d[\d.eE+-]*)', '\1"\2"', 'g')"""
 )
@@ -44,7 +45,7 @@ def _at_path(template: str, result: Type | None) -> Body:
         pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
         body = template
         if document.type.name == "varchar":
-            # Trino reads only as far as it must, so it may find a value in a document that is broken later on.
+            # Trino reads only as far as it must, so it may find a value before the document breaks.
             hopeful = "contains($0, $3) AND regexp_matches($0, '^\\s*[\\[{]')" if steps else "$0 IS NOT NULL"
             body = (
                 f"CASE WHEN {_VALID} THEN {template}"

@@ -1,4 +1,4 @@
-"""Regular expressions. Trino's are Java's and DuckDB's are RE2's, so only what means the same in both runs."""
+"""Regular expressions. Trino's are Java's and DuckDB's are RE2's; only what means the same in both runs."""
 
 import re
 from dataclasses import dataclass, field
@@ -9,7 +9,10 @@ from airflow_nova.providers.dialect.refusals import RefusedError
 from airflow_nova.providers.dialect.types import BIGINT, BOOLEAN, Type, array, varchar
 from airflow_nova.providers.dialect.values import Value, constant_of, fill, quote, refusing, typed
 
-_ESCAPE = r"\\(?:[dDwWsStnrf]|x[0-7][0-9a-fA-F]|u[0-9a-cA-CeEfF][0-9a-fA-F]{3}|[pP]\{(?:L[lu]?|Nd?|P|Z|M)\}|[ -/:-@\[-`{-~])"
+_ESCAPE = (
+    r"\\(?:[dDwWsStnrf]|x[0-7][0-9a-fA-F]|u[0-9a-cA-CeEfF][0-9a-fA-F]{3}"
+    r"|[pP]\{(?:L[lu]?|Nd?|P|Z|M)\}|[ -/:-@\[-`{-~])"
+)
 _TOKEN = re.compile(
     rf"""(?P<atom>\[\^?(?:{_ESCAPE}|(?!&&)[^\[\]\\])+\] | {_ESCAPE} | [^\\\[(){{|*+?^$])
       | (?P<anchor>[$^] | \\[AzbB])

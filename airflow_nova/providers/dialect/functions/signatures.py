@@ -1,14 +1,15 @@
 """Choosing a function's overload for the types of its arguments.
 
-A table maps `name|alias(parameters) -> result` to a template, or to a rule: a Python function of the converted
-arguments that returns a template or, when it decides the result's type itself, a `Value`.
+A table maps `name|alias(parameters) -> result` to a template, or to a rule: a Python function of the
+converted arguments that returns a template or, when it decides the result's type itself, a `Value`.
 
 - The first overload that fits is taken, so narrower ones come first.
 - A type without its size (`varchar`, `decimal`, `timestamp`) takes any size. `whole` is any integer type,
   `number` any numeric type, `datetime` a date or a timestamp of either kind, `any` anything.
-- A capital letter is one type throughout, the common type of its arguments. `E` must be a plain value, as it is
-  compared for equality; `O` must also have an order; `G` is grouped, so it must hold no map.
-- `function(T, U)` is a lambda from `T` to `U`. `...` repeats the last parameter. `$0` is the first argument's type.
+- A capital letter is one type throughout, the common type of its arguments. `E` must be a plain value, as
+  it is compared for equality; `O` must also have an order; `G` is grouped, so it must hold no map.
+- `function(T, U)` is a lambda from `T` to `U`. `...` repeats the last parameter.
+- As a result, `$0` is the first argument's type.
 """
 
 import re
@@ -138,7 +139,8 @@ def _convert(
             return None
     # A lambda's result may widen a variable that is also its parameter, as in `reduce`.
     for _ in range(_LAMBDA_ROUNDS):
-        values, parameters = [], []
+        values: list[Value] = []
+        parameters: list[tuple[Type, Type]] = []
         for pattern, argument in pairs:
             if isinstance(argument, Lambda):
                 types = [_solve(part, variables) for part in pattern.parts[:-1]]
