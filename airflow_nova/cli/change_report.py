@@ -4,29 +4,39 @@ from __future__ import annotations
 
 import difflib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from airflow_nova.cli.documents import as_yaml
 from airflow_nova.cli.output import complain, print_json_line, printable
 from airflow_nova.errors import ConfigError
-from airflow_nova.resources.deploy import Change, DeployOutcome
+from airflow_nova.resources.deploy import Change, DeployOutcome, TablePreview
 from airflow_nova.resources.pipeline import Pipeline
 
 _PLANNED = {"created": "would-create", "updated": "would-update", "deleted": "would-delete"}
 
 
-def report(outcome: DeployOutcome, pipelines: list[Pipeline], applied: bool, diff: bool = False) -> None:
+def report(
+    outcome: DeployOutcome,
+    pipelines: list[Pipeline],
+    applied: bool,
+    diff: bool = False,
+    loads: Mapping[str, Mapping[str, list[TablePreview]]] | None = None,
+) -> None:
+    """`loads` is by pipeline, then by task."""
     by_name = {pipeline.name: pipeline for pipeline in pipelines}
     applied = applied and not outcome.refusals
     for change in outcome.changes:
         pipeline = by_name.get(change.name)
-        print_json_line(_line(change, applied) | ({} if applied else _next_runs(pipeline)))
+        line = _line(change, applied) | ({} if applied else _next_runs(pipeline))
+        for task, tables in (loads or {}).get(change.name, {}).items():
+            line.setdefault("loads", {})[task] = [table.model_dump(exclude_defaults=True) for table in tables]
+        print_json_line(line)
         if change.modified:
             complain(f"warning: {change.name} was edited on the server since its last deploy")
         if diff and change.before and pipeline:
-            for line in _diff(change.before, pipeline):
-                print(printable(line), file=sys.stderr)
+            for text in _diff(change.before, pipeline):
+                print(printable(text), file=sys.stderr)
     if outcome.refusals:
         raise ConfigError("\n".join([*outcome.refusals, "nothing was changed"]))
 

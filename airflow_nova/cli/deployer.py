@@ -13,7 +13,16 @@ from airflow_nova.cli.uploads import Uploads
 from airflow_nova.client import Client
 from airflow_nova.errors import NovaError
 from airflow_nova.resources.bundle.loader import Bundle, ResolvedTarget
-from airflow_nova.resources.deploy import DeployOutcome, DeployRequest, DeployScope, LoadState
+from airflow_nova.resources.bundle.pipeline_file import BundlePipeline
+from airflow_nova.resources.deploy import (
+    DeployOutcome,
+    DeployRequest,
+    DeployScope,
+    LoadPreviewRequest,
+    LoadState,
+    TablePreview,
+)
+from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.pipeline import Pipeline
 
 # Without any pipeline loading in this time, the deploy stops waiting.
@@ -53,7 +62,14 @@ class Deployer:
 
     def plan(self, prune: bool, diff: bool) -> None:
         request = self._request(prune)
-        report(self._send("bundles_plan", request), request.pipelines, applied=False, diff=diff)
+        outcome = self._send("bundles_plan", request)
+        accepted = {change.name for change in outcome.changes}
+        loads = {
+            name: {task.name: self._preview(task.ingest, pipeline) for task in pipeline.tasks if task.ingest}
+            for pipeline in self.resolved.pipelines
+            if (name := self.resolved.deployed_name(pipeline.header.name)) in accepted
+        }
+        report(outcome, request.pipelines, applied=False, diff=diff, loads=loads)
 
     def deploy(self, prune: bool = False, diff: bool = False) -> None:
         request = self._request(prune)
@@ -85,6 +101,22 @@ class Deployer:
             connections=self._bundle.spec.requires.connections,
             prune=prune,
         )
+
+    def _preview(self, ingest: Ingest, pipeline: BundlePipeline) -> list[TablePreview]:
+        """A source that cannot be read now does not stop a deploy, so it does not stop a plan."""
+        try:
+            if ingest.source.connection is None:
+                from airflow_nova.runtime.ingest.preview import preview_load
+
+                return list(preview_load(ingest, None, pipeline.files))
+            request = LoadPreviewRequest(owner_group=self._scope.owner_group, ingest=ingest)
+            tables = self.client.call(
+                "bundles_preview_load", body=request.model_dump(mode="json", exclude_defaults=True)
+            )
+        except NovaError as error:
+            complain(f"warning: {pipeline.header.name}: {error}")
+            return []
+        return [TablePreview.model_validate(table) for table in tables]
 
     def _send(self, operation: str, body: DeployScope) -> DeployOutcome:
         answer = self.client.call(operation, body=body.model_dump(mode="json", exclude_defaults=True))

@@ -8,7 +8,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.resources.ingest import DECIMAL_TYPE, TableOptions
 from airflow_nova.resources.names import snake_case
 
-_ARROW_TYPES = {
+ARROW_TYPES = {
     "varchar": pa.string(),
     "boolean": pa.bool_(),
     "integer": pa.int32(),
@@ -25,7 +25,7 @@ _ARROW_TYPES = {
 def arrow_type(column_type: str) -> pa.DataType:
     if decimal := DECIMAL_TYPE.fullmatch(column_type):
         return pa.decimal128(int(decimal[1]), int(decimal[2]))
-    return _ARROW_TYPES[column_type]
+    return ARROW_TYPES[column_type]
 
 
 def choose_columns(

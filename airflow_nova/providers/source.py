@@ -22,6 +22,8 @@ class TableRead:
     parts: Sequence[Part]
     """Together they yield every row once. Each can be pickled, so it may run in another process."""
     estimated_rows: int | None = None
+    key: Sequence[str] = ()
+    """The columns of the source's primary key."""
 
 
 class Source(Protocol):

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from airflow_nova.resources.base import GroupName, Model, spelled
 from airflow_nova.resources.bundle.models import BundleName, ConnectionName, Mode, TargetName
+from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.pipeline import Pipeline
 
 MAX_FILE_BYTES = 2 * 2**30
@@ -66,6 +67,21 @@ class DeployOutcome(Model):
     changes: list[Change]
     refusals: list[str]
     """If there is one, nothing was written."""
+
+
+class LoadPreviewRequest(Model):
+    owner_group: GroupName
+    ingest: Ingest
+
+
+class TablePreview(Model):
+    """What a load would write, as its source stands now."""
+
+    source: str
+    table: str
+    key: list[str] = Field(default=[])
+    columns: dict[str, str] = Field(default={})
+    error: str | None = None
 
 
 class LoadState(Model):

@@ -107,3 +107,31 @@ def test_the_local_token_is_not_sent_to_a_targets_own_host(server, tmp_path):
         targets={"dev": {"mode": "development", "host": same_server_by_another_name}},
     )
     assert "HTTP 401" in server.nova("bundle", "deploy", tmp_path, code=3).stderr
+
+
+def test_a_plan_shows_what_each_load_would_write(server, postgres, tmp_path):
+    postgres.execute('CREATE TABLE "Orders" ("OrderID" int PRIMARY KEY, total numeric(8, 2), hidden text)')
+    name = unique("plan")
+    body = postgres.connection.model_dump() | {"name": name, "scope": "group", "ownerGroup": "data"}
+    server.client.call("connections_create", body=body)
+    options = {"exclude": ["hidden"], "where": "'${run.date}'::date < now()"}
+    tasks = [
+        {
+            "name": "db",
+            "ingest": {"from": {"connection": name}, "to": {"schema": name}, "tables": {"*": options}},
+        },
+        {"name": "csv", "ingest": {"from": {"files": "*.csv"}, "to": {"schema": name}}},
+    ]
+    write_bundle(tmp_path, [{"name": name, "tasks": tasks}], {"codes.csv": "Code,n\n0042,1\n"})
+    [planned] = json_lines(bundle(server, "plan", tmp_path).stdout)
+    orders = {"key": ["order_id"], "columns": {"order_id": "integer", "total": "decimal(8,2)"}}
+    assert planned["loads"] == {
+        "db": [{"source": "Orders", "table": f"warehouse.{name}.orders", **orders}],
+        "csv": [
+            {
+                "source": "codes",
+                "table": f"warehouse.{name}.codes",
+                "columns": {"code": "varchar", "n": "bigint"},
+            }
+        ],
+    }

@@ -4,9 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
+from airflow_nova.control.load_previews import preview_for_group
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep, body_chunks
 from airflow_nova.resources.base import Digest, GroupName, Model
-from airflow_nova.resources.deploy import DeployOutcome, DeployRequest, DeployScope, LoadState
+from airflow_nova.resources.deploy import (
+    DeployOutcome,
+    DeployRequest,
+    DeployScope,
+    LoadPreviewRequest,
+    LoadState,
+    TablePreview,
+)
 
 router = APIRouter(prefix="/bundles")
 
@@ -34,6 +42,14 @@ def bundles_upload_file(
 def bundles_plan(body: DeployRequest, caller: CallerDep, services: ServicesDep) -> DeployOutcome:
     """What a deploy would change or refuse. Writes nothing."""
     return services.deploys.plan(caller, body)
+
+
+@router.post("/preview-load")
+def bundles_preview_load(
+    body: LoadPreviewRequest, caller: CallerDep, services: ServicesDep
+) -> list[TablePreview]:
+    """The tables, keys and types that a load from one of the group's connections would write."""
+    return preview_for_group(caller, body, services.connections, services.workers)
 
 
 @router.post("/deploy")

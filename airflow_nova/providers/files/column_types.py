@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_nova.errors import DataError
-from airflow_nova.providers.column_options import _ARROW_TYPES
+from airflow_nova.providers.column_options import ARROW_TYPES
 from airflow_nova.providers.files.chunk import Spelling, all_match, shown, trimmed
 from airflow_nova.providers.files.data_file import DataFile
 from airflow_nova.providers.files.moments import DATE, TIMESTAMP, MomentProfile, to_moment
@@ -189,4 +189,4 @@ def type_name(kind: pa.DataType) -> str:
     """As `types` spells it."""
     if pa.types.is_decimal(kind):
         return f"decimal({kind.precision},{kind.scale})"
-    return next((name for name, known in _ARROW_TYPES.items() if known == kind), str(kind))
+    return next((name for name, known in ARROW_TYPES.items() if known == kind), str(kind))

@@ -95,6 +95,8 @@ def _connect(connection: Connection) -> Session:
     try:
         session = psycopg2.connect(
             host=config["host"],
+            # The address that the egress guard checked, so that the name is not looked up again.
+            hostaddr=config.get("hostaddr") or None,
             port=config.get("port") or None,
             dbname=config.get("database") or None,
             sslmode=config.get("sslmode") or None,

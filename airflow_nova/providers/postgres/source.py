@@ -101,6 +101,7 @@ class PostgresSource:
                 for pages in ranges
             ],
             estimated_rows=round(counted) if counted and not options.where else None,
+            key=key,
         )
 
 

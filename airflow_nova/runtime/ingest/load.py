@@ -5,23 +5,20 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from airflow_nova.errors import ConfigError, NovaError
-from airflow_nova.providers.registry import open_source
-from airflow_nova.providers.source import Source, TableRead
-from airflow_nova.resources.ingest import Ingest, SourceOptions
-from airflow_nova.resources.names import lake_names
+from airflow_nova.errors import NovaError
+from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.results import TableResult
 from airflow_nova.runtime.ingest.job import Job, describe
 from airflow_nova.runtime.ingest.pool import WorkerPool
-from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables
+from airflow_nova.runtime.ingest.sources import open_load_source
+from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_schema
 from airflow_nova.runtime.port import TaskPort
 
 if TYPE_CHECKING:
-    import pyarrow as pa
 
     from airflow_nova.providers.iceberg import Lake
 
@@ -45,7 +42,7 @@ def run_ingest(
     def load(table: ChosenTable) -> tuple[int, int]:
         name = str(table.destination)
         with source.read(table.source_name, table.options) as read:
-            schema = _lake_schema(table, read)
+            schema = lake_schema(table, read)
             with lake.write(table.destination, schema, spec.write, write_id) as write:
                 if write.already_committed:
                     return 0, 0
@@ -64,32 +61,6 @@ def run_ingest(
             return TableResult(table=name, seconds=time.monotonic() - started, error=describe(error))
         return TableResult(table=name, rows=rows, bytes=size, seconds=time.monotonic() - started)
 
-    with _open(spec.source, port, bundle_files) as source, closing(WorkerPool()) as pool:
+    connection = None if spec.source.connection is None else port.connection(spec.source.connection)
+    with open_load_source(spec.source, connection, bundle_files) as source, closing(WorkerPool()) as pool:
         return [attempt(t) for t in choose_tables(spec, source) if str(t.destination) not in landed]
-
-
-def _lake_schema(table: ChosenTable, read: TableRead) -> pa.Schema:
-    import pyarrow as pa
-
-    names = lake_names(read.schema.names, f"columns of {table.source_name}")
-    return pa.schema(field.with_name(name) for field, name in zip(read.schema, names, strict=True))
-
-
-def _open(
-    options: SourceOptions, port: TaskPort, bundle_files: Mapping[str, Path]
-) -> AbstractContextManager[Source]:
-    connection = None if options.connection is None else port.connection(options.connection)
-    if options.files is None:
-        assert connection is not None
-        return open_source(connection, options)
-
-    from airflow_nova.providers.files import FileSource, folder_files
-
-    if connection is None:
-        return nullcontext(FileSource(bundle_files, options))
-    if connection.type != "folder":
-        raise ConfigError(
-            f"`files` needs a folder connection, but {connection.name} is of type {connection.type}; "
-            "remove `files` to read its tables"
-        )
-    return nullcontext(FileSource(folder_files(Path(connection.config["path"]), options.files), options))

@@ -1,13 +1,19 @@
 """Matches a task's `tables` with what its source has."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.source import Database, Source
+from airflow_nova.providers.source import Database, Source, TableRead
 from airflow_nova.resources.ingest import EVERY_TABLE, Ingest, TableOptions
 from airflow_nova.resources.names import TableName, lake_names, snake_case
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _NAMES_SHOWN = 10
 
@@ -41,6 +47,13 @@ def choose_tables(spec: Ingest, source: Source) -> list[ChosenTable]:
         ChosenTable(table, TableName(sink.catalog, sink.schema_name, lake_name), chosen[table])
         for table, lake_name in zip(chosen, lake_names(chosen, "tables"), strict=True)
     ]
+
+
+def lake_schema(table: ChosenTable, read: TableRead) -> pa.Schema:
+    import pyarrow as pa
+
+    names = lake_names(read.schema.names, f"columns of {table.source_name}")
+    return pa.schema(field.with_name(name) for field, name in zip(read.schema, names, strict=True))
 
 
 def _find(name: str, available: Sequence[str]) -> str:
