@@ -57,7 +57,9 @@ def infer_upstream(
                 (w, reader) for other, steps in writers.items() if other[:2] == table[:2] for w in steps
             ]
         elif table not in writers:
-            needed += [(load, reader) for load in writers.get(table._replace(table=EVERY_TABLE), [])]
+            # The table "" is the schema itself, which a load creates if it must.
+            loads = writers.get(table._replace(table=EVERY_TABLE), []) if table.table else []
+            needed += [(load, reader) for load in loads]
         elif listed_order and (earlier := [w for w in writers[table] if position[w] < position[reader]]):
             needed.append((earlier[-1], reader))
             preferred += [(reader, w) for w in writers[table] if position[w] > position[reader]][:1]

@@ -27,6 +27,11 @@ LOAD = {"name": "load", "ingest": {"from": {"connection": "c"}, "to": {"schema":
 CASES = {
     "a reader listed before its writer": ([check("c", "b"), copy("w", "a", "b")], {"c": ["w"], "w": []}),
     "a load of every table": ([copy("w", "a", "b"), LOAD], {"w": ["load"], "load": []}),
+    "two loads into one schema": ([LOAD, LOAD | {"name": "more"}], {"load": [], "more": []}),
+    "upkeep of a schema": (
+        [{"name": "tidy", "optimize": ["warehouse.s.*"]}, copy("w", "a", "b"), LOAD],
+        {"tidy": ["w", "load"], "w": ["load"], "load": []},
+    ),
     "a check between two writers": (
         [copy("w1", "a", "t"), check("c", "t"), copy("w2", "b", "t")],
         {"w1": [], "c": ["w1"], "w2": ["w1", "c"]},
