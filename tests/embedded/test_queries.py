@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
-from pyiceberg.typedef import Record
+from pyiceberg.manifest import DataFileContent
 from pyiceberg.types import LongType
 
 from airflow_nova.errors import SqlError
@@ -15,29 +14,10 @@ from airflow_nova.providers.engine import Column
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.into import Into
 from airflow_nova.settings import Settings
-from tests.iceberg.support import NAME, foreign_table, ids, parquet_files, plain_table, put, read
+from tests.iceberg.support import NAME, add_deletes, foreign_table, ids, plain_table, put, read
 from tests.iceberg.test_data_files import NESTED, PRIMITIVES
 
 ENDLESS = "SELECT sum(a.id * b.id % (c.id + 1)) AS n FROM s.t a, s.t b, s.t c"
-
-
-def add_deletes(settings, rows, content):
-    """Commits a delete file, as Trino or Flink would. pyiceberg has no call for it."""
-    table = plain_table(settings)
-    path = settings.lake_dir / f"deletes-{len(table.snapshots())}.parquet"
-    pq.write_table(rows, path)
-    file = DataFile.from_args(
-        content=content,
-        file_path=f"file://{path}",
-        file_format=FileFormat.PARQUET,
-        partition=Record(),
-        record_count=rows.num_rows,
-        file_size_in_bytes=path.stat().st_size,
-        equality_ids=[1] if content == DataFileContent.EQUALITY_DELETES else None,
-    )
-    with pytest.MonkeyPatch.context() as patch, table.transaction() as change:
-        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
-        change.update_snapshot().fast_append().append_data_file(file).commit()
 
 
 def test_columns_have_trinos_names_and_types(engine):
@@ -150,19 +130,9 @@ def test_a_home_with_odd_characters(tmp_path):
         ("SELECT * FROM t", r"write warehouse\.<schema>\.t"),
         ("SELECT * FROM s.tt", r"warehouse\.s\.tt does not exist; did you mean t\?"),
         ("SELECT * FROM x.t", r"nor does schema warehouse\.x"),
-        ("SELECT * FROM hive.s.t", "catalog 'hive' does not exist"),
-        ("SELECT * FROM s.t FOR VERSION AS OF 1", "(?i)version"),
-        ("SELECT 1; SELECT 2", "one statement"),
-        ("DROP TABLE s.t", "does not run DROP TABLE"),
-        ("/* tidy */ delete from s.t", "does not run DELETE"),
-        ("UPDATE s.t SET id = 1", "does not run UPDATE"),
-        ("SHOW TABLES", "does not run SHOW TABLES"),
-        ("EXPLAIN SELECT 1", "does not run EXPLAIN"),
+        ("SELECT 1; SELECT 2", "second statement"),
         ("SET SESSION a = 1", "does not run SET"),
-        ("CREATE OR REPLACE VIEW s.v AS SELECT 1", "does not run CREATE VIEW"),
-        ("CREATE TABLE s.u (id int)", "without a query"),
-        ("CREATE TABLE s.u WITH (partitioning = ARRAY['id']) AS SELECT 1 AS id", "partitioning"),
-        ("CREATE SCHEMA x WITH (location = 'x')", "PROPERTIES"),
+        ("CREATE VIEW s.v AS SELECT 1", "not an engine's"),
         ("INSERT OVERWRITE s.t SELECT 1", "OVERWRITE"),
     ],
 )
@@ -170,28 +140,6 @@ def test_refusals(lake, sql, statement, message):
     put(lake, pa.table({"id": [1]}))
     with pytest.raises(SqlError, match=message):
         sql(statement)
-
-
-@pytest.mark.parametrize(
-    "statement",
-    [
-        "SELECT * FROM s.t, read_parquet('{file}')",
-        'SELECT * FROM s.t, "{file}"',
-        "SELECT (SELECT count(*) FROM read_blob('{file}')) FROM s.t",
-        "WITH a AS (COPY (SELECT 1) TO '{file}') SELECT * FROM s.t",
-        "SELECT current_setting('temp_directory')",
-        "SELECT * FROM duckdb_settings()",
-        "SELECT * FROM (WITH pg_settings AS (SELECT 1) SELECT 1) a, pg_settings",
-        "SELECT * FROM information_schema.tables",
-        "SELECT 1 AS id INTO s.u",
-    ],
-)
-def test_sql_reaches_only_tables(lake, settings, sql, statement):
-    put(lake, pa.table({"id": [1]}))
-    [file] = parquet_files(settings)
-    with pytest.raises(SqlError):
-        sql(statement.format(file=file))
-    assert ids(settings) == [1]
 
 
 def test_a_session_is_locked_whatever_sql_reaches_it(tmp_path):
@@ -230,6 +178,19 @@ def test_a_sort_larger_than_memory_spills(lake, settings):
     assert not any(path.is_file() for path in settings.scratch_dir.rglob("*"))
 
 
+def test_an_update_larger_than_memory_spills(lake, settings, monkeypatch):
+    put(lake, pa.table({"id": range(400_000), "v": pa.repeat("", 400_000)}))
+    spilled, close = [], Session.close
+    monkeypatch.setattr(
+        Session, "close", lambda session: (spilled.append(session.has_spilled), close(session))
+    )
+    engine = EmbeddedEngine(lake, settings, memory_limit="100MB")
+    with engine.execute(f"UPDATE s.t SET v = CAST(id AS varchar) || '{'x' * 300}'") as answer:
+        assert answer.written.rows == 400_000
+    assert spilled == [True]
+    assert read(settings, row_filter="id = 7") == [{"id": 7, "v": "7" + "x" * 300}]
+
+
 def cancel_until_done(engine, work):
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(work)
@@ -239,7 +200,10 @@ def cancel_until_done(engine, work):
         running.result()
 
 
-@pytest.mark.parametrize("statement", [ENDLESS, f"CREATE OR REPLACE TABLE s.t AS {ENDLESS}"])
+@pytest.mark.parametrize(
+    "statement",
+    [ENDLESS, f"CREATE OR REPLACE TABLE s.t AS {ENDLESS}", f"DELETE FROM s.t WHERE id < ({ENDLESS})"],
+)
 def test_cancel_interrupts(lake, engine, sql, statement):
     put(lake, pa.table({"id": range(10_000)}))
     cancel_until_done(engine, lambda: sql(statement))

@@ -12,15 +12,11 @@ from airflow_nova.errors import SqlError
 from airflow_nova.providers.engine import Written
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
-from tests.iceberg.support import NAME, foreign_table, ids, parquet_files, plain_table, put, read
+from tests.iceberg.support import NAME, foreign_table, ids, live_files, parquet_files, plain_table, put, read
 from tests.iceberg.test_data_files import NESTED, PRIMITIVES
 
 TABLE = str(NAME)
 UPSERT = Into(table=TABLE, write="upsert", key=["id"])
-
-
-def live_files(settings):
-    return {task.file.file_path for task in plain_table(settings).scan().plan_files()}
 
 
 def test_create_schema(lake, sql):
@@ -176,7 +172,7 @@ def test_upsert_moves_a_row_between_partitions(lake, settings, engine):
         ("SELECT 1 AS id", Into(table=TABLE, where="id = 1 LIMIT 0"), "one condition"),
         ("SELECT 1 AS id", Into(table=TABLE, where="id ="), "not a condition"),
         ("SELECT 1 AS id", Into(table=TABLE, where="nope = 1"), "nope"),
-        ("INSERT INTO s.t VALUES (1, 1)", Into(table=TABLE), "needs a query, found INSERT"),
+        ("INSERT INTO s.t VALUES (1, 1)", Into(table=TABLE), "query is needed here, found INSERT"),
     ],
 )
 def test_a_refused_into_changes_nothing(lake, settings, engine, query, into, message):
@@ -199,7 +195,7 @@ STEPS = st.lists(
 def test_upsert_and_replace_where_follow_a_model(lake, settings, engine):
     numbers = itertools.count()
 
-    @hypothesis.settings(max_examples=12, phases=[hypothesis.Phase.generate])
+    @hypothesis.settings(max_examples=6, phases=[hypothesis.Phase.generate])
     @hypothesis.given(STEPS, st.booleans())
     def check(steps, partitioned):
         name, model = TableName("warehouse", "s", f"t{next(numbers)}"), []

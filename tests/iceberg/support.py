@@ -1,6 +1,10 @@
 """Write through the lake, and read back with plain pyiceberg."""
 
+import pyarrow.parquet as pq
+import pytest
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent, ManifestWriterV2
+from pyiceberg.typedef import Record
 
 from airflow_nova.resources.names import TableName
 
@@ -37,6 +41,29 @@ def read(settings, name="s.t", **scan):
 
 def ids(settings, **scan):
     return sorted(row["id"] for row in read(settings, **scan))
+
+
+def live_files(settings):
+    return {task.file.file_path for task in plain_table(settings).scan().plan_files()}
+
+
+def add_deletes(settings, rows, content):
+    """Commits a delete file, as Trino or Flink would. pyiceberg has no call for it."""
+    table = plain_table(settings)
+    path = settings.lake_dir / f"deletes-{len(table.snapshots())}.parquet"
+    pq.write_table(rows, path)
+    file = DataFile.from_args(
+        content=content,
+        file_path=f"file://{path}",
+        file_format=FileFormat.PARQUET,
+        partition=Record(),
+        record_count=rows.num_rows,
+        file_size_in_bytes=path.stat().st_size,
+        equality_ids=[1] if content == DataFileContent.EQUALITY_DELETES else None,
+    )
+    with pytest.MonkeyPatch.context() as patch, table.transaction() as change:
+        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+        change.update_snapshot().fast_append().append_data_file(file).commit()
 
 
 def parquet_files(settings):

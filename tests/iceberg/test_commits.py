@@ -1,13 +1,16 @@
+import datetime as dt
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
+import time_machine
 from pyiceberg.types import StringType
 
 from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableError
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.objects.views import View, Views
 from airflow_nova.resources.names import TableName
 from tests.iceberg.support import NAME, foreign_table, ids, parquet_files, plain_table, put, read
 
@@ -15,6 +18,7 @@ PRELUDE = """
 import os, signal, sys
 import pyarrow as pa
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.objects.views import View, Views
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import Settings
 lake, name = Lake(Settings.load()), TableName("warehouse", "s", "t")
@@ -58,7 +62,7 @@ def test_replace_and_append(lake, settings):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        (TableName("other", "s", "t"), "catalog 'other' does not exist"),
+        (TableName("../other", "s", "t"), "cannot name a catalog"),
         (TableName("warehouse", "..", "t"), "cannot name a schema"),
         (TableName("warehouse", "s", "a/b"), "cannot name a table"),
     ],
@@ -183,14 +187,26 @@ def test_a_rewrite_stops_if_rows_changed_meanwhile(lake, settings):
     assert ids(settings) == [1, 2]
 
 
-def test_metadata_stays_small(lake, settings):
-    put(lake, rows(0), write_id="0")
-    plain_table(settings).transaction().set_properties({"nova.max-snapshots": "5"}).commit_transaction()
-    for n in range(1, 40):
+def test_a_load_does_not_take_the_name_of_a_view(lake, settings):
+    Views(settings).save(NAME, View(sql="SELECT 1 AS id"))
+    with pytest.raises(ConfigError, match="is a view"):
+        put(lake, rows(1))
+    assert lake.find_table(NAME) is None
+
+
+def test_commits_expire_only_what_no_moment_of_the_last_week_needs(lake, settings):
+    with time_machine.travel(dt.datetime.now(dt.UTC) - dt.timedelta(days=8)):
+        put(lake, rows(0), write_id="0")
+        plain_table(settings).transaction().set_properties({"nova.max-snapshots": "5"}).commit_transaction()
+        for n in range(1, 12):
+            put(lake, rows(n), write_id=str(n))
+    assert len(plain_table(settings).snapshots()) == 12
+    for n in range(12, 20):
         put(lake, rows(n), write_id=str(n))
     table = plain_table(settings)
-    assert len(table.snapshots()) == len(list(settings.lake_dir.rglob("snap-*"))) == 5
+    # The eight new ones, and the one that was current seven days ago.
+    assert len(table.snapshots()) == len(list(settings.lake_dir.rglob("snap-*"))) == 9
     assert len(table.current_snapshot().manifests(table.io)) <= 17
     assert len(list(settings.lake_dir.rglob("*.metadata.json"))) == 11
     assert put(lake, rows(0), write_id="0").already_committed
-    assert ids(settings) == list(range(40))
+    assert ids(settings) == list(range(20))

@@ -93,6 +93,10 @@ def _change_column(name: TableName, table: Table, statement: kinds.AlterTable, c
     schema = table.schema()
     names = {field.name.lower() for field in schema.fields}
     match statement.change:
+        case (
+            kinds.DropColumn(column=old, if_exists=True) | kinds.RenameColumn(column=old, if_exists=True)
+        ) if old not in names:
+            pass
         case kinds.AddColumn(column=column, if_not_exists=True) if column.name in names:
             pass
         case kinds.AddColumn(column=kinds.ColumnDefinition(name=taken)) | kinds.RenameColumn(to=taken) if (
@@ -105,11 +109,6 @@ def _change_column(name: TableName, table: Table, statement: kinds.AlterTable, c
             )
         case kinds.AddColumn(column=column):
             change.add_column((column.name,), iceberg_type(column.type), column.comment)
-        case (
-            kinds.DropColumn(column=missing, if_exists=True)
-            | kinds.RenameColumn(column=missing, if_exists=True)
-        ) if missing not in names:
-            pass
         case kinds.DropColumn(column=dropped):
             field = _field(name, schema, dropped)
             _check_droppable(name, table, field)

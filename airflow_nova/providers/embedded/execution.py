@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,30 +14,32 @@ from airflow_nova.providers.embedded.session import Session, cancelled
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.names import TableName
 
-_LOCK_POLL_SECONDS = 0.1
+_IDLE_SESSIONS = 4
 
 
 class Sessions:
-    """Opening DuckDB costs more than a small query, so the last query's session waits for the next."""
+    """Opening DuckDB costs more than a small query, so the last few sessions wait for the next."""
 
     def __init__(self, scratch_dir: Path, memory_limit: str | None) -> None:
         self._scratch_dir = scratch_dir
         self._memory_limit = memory_limit
         self._lock = threading.Lock()
-        self._idle: Session | None = None
+        self._idle: list[Session] = []
 
     def take(self, paths: frozenset[str], for_write: bool) -> Session:
         with self._lock:
-            if self._idle and self._idle.paths == paths and not for_write:
-                session, self._idle = self._idle, None
-                return session
+            for session in () if for_write else self._idle:
+                if session.paths == paths:
+                    self._idle.remove(session)
+                    return session
         return Session(paths, self._scratch_dir, self._memory_limit, for_write=for_write)
 
     def keep(self, session: Session) -> None:
         with self._lock:
-            replaced, self._idle = self._idle, session
-        if replaced:
-            replaced.close()
+            self._idle.append(session)
+            oldest = self._idle.pop(0) if len(self._idle) > _IDLE_SESSIONS else None
+        if oldest:
+            oldest.close()
 
 
 class Execution:
@@ -91,16 +93,6 @@ class Execution:
             else:
                 session.close()
 
-    @contextmanager
-    def table_lock(self, name: TableName) -> Iterator[None]:
+    def table_lock(self, name: TableName) -> AbstractContextManager[None]:
         """Taken before anything is read, so that a statement which reads its own target loses no update."""
-        lock = self.lake.table_lock(name)
-        while True:
-            self.stop_if_cancelled()
-            with suppress(TimeoutError):
-                lock.acquire(timeout=_LOCK_POLL_SECONDS)
-                break
-        try:
-            yield
-        finally:
-            lock.release()
+        return self.lake.waiting_for(name, self.stop_if_cancelled)

@@ -1,4 +1,4 @@
-"""Whether a file may hold certain values of a column, by its statistics and its partition. In doubt, it may."""
+"""Whether a file may hold certain values of a column, by its statistics and partition. In doubt, it may."""
 
 from __future__ import annotations
 

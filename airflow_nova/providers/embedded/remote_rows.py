@@ -14,7 +14,7 @@ from airflow_nova.providers.iceberg.conform import conform
 
 
 class RemoteRows:
-    """Columns are named `c<field id>`, then comes `row_id`. Each reader starts a new scan, as a self-join needs."""
+    """Its columns are `c<field id>` and `row_id`. Each reader starts a new scan, as a self-join needs."""
 
     def __init__(self, table: Table, schema: Schema, tasks: Mapping[int, FileScanTask]) -> None:
         """`tasks` is by the id of each file's first row."""

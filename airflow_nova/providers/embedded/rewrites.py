@@ -120,6 +120,9 @@ def rewrite_files(
     view = with_rest.view(with_row_id=True)
     for name, rows in view.arrow_views.items():
         session.register(name, rows)
-    rest = f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({view.sql}) ANTI JOIN ({removed_rows}) AS gone({_ROW_ID}) USING ({_ROW_ID})"
+    rest = (
+        f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({view.sql}) "
+        f"ANTI JOIN ({removed_rows}) AS gone({_ROW_ID}) USING ({_ROW_ID})"
+    )
     with session.stream(f"{rest} UNION ALL {new_rows}" if new_rows else rest) as batches:
         return write.target.write(batches), [scan.tasks[number].file for number, _ in counts]

@@ -47,8 +47,8 @@ def change_rows(execution: Execution, statement: ChangeRows, write_id: str | Non
                 "SELECT 1 FROM changes WHERE row_id IS NOT NULL GROUP BY row_id HAVING count(*) > 1 LIMIT 1"
             ):
                 raise SqlError(
-                    f"One MERGE target table row matched more than one source row, so {name} was not changed; "
-                    "remove the source's duplicates."
+                    f"One MERGE target table row matched more than one source row, so {name} was not "
+                    "changed; remove the source's duplicates."
                 )
             [(count,)] = session.run("SELECT count(new) FROM changes")
             if not count:

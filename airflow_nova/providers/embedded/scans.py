@@ -20,7 +20,7 @@ from pyiceberg.table.snapshots import Snapshot
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.embedded.type_names import column_name, duckdb_type
 from airflow_nova.providers.iceberg.alterations import schema_of
-from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.providers.iceberg.local_files import is_local, local_path
 from airflow_nova.providers.iceberg.manifests import scan_tasks
 from airflow_nova.resources.names import TableName, quote_identifier
 
@@ -65,17 +65,14 @@ class Scan:
 
     @property
     def paths(self) -> set[str]:
-        return {_path(file) for file in _files(self.tasks.values()) if _is_local(file)}
+        return {path for file in _files(self.tasks.values()) if (path := _path_of(file.file_path))}
 
     @property
     def is_local(self) -> bool:
-        return all(map(_is_local, _files(self.tasks.values())))
+        return all(_path_of(file.file_path) for file in _files(self.tasks.values()))
 
     def view(self, *, with_row_id: bool = False) -> View:
-        if self.table and not self.is_local:
-            rows = self._remote(self.table)
-        else:
-            rows = View(self._local(), {})
+        rows = self._remote(self.table) if self.table and not self.is_local else View(self._local(), {})
         columns = [f"c{field.field_id} AS {column_name(field)}" for field in self.schema.fields]
         if with_row_id:
             columns.append(f"row_id AS {quote_identifier(ROW_ID)}")
@@ -99,8 +96,9 @@ class Scan:
         read = [each for each in fields if self.needed is None or each.name.lower() in self.needed] or fields[
             :1
         ]
+        sources = {each.field_id: f"c{each.field_id}" for each in read}
         columns = (
-            f"{f'c{each.field_id}' if each in read else 'NULL'}::{duckdb_type(each.field_type)} AS c{each.field_id}"
+            f"{sources.get(each.field_id, 'NULL')}::{duckdb_type(each.field_type)} AS c{each.field_id}"
             for each in fields
         )
         name = f"r{uuid.uuid4().hex}"
@@ -138,7 +136,7 @@ def _names_in(file: DataFile, mapping: Iterable[MappedField]) -> _FileNames | No
     """Files that were added to a table, not written for it, have no field ids."""
     import pyarrow.parquet as pq
 
-    schema = pq.read_schema(_path(file))
+    schema = pq.read_schema(_path_of(file.file_path))
     if any(b"PARQUET:field_id" in (field.metadata or {}) for field in schema):
         return None
     return tuple(_mapped_names(mapping, schema))
@@ -196,21 +194,14 @@ def _files(tasks: Iterable[FileScanTask]) -> list[DataFile]:
     return [file for task in tasks for file in (task.file, *task.delete_files)]
 
 
-def _is_local(file: DataFile) -> bool:
-    return file.file_path.startswith(("file:", "/"))
-
-
-def _path(file: DataFile) -> str:
-    return _path_of(file.file_path)
-
-
 @lru_cache(maxsize=20_000)
 def _path_of(location: str) -> str:
-    return str(local_path(location))
+    """Empty if the file is not on this machine."""
+    return str(local_path(location)) if is_local(location) else ""
 
 
 def _path_list(files: Iterable[DataFile]) -> str:
-    return f"[{', '.join(_text(_path(file)) for file in files)}]"
+    return f"[{', '.join(_text(_path_of(file.file_path)) for file in files)}]"
 
 
 def _text(value: str) -> str:

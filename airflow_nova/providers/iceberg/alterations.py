@@ -13,7 +13,7 @@ from pyiceberg.table.refs import MAIN_BRANCH, SnapshotRefType
 from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
 
-from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.providers.iceberg.local_files import is_local, local_path
 from airflow_nova.providers.iceberg.partitioning import partition_spec, spec_updates
 from airflow_nova.providers.iceberg.schemas import with_comments
 from airflow_nova.providers.iceberg.snapshots import REPLACED_ALL, ancestors
@@ -83,17 +83,28 @@ def roll_back(name: TableName, table: Table, snapshot: Snapshot) -> None:
     """Across a replace, the columns go back too: under the new ones, the old rows would read as NULL."""
     metadata = table.metadata
     updates = [make_current(metadata, snapshot)]
-    lines = [
-        {each.snapshot_id: each for each in ancestors(metadata, last)}
-        for last in (snapshot, metadata.current_snapshot())
-    ]
-    crossed = [(lines[0] | lines[1])[each] for each in lines[0].keys() ^ lines[1].keys()] if lines[1] else []
-    if any(each.summary and each.summary.get(REPLACED_ALL) for each in crossed):
-        schema = schema_of(metadata, snapshot)
+    schema = schema_of(metadata, snapshot)
+    if _shape(schema) != _shape(metadata.schema()) and _crosses_a_replace(metadata, snapshot):
         updates += schema_updates(metadata, schema)
         if any(field.source_id not in index_by_id(schema) for field in metadata.spec().fields):
             updates += spec_updates(name, metadata, partition_spec(name, [], schema, metadata))
     commit_updates(table, updates)
+
+
+def _shape(schema: Schema) -> dict[int, bool]:
+    return {field_id: field.required for field_id, field in index_by_id(schema).items()}
+
+
+def _crosses_a_replace(metadata: TableMetadata, target: Snapshot) -> bool:
+    before, after = (
+        {
+            each.snapshot_id
+            for each in ancestors(metadata, last)
+            if each.summary and each.summary.get(REPLACED_ALL)
+        }
+        for last in (metadata.current_snapshot(), target)
+    )
+    return before != after
 
 
 def schema_of(metadata: TableMetadata, snapshot: Snapshot) -> Schema:
@@ -108,10 +119,10 @@ def drop(table: Table) -> None:
         return
     folder = table.location()
     with suppress(OSError):
-        if folder.startswith("file:") and folder.endswith(table.metadata.table_uuid.hex):
+        if is_local(folder) and folder.endswith(table.metadata.table_uuid.hex):
             shutil.rmtree(local_path(folder))
             return
-        # Another tool chose this folder, and other tables may share it.
+        # In a bucket, or in a folder that another tool chose and other tables may share.
         for location in set(_files(table)):
             if location.startswith(f"{folder}/"):
                 table.io.delete(location)
