@@ -27,9 +27,8 @@ def test_the_functions_listed_are_those_that_run():
 
 
 def test_the_functions_called_refused_are_trinos_and_are_refused(trino, embedded):
-    in_trino = {row[0] for row in trino.query("SHOW FUNCTIONS")[1]}
     for name in last_column("Functions that are refused"):
-        assert name in in_trino
+        assert "Unexpected parameters" in ask_trino(trino, f"SELECT {name}()").message
         assert f"does not run the function {name};" in embedded.run(f"SELECT {name}(1)").message
 
 

@@ -3,15 +3,6 @@ import pytest
 from tests.dialect import tpc
 from tests.dialect.differential import Answer, Embedded, ask_trino, difference
 
-# These two do not shrink with the scale, so they are cut to the rows that sales and customers can name.
-TPCDS_ROWS = {
-    "customer_demographics": """cd_demo_sk IN (
-        SELECT c_current_cdemo_sk FROM tpcds.tiny.customer
-        UNION SELECT ss_cdemo_sk FROM tpcds.tiny.store_sales
-        UNION SELECT cs_bill_cdemo_sk FROM tpcds.tiny.catalog_sales
-        UNION SELECT wr_refunded_cdemo_sk FROM tpcds.tiny.web_returns)""",
-    "date_dim": "d_year BETWEEN 1997 AND 2003",
-}
 # At this scale their divisors are zero, so Trino fails on them too.
 TPCDS_DIVIDING_BY_ZERO = (12, 90)
 # With so little data, Trino spends its time on planning and on starting tasks.
@@ -36,7 +27,7 @@ def tpch(trino, memory_catalog):
         "tpch_exact", "tpch", {"tpch.column-naming": "STANDARD", "tpch.double-type-mapping": "DECIMAL"}
     )
     embedded = Embedded()
-    tpc.load(trino, embedded, "tpch_exact.tiny", "h", {})
+    tpc.load(trino, embedded, "tpch_exact.tiny", "h")
     return embedded
 
 
@@ -44,7 +35,7 @@ def tpch(trino, memory_catalog):
 def tpcds(trino, memory_catalog):
     trino.create_catalog("tpcds", "tpcds")
     embedded = Embedded()
-    tpc.load(trino, embedded, "tpcds.tiny", "ds", TPCDS_ROWS)
+    tpc.load(trino, embedded, "tpcds.tiny", "ds")
     return embedded
 
 

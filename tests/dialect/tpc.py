@@ -12,6 +12,13 @@ from airflow_nova.providers.dialect.types import parse_type
 from airflow_nova.providers.engine import Column
 from tests.support.trino import INSTALLATION
 
+# These do not shrink with the scale, so they are cut, and the keys of demographics folded onto what is left.
+_DEMOGRAPHICS = 11_200
+_CUTS = {
+    "customer_demographics": f"WHERE cd_demo_sk <= {_DEMOGRAPHICS} LIMIT {_DEMOGRAPHICS}",
+    "date_dim": "WHERE d_year BETWEEN 1997 AND 2003",
+}
+
 
 def tpch_query(number):
     """From the library behind Trino's own connector. The view of query 15 becomes a WITH."""
@@ -40,7 +47,7 @@ def with_ties_broken(query, columns):
     return f"{body}\n{',' if parse(query).args.get('order') else 'ORDER BY'} {positions}{limit}"
 
 
-def load(trino, embedded, source, schema, conditions):
+def load(trino, embedded, source, schema):
     """Copies the tables of one of Trino's generators into both engines, with the types that a lake has."""
     trino.query(f"CREATE SCHEMA tpc.{schema}")
     catalog, _, scale = source.partition(".")
@@ -51,7 +58,7 @@ def load(trino, embedded, source, schema, conditions):
     )
     for table, columns in groupby(described, key=lambda row: row[0]):
         items = [f"{_in_lake(name, kind)} AS {name}" for _, name, kind in columns]
-        rows = f"SELECT {', '.join(items)} FROM {source}.{table} WHERE {conditions.get(table, 'true')}"
+        rows = f"SELECT {', '.join(items)} FROM {source}.{table} {_CUTS.get(table, '')}"
         trino.query(f"CREATE TABLE tpc.{schema}.{table} AS {rows}")
         types, values = trino.query(f"SELECT * FROM tpc.{schema}.{table}", legacy_primitive_types=True)
         embedded.tables[table] = [Column(*column) for column in types]
@@ -63,6 +70,8 @@ def load(trino, embedded, source, schema, conditions):
 
 
 def _in_lake(name, kind):
+    if name.endswith("cdemo_sk"):
+        return f"1 + {name} % {_DEMOGRAPHICS}"
     if kind.startswith("char"):
         return f"CAST(rtrim({name}) AS varchar)"
     return f"CAST({name} AS varchar)" if kind.startswith("varchar") else name

@@ -154,6 +154,12 @@ def _in(node: exp.In, scope: Scope) -> Value:
     allow_only(node, "this", "expressions", "query")
     (value,), options = _operands(scope, node.this), node.expressions
     query = node.args.get("query") or next((item for item in options if isinstance(item, exp.Values)), None)
+    if (
+        query
+        and isinstance(query.this, exp.Subquery)
+        and not any(map(query.this.args.get, exp.QUERY_MODIFIERS))
+    ):
+        return compare("=", value, compile_value(query.this, scope))  # In double brackets it is one value.
     if query:
         return subqueries.is_in(value, query, scope)
     if not options:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
-from itertools import accumulate
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -156,17 +155,6 @@ class StrictParser(TrinoParser):
         if not self._match_texts(("YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND")):
             self.raise_error("Expected YEAR, MONTH, DAY, HOUR, MINUTE or SECOND, as in INTERVAL '3' DAY")
         return exp.var(self._prev.text.upper())
-
-    def _parse_in(self, *args: Any, **options: Any) -> exp.In:
-        """A subquery in double brackets is a list of one value; in the tree the extra pair would be lost."""
-        start = self._index
-        node = super()._parse_in(*args, **options)
-        if query := node.args.get("query"):
-            inside = (token.token_type for token in self._tokens[start + 1 : self._index - 2])
-            depths = accumulate((kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN) for kind in inside)
-            if all(depths):
-                node.set("expressions", [query.pop()])
-        return node
 
     def _parse_join(self, *args: Any, **options: Any) -> exp.Join | None:
         """In the tree, a JOIN without a condition would look like a CROSS JOIN."""
