@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from configparser import ConfigParser
-from dataclasses import dataclass, fields
+from configparser import ConfigParser, InterpolationError
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,12 @@ class Settings:
     watched_folder: str = ""
     notebook_bucket: str = ""
     s3_endpoint: str = ""
+    catalog_url: str = ""
+    catalog_credential: str = field(default="", repr=False)
+    catalog_token_url: str = ""
+    lake_location: str = ""
     trino_url: str = ""
+    trino_credential: str = field(default="", repr=False)
     openlineage_url: str = ""
 
     @classmethod
@@ -38,7 +43,11 @@ class Settings:
         if section is None:
             config = ConfigParser()
             config.read(cls(home).airflow_config, encoding="utf-8")
-            section = dict(config[SECTION]) if SECTION in config else {}
+            try:
+                section = dict(config[SECTION]) if SECTION in config else {}
+            except InterpolationError as error:
+                # Its message quotes the value, which may be a secret.
+                raise ConfigError(f"[{SECTION}] {error.option} has a %; write it as %%") from None
         prefix = f"AIRFLOW__{SECTION.upper()}__"
         overrides = {k.removeprefix(prefix).lower(): v for k, v in os.environ.items() if k.startswith(prefix)}
         return cls(home, **{key: _parse(key, str(text)) for key, text in {**section, **overrides}.items()})
@@ -70,7 +79,7 @@ class Settings:
 
 
 def _parse(key: str, text: str) -> Any:
-    defaults = {field.name: field.default for field in fields(Settings) if field.name != "home"}
+    defaults = {each.name: each.default for each in fields(Settings) if each.name != "home"}
     if key not in defaults:
         raise ConfigError(f"[{SECTION}] has no setting {key}; use one of {', '.join(defaults)}")
     if isinstance(defaults[key], tuple):
@@ -79,4 +88,8 @@ def _parse(key: str, text: str) -> Any:
         if not text.isdecimal():
             raise ConfigError(f"[{SECTION}] {key} is {text!r}; give a whole number")
         return int(text)
+    if (credential := key.removesuffix("_url") + "_credential") in defaults and "@" in text:
+        raise ConfigError(f"[{SECTION}] {key} holds a user or a password; move them to {credential}")
+    if key.endswith("_credential") and text and ":" not in text:
+        raise ConfigError(f"[{SECTION}] {key} has no colon; write name:secret")
     return text

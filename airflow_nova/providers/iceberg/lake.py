@@ -1,11 +1,10 @@
-"""The catalog of a Nova home, and the way to write its tables."""
+"""The catalogs of a Nova home, and the way to write their tables."""
 
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from filelock import BaseFileLock, FileLock
@@ -13,9 +12,9 @@ from pyiceberg.catalog import Catalog
 from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.table import Table
 
-from airflow_nova.errors import ConfigError
 from airflow_nova.providers.iceberg import write_ids
-from airflow_nova.providers.iceberg.local_files import DurableFileIO, location_of, make_folder
+from airflow_nova.providers.iceberg.catalogs import open_catalog
+from airflow_nova.providers.iceberg.local_files import make_folder
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import DEFAULT_CATALOG, Settings
@@ -25,21 +24,19 @@ if TYPE_CHECKING:
 
     from airflow_nova.providers.iceberg.table_write import Mode, TableWrite
 
-_BUSY_SECONDS = 60
-_CATALOG_NAME = re.compile(r"[a-z][a-z0-9]{0,39}")
+_LOCK_POLL_SECONDS = 0.1
 
 
 class Lake:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._folder = settings.lake_dir
         self._catalogs: dict[str, Catalog] = {}
 
     def catalog(self, name: str = DEFAULT_CATALOG) -> Catalog:
         """Any name opens: which catalogs exist, and who may use them, is decided above the lake."""
         if name not in self._catalogs:
-            if not _CATALOG_NAME.fullmatch(name):
-                raise ConfigError(f"{name!r} cannot name a catalog; use lower-case letters and digits")
-            self._catalogs[name] = self._open(name)
+            self._catalogs[name] = open_catalog(self._settings, name, self._lock("catalog"))
         return self._catalogs[name]
 
     def find_table(self, name: TableName) -> Table | None:
@@ -71,6 +68,20 @@ class Lake:
         return self._lock(hashlib.sha256(str(name).encode()).hexdigest()[:32])
 
     @contextmanager
+    def waiting_for(self, name: TableName, stop_if_cancelled: Callable[[], None]) -> Iterator[None]:
+        """Holds the table's lock. The wait for it ends if `stop_if_cancelled` raises."""
+        lock = self.table_lock(name)
+        while True:
+            stop_if_cancelled()
+            with suppress(TimeoutError):
+                lock.acquire(timeout=_LOCK_POLL_SECONDS)
+                break
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
     def write(
         self, name: TableName, schema: pa.Schema, mode: Mode, write_id: str | None = None
     ) -> Iterator[TableWrite]:
@@ -87,20 +98,3 @@ class Lake:
     def _lock(self, key: str) -> BaseFileLock:
         make_folder(self._folder / "_locks")
         return FileLock(self._folder / "_locks" / f"{key}.lock", is_singleton=True)
-
-    def _open(self, name: str) -> Catalog:
-        from pyiceberg.catalog.sql import SqlCatalog
-        from sqlalchemy import URL
-
-        if {"?", "#"} & set(str(self._folder)):
-            raise ConfigError(f"Iceberg cannot address {self._folder}; choose a NOVA_HOME without ? or #")
-        database = str(self._folder / "catalog.db")
-        url = URL.create("sqlite", database=database, query={"timeout": str(_BUSY_SECONDS)})
-        properties = {
-            "uri": url.render_as_string(),
-            "warehouse": location_of(self._folder / name),
-            "py-io-impl": f"{DurableFileIO.__module__}.{DurableFileIO.__name__}",
-        }
-        # Opening a new catalog creates its tables, which fails if two processes do it at once.
-        with self._lock("catalog"):
-            return SqlCatalog(name, **properties)

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import io
 import os
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pyiceberg.io import FileIO, InputFile, OutputFile
 
 from airflow_nova.errors import ConfigError
 
+if TYPE_CHECKING:
+    from pyiceberg.io.pyarrow import PyArrowFileIO
+
+
+def is_local(location: str) -> bool:
+    return _as_path(location).is_absolute()
+
 
 def local_path(location: str) -> Path:
-    path = Path(location.removeprefix("file:").removeprefix("//"))
-    if not path.is_absolute():
-        raise ConfigError(f"{location} is not on this machine; the lake reads and writes local files only")
-    return path
+    if not is_local(location):
+        raise ConfigError(f"{location} is not on this machine; to query tables on S3, set [nova] trino_url")
+    return _as_path(location)
+
+
+def _as_path(location: str) -> Path:
+    return Path(location.removeprefix("file:").removeprefix("//"))
 
 
 def location_of(path: Path) -> str:
@@ -70,11 +83,24 @@ class _LocalFile(InputFile, OutputFile):
 
 
 class DurableFileIO(FileIO):
+    """A file in a bucket is durable once it is closed, so pyiceberg's own class serves for those."""
+
     def new_input(self, location: str) -> InputFile:
-        return _LocalFile(location)
+        return _LocalFile(location) if is_local(location) else self.buckets.new_input(location)
 
     def new_output(self, location: str) -> OutputFile:
-        return _LocalFile(location)
+        return _LocalFile(location) if is_local(location) else self.buckets.new_output(location)
 
     def delete(self, location: str | InputFile | OutputFile) -> None:
-        local_path(location if isinstance(location, str) else location.location).unlink(missing_ok=True)
+        location = location if isinstance(location, str) else location.location
+        with suppress(FileNotFoundError):
+            if is_local(location):
+                local_path(location).unlink()
+            else:
+                self.buckets.delete(location)
+
+    @cached_property
+    def buckets(self) -> PyArrowFileIO:
+        from pyiceberg.io.pyarrow import PyArrowFileIO
+
+        return PyArrowFileIO(self.properties)
