@@ -40,7 +40,8 @@ def test_a_table_is_shown_as_it_was_created(settings, sql):
         ("place", "row(x integer, tags array(varchar))", "", ""),
     ]
     sql(
-        "INSERT INTO s.t VALUES (1, TIMESTAMP '1970-01-02 01:30 UTC', DATE '1969-12-31', 'Ada', ROW(7, NULL), NULL)"
+        "INSERT INTO s.t VALUES "
+        "(1, TIMESTAMP '1970-01-02 01:30 UTC', DATE '1969-12-31', 'Ada', ROW(7, NULL), NULL)"
     )
     [task] = plain_table(settings).scan().plan_files()
     assert [task.file.partition[position] for position in range(5)] == [25, -1, 0, "Ad", 7]
@@ -200,7 +201,7 @@ def test_time_travel_and_rollback(settings, engine, sql):
             "SELECT * FROM s.t FOR VERSION AS OF 'nope'": "no tag or branch",
             "SELECT * FROM s.t FOR VERSION AS OF (SELECT max(id) FROM s.t)": "must be a constant",
             "SELECT * FROM s.t FOR TIMESTAMP AS OF 1": "takes timestamp or date",
-            "SELECT * FROM s.t FOR TIMESTAMP AS OF current_timestamp - INTERVAL '1' DAY": "no snapshot at or before",
+            "SELECT * FROM s.t FOR TIMESTAMP AS OF now() - INTERVAL '1' DAY": "no snapshot for",
             "SELECT * FROM s.t FOR TIMESTAMP AS OF DATE '9000-01-01'": "in the past",
             "ALTER TABLE s.t EXECUTE rollback_to_snapshot(1)": "no snapshot 1",
         },
@@ -214,6 +215,17 @@ def test_time_travel_and_rollback(settings, engine, sql):
         ("append", "1"),
         ("append", "2"),
     ]
+
+
+def test_a_moment_whose_snapshot_has_expired_is_not_read_from_an_older_tag(lake, settings, sql):
+    for number in range(3):
+        put(lake, pa.table({"id": [number]}))
+    table = plain_table(settings)
+    tagged, expired, _ = table.snapshots()
+    table.manage_snapshots().create_tag(tagged.snapshot_id, "audit").commit()
+    table.maintenance.expire_snapshots().by_id(expired.snapshot_id).commit()
+    at = dt.datetime.fromtimestamp(expired.timestamp_ms / 1000, dt.UTC)
+    refuses(sql, {f"SELECT * FROM s.t FOR TIMESTAMP AS OF TIMESTAMP '{at:%F %T.%f}'": "has expired"})
 
 
 def test_explain_checks_all_and_runs_nothing(settings, sql):

@@ -79,16 +79,13 @@ def random_condition(rng, table, depth=0):
 
 def test_pruning_never_changes_an_answer(sql, monkeypatch):
     rng = random.Random(4)
-    sql(
-        f"CREATE TABLE s.t (id integer, {', '.join(f'{name} {kind}' for name, (kind, *_) in COLUMNS.items())})"
-    )
+    columns = ", ".join(f"{name} {kind}" for name, (kind, *_) in COLUMNS.items())
+    sql(f"CREATE TABLE s.t (id integer, {columns})")
     for number, layout in enumerate(["", "", *LAYOUTS]):
         sql(f"ALTER TABLE s.t SET PROPERTIES partitioning = ARRAY[{layout}]")
-        rows = [
-            f"({number * 3 + n}, {', '.join(rng.choice([*stored, 'NULL']) for _, stored, _ in COLUMNS.values())})"
-            for n in range(3)
-        ]
-        sql(f"INSERT INTO s.t VALUES {', '.join(rows)}")
+        rows = [[rng.choice([*stored, "NULL"]) for _, stored, _ in COLUMNS.values()] for _ in range(3)]
+        values = ", ".join(f"({number * 3 + n}, {', '.join(row)})" for n, row in enumerate(rows))
+        sql(f"INSERT INTO s.t VALUES {values}")
     sources = [
         rng.choice(SHAPES).format(a=random_condition(rng, "a"), b=random_condition(rng, "b"))
         for _ in range(150)
@@ -109,9 +106,8 @@ def test_pruning_never_changes_an_answer(sql, monkeypatch):
 
 @pytest.mark.parametrize("layout", ["", "'u'"])
 def test_which_conditions_prune(sql, layout):
-    sql(
-        f"CREATE TABLE s.t (id bigint, ts timestamp(6), s varchar, u uuid) WITH (partitioning = ARRAY[{layout}])"
-    )
+    columns = "id bigint, ts timestamp(6), s varchar, u uuid"
+    sql(f"CREATE TABLE s.t ({columns}) WITH (partitioning = ARRAY[{layout}])")
     for n in (1, 2, 3):
         sql(f"INSERT INTO s.t VALUES ({n}, DATE '2024-01-0{n}', nullif('v{n}', 'v3'), {UUIDS[n]})")
     expected = {
@@ -122,7 +118,7 @@ def test_which_conditions_prune(sql, layout):
         "SELECT * FROM s.t WHERE s IS NOT NULL": 2,
         "DELETE FROM s.t WHERE ts < DATE '2024-01-02'": 1,
         "UPDATE s.t SET id = 0 WHERE ts BETWEEN TIMESTAMP '2024-01-01 00:00:01' AND DATE '2024-01-02'": 1,
-        "MERGE INTO s.t USING (VALUES 1) n(k) ON id = k AND id < 2 WHEN NOT MATCHED THEN INSERT (id) VALUES (k)": 1,
+        "MERGE INTO s.t USING (VALUES 1) n(k) ON id < 2 WHEN NOT MATCHED THEN INSERT (id) VALUES (k)": 1,
         f"SELECT * FROM s.t WHERE u = {UUIDS[2]}": 1 if layout else 3,
         "SELECT * FROM s.t AS x(s, ts, id, u) WHERE id = 'v1' AND s IS NULL": 3,
         "SELECT * FROM s.t FULL JOIN (VALUES 2) n(id) USING (id) WHERE id = 1": 3,

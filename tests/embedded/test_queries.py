@@ -130,7 +130,7 @@ def test_a_home_with_odd_characters(tmp_path):
         ("SELECT * FROM t", r"write warehouse\.<schema>\.t"),
         ("SELECT * FROM s.tt", r"warehouse\.s\.tt does not exist; did you mean t\?"),
         ("SELECT * FROM x.t", r"nor does schema warehouse\.x"),
-        ("SELECT 1; SELECT 2", "second statement"),
+        ("SELECT 1; SELECT 2", "one statement"),
         ("SET SESSION a = 1", "does not run SET"),
         ("CREATE VIEW s.v AS SELECT 1", "not an engine's"),
         ("INSERT OVERWRITE s.t SELECT 1", "OVERWRITE"),

@@ -27,6 +27,7 @@ def test_a_table_in_a_bucket(lake, engine, sql):
     assert sql("WITH k AS (SELECT key FROM s.t) SELECT count(*) FROM k a JOIN k b ON a.key < b.key") == [
         (15,)
     ]
+    assert sql("SELECT sum(b) FROM ((VALUES 1) v CROSS JOIN s.t) AS x(a, b, c, d)") == [(21,)]
     assert len(sql("SELECT key FROM s.t LIMIT 1")) == 1
     newest = next(iter(table.scan().plan_files()))
     table.io.delete(newest.file.file_path)

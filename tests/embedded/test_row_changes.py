@@ -10,8 +10,8 @@ import pytest
 from pyiceberg.manifest import DataFileContent
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.embedded import EmbeddedEngine
-from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.embedded import EmbeddedEngine, rewrites
+from airflow_nova.providers.iceberg import Lake, data_files
 from airflow_nova.providers.iceberg.table_write import TableWrite
 from airflow_nova.resources.into import Into
 from tests.iceberg.support import NAME, add_deletes, ids, live_files, parquet_files, plain_table, put, read
@@ -70,13 +70,26 @@ def test_only_files_with_a_changed_row_are_rewritten(lake, settings, sql):
     assert operations == ["append", "append", "overwrite", "delete"]
 
 
+def test_a_change_of_many_partitions_leaves_one_file_in_each(settings, sql, monkeypatch):
+    sql(
+        "CREATE TABLE s.t WITH (partitioning = ARRAY['p']) AS "
+        "SELECT p, n FROM UNNEST(sequence(1, 6)) a(p), UNNEST(sequence(1, 4)) b(n)"
+    )
+    for name, value in {"MAX_OPEN_FILES": 2, "ROW_GROUP_ROWS": 4, "BUFFER_BYTES": 1}.items():
+        monkeypatch.setattr(data_files, name, value)
+    monkeypatch.setattr(rewrites, "MAX_OPEN_FILES", 2)
+    assert sql("UPDATE s.t SET n = 0 WHERE n = 2") == [(6,)]
+    assert len(live_files(settings)) == 6
+
+
 def test_a_change_keeps_every_type(lake, settings, sql):
     put(lake, pa.table({"id": [1, 2, 3]} | PRIMITIVES | NESTED))
     before = read(settings)
     sql("UPDATE s.t SET id = id WHERE id < 3")
     names = ", ".join(f'o."{name}"' for name in before[0])
     sql(
-        f"MERGE INTO s.t USING s.t o ON t.id = o.id AND t.id > 1 WHEN NOT MATCHED THEN INSERT VALUES ({names})"
+        f"MERGE INTO s.t USING s.t o ON t.id = o.id AND t.id > 1 "
+        f"WHEN NOT MATCHED THEN INSERT VALUES ({names})"
     )
     assert sorted(read(settings), key=lambda row: row["id"]) == [before[0], *before]
 
@@ -115,7 +128,7 @@ def test_a_refused_change_leaves_the_table_and_its_folder_alone(settings, sql):
         f"{MERGE} + 9 WHEN NOT MATCHED THEN INSERT (v) VALUES (n.v)": "id is NOT NULL",
         f"{MERGE} WHEN NOT MATCHED THEN INSERT VALUES (n.id)": "inserts 2 columns",
         f"{MERGE} WHEN MATCHED THEN UPDATE SET v = v": "ambiguous",
-        "MERGE INTO s.t USING (VALUES 1, 1) n(id) ON t.id = n.id WHEN MATCHED THEN DELETE": "more than one source",
+        "MERGE INTO s.t USING (VALUES 1, 1) n(id) ON t.id = n.id WHEN MATCHED THEN DELETE": "more than",
     }.items():
         with pytest.raises(SqlError, match=message):
             sql(statement)

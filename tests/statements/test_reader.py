@@ -46,6 +46,8 @@ def test_finds_the_tables_that_are_read(text):
     [
         ("TRUNCATE TABLE s.t", "does not run TRUNCATE"),
         ("DROP TABLE s.t; DROP TABLE s.u", "expected the end"),
+        pytest.param("COMMENT ON TABLE s.t IS '\ud800'", "surrogate", id="surrogate"),
+        pytest.param(f"CREATE TABLE s.t (a {'array(' * 21}date{')' * 21})", "nested", id="deep"),
         ("DROP TABLE t", "not a full name"),
         ("ALTER TABLE s.t RENAME TO other.s.t", "another catalog"),
         ("UPDATE s.t SET a = u.a FROM s.u", "UPDATE with FROM"),

@@ -8,20 +8,12 @@ from sqlglot import exp
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import Translation
+from airflow_nova.providers.dialect.types import parse_type, supertype
 from airflow_nova.providers.embedded.plan import Plan
 from airflow_nova.providers.embedded.type_names import trino_type
 from airflow_nova.providers.engine import Column
 from airflow_nova.providers.statements.kinds import Insert
 from airflow_nova.resources.names import TableName
-
-_Type = exp.DataType.Type
-# Trino casts between types that have a common supertype, even if that rounds or can overflow.
-_FAMILIES = [
-    exp.DataType.NUMERIC_TYPES,
-    exp.DataType.TEXT_TYPES,
-    {_Type.DATE, _Type.TIMESTAMP, _Type.TIMESTAMPTZ},
-    {_Type.TIME, _Type.TIMETZ},
-]
 
 
 def translate_insert(plan: Plan, insert: Insert, schema: Schema) -> Translation:
@@ -60,31 +52,13 @@ def target_fields(table: TableName, columns: list[str], schema: Schema) -> list[
 
 
 def check_assignable(table: TableName, field: ice.NestedField, found: str) -> None:
-    wanted = trino_type(field.field_type)
-    if found != wanted and not _is_compatible(_parse_type(found), _parse_type(wanted)):
+    """Trino casts between types that have a common supertype, even if that rounds or can overflow."""
+    wanted = parse_type(trino_type(field.field_type))
+    if supertype(parse_type(found), wanted) is None:
         raise SqlError(
             f"{table}, column {field.name}: the table has {wanted} and the query {found}; add a CAST."
         )
 
 
 def cast_to(field: ice.NestedField, value: exp.Expr) -> exp.Expr:
-    return exp.Cast(this=value, to=_parse_type(trino_type(field.field_type)))
-
-
-def _parse_type(name: str) -> exp.DataType:
-    return exp.DataType.build(name, dialect="trino")
-
-
-def _is_compatible(found: exp.DataType, wanted: exp.DataType) -> bool:
-    if found.this == _Type.UNKNOWN:
-        return True
-    if found.this != wanted.this:
-        return any(found.this in family and wanted.this in family for family in _FAMILIES)
-    if found.this not in exp.DataType.NESTED_TYPES:
-        return True
-    found_parts, wanted_parts = _parts(found), _parts(wanted)
-    return len(found_parts) == len(wanted_parts) and all(map(_is_compatible, found_parts, wanted_parts))
-
-
-def _parts(nested: exp.DataType) -> list[exp.DataType]:
-    return [part.args["kind"] if isinstance(part, exp.ColumnDef) else part for part in nested.expressions]
+    return exp.Cast(this=value, to=exp.DataType.build(trino_type(field.field_type), dialect="trino"))

@@ -25,10 +25,8 @@ _MAX_LISTED_VALUES = 200
 
 def file_test(mention: exp.Table, schema: Schema, specs: Specs) -> FileTest:
     """False only for a file that has no row which could change the query's answer."""
-    holder = mention.parent
-    select = holder.parent if isinstance(holder, exp.From | exp.Join) else None
-    tests: list[FileTest | None] = []
-    if holder and isinstance(select, exp.Select) and not mention.alias_column_names:
+    holder, tests = mention.parent, list[FileTest | None]()
+    if select := _plain_reader(mention):
         conditions = _Conditions(mention, schema, specs, select.args.get("joins") or [])
         if where := select.args.get("where"):
             tests.append(conditions.test(where.this))
@@ -42,8 +40,16 @@ def columns_named(mention: exp.Table) -> set[str] | None:
     """Every name in the query, which includes the columns that it reads. None if it may read any."""
     query = mention.root()
     has_star = any(not isinstance(star.parent, exp.Func) for star in query.find_all(exp.Star))
-    is_plain = isinstance(mention.parent, exp.From | exp.Join) and not mention.alias_column_names
-    return {each.name for each in query.find_all(exp.Identifier)} if is_plain and not has_star else None
+    if has_star or not _plain_reader(mention):
+        return None
+    return {each.name for each in query.find_all(exp.Identifier)}
+
+
+def _plain_reader(mention: exp.Table) -> exp.Select | None:
+    """The SELECT that sees the table's columns under their own names."""
+    holder = mention.parent
+    select = holder.parent if isinstance(holder, exp.From | exp.Join) else None
+    return select if isinstance(select, exp.Select) and not mention.alias_column_names else None
 
 
 class _Conditions:

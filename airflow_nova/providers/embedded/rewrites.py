@@ -15,6 +15,7 @@ from airflow_nova.providers.embedded.execution import Execution
 from airflow_nova.providers.embedded.plan import Plan
 from airflow_nova.providers.embedded.scans import POSITION_BITS, ROW_ID, Scan
 from airflow_nova.providers.embedded.session import Session
+from airflow_nova.providers.iceberg.data_files import MAX_OPEN_FILES
 from airflow_nova.providers.iceberg.table_write import TableWrite
 from airflow_nova.resources.names import TableName, quote_identifier
 
@@ -112,7 +113,10 @@ def remove_rows(
 def rewrite_files(
     session: Session, write: TableWrite, scan: Scan, removed_rows: str, new_rows: str | None = None
 ) -> tuple[list[DataFile], list[DataFile]]:
-    """The files to add and to remove. `removed_rows` selects distinct `row_id`s of the scan."""
+    """The files to add and to remove. `removed_rows` selects distinct `row_id`s of the scan.
+
+    `new_rows` selects the table's columns, then the id of the row that each replaces, or NULL.
+    """
     counts = session.run(
         f"SELECT row_id >> {POSITION_BITS}, count(*) FROM ({removed_rows}) GROUP BY 1 ORDER BY 1"
     )
@@ -120,9 +124,10 @@ def rewrite_files(
     view = with_rest.view(with_row_id=True)
     for name, rows in view.arrow_views.items():
         session.register(name, rows)
-    rest = (
-        f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({view.sql}) "
-        f"ANTI JOIN ({removed_rows}) AS gone({_ROW_ID}) USING ({_ROW_ID})"
-    )
-    with session.stream(f"{rest} UNION ALL {new_rows}" if new_rows else rest) as batches:
+    rows = f"SELECT * FROM ({view.sql}) ANTI JOIN ({removed_rows}) AS gone({_ROW_ID}) USING ({_ROW_ID})"
+    if new_rows:
+        rows += f" UNION ALL {new_rows}"
+    # The writer keeps few files open, so partitions that arrive mixed would each get several.
+    order = f"ORDER BY {_ROW_ID}" if write.target.partitioning and len(counts) > MAX_OPEN_FILES else ""
+    with session.stream(f"SELECT * EXCLUDE ({_ROW_ID}) FROM ({rows}) {order}") as batches:
         return write.target.write(batches), [scan.tasks[number].file for number, _ in counts]

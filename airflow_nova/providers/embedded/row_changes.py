@@ -112,7 +112,7 @@ def _new_rows(schema: Schema) -> str:
     columns = (
         f"struct_extract_at(new, {n}) AS {column_name(field)}" for n, field in enumerate(schema.fields, 2)
     )
-    return f"SELECT {', '.join(columns)} FROM changes WHERE struct_extract_at(new, 1)"
+    return f"SELECT {', '.join(columns)}, row_id FROM changes WHERE struct_extract_at(new, 1)"
 
 
 def _merge_action(name: TableName, schema: Schema, when: exp.When, row_id: exp.Column) -> _Action:

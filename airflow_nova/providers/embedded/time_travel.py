@@ -36,11 +36,25 @@ def snapshot_as_of(
     if kind == "TIMESTAMP":
         if value > time.time() * 1000:
             raise SqlError(f"FOR TIMESTAMP AS OF must be in the past, and {shown} is not.")
-        snapshot = table.snapshot_as_of_timestamp(value)
-        return snapshot or _fail(f"{name} has no snapshot at or before {shown}.")
+        return _current_at(table, value) or _fail(
+            f"{name} has no snapshot for {shown}; it has expired, or the table is younger."
+        )
     if isinstance(value, str):
         return table.snapshot_by_name(value) or _fail(f"{name} has no tag or branch {value[:200]!r}.")
     return require_snapshot(name, table, value)
+
+
+def _current_at(table: Table, moment_ms: int) -> Snapshot | None:
+    found = table.snapshot_as_of_timestamp(moment_ms)
+    later = (
+        table.snapshot_by_id(entry.snapshot_id) for entry in table.history() if entry.timestamp_ms > moment_ms
+    )
+    if found and (following := next(later, None)) and following.parent_snapshot_id != found.snapshot_id:
+        # A tag outlives the snapshots after it, and pyiceberg leaves no mark where it took them from the log.
+        between = range((found.sequence_number or 0) + 1, following.sequence_number or 0)
+        if sum(each.sequence_number in between for each in table.snapshots()) < len(between):
+            return None
+    return found
 
 
 def _refuse_table(_: exp.Table) -> NoReturn:

@@ -65,11 +65,7 @@ def schema_after_write(
                 f"{name}, column {column}: the table is partitioned by it, but the source lacks it"
             )
     keeps_key = all(each in kept and kept[each].required for each in old.identifier_field_ids)
-    return Schema(
-        *fields,
-        schema_id=_next_id(current),
-        identifier_field_ids=old.identifier_field_ids if keeps_key else [],
-    )
+    return _numbered(fields, old.identifier_field_ids if keeps_key else [], current)
 
 
 def with_comments(
@@ -82,11 +78,15 @@ def with_comments(
     )
     if fields == schema.fields:
         return schema
-    return Schema(*fields, schema_id=_next_id(current), identifier_field_ids=schema.identifier_field_ids)
+    return _numbered(fields, schema.identifier_field_ids, current)
 
 
-def _next_id(current: TableMetadata | None) -> int:
-    return max(schema.schema_id for schema in current.schemas) + 1 if current else 0
+def _numbered(fields: tuple[ice.NestedField, ...], key: list[int], current: TableMetadata | None) -> Schema:
+    """A schema that the table has had before keeps its id: a REST catalog would not add it again."""
+    known = current.schemas if current else []
+    new_id = max((schema.schema_id + 1 for schema in known), default=0)
+    same = (schema for schema in known if schema.fields == fields and schema.identifier_field_ids == key)
+    return next(same, None) or Schema(*fields, schema_id=new_id, identifier_field_ids=key)
 
 
 class _Evolution:

@@ -125,14 +125,14 @@ class SnapshotBuilder:
             else:
                 kept.append(manifest)
         schema, specs = self._metadata.schema(), self._metadata.specs()
-        for spec_id, entries in rewritten.items():
+        for spec_id, inherited in rewritten.items():
             if change.removes_all and any(
                 f.source_id not in index_by_id(schema) for f in specs[spec_id].fields
             ):
                 # No manifest can be written for a partitioning whose column the replace dropped.
                 continue
             with self._manifest_writer(spec_id) as writer:
-                for entry in entries:
+                for entry in inherited:
                     if change.removes_all or entry.data_file in removed:
                         writer.delete(entry)
                         self._counts.remove_file(entry.data_file, schema, specs[spec_id])

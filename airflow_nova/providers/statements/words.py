@@ -6,7 +6,7 @@ import re
 from typing import NoReturn, TypeVar
 
 from sqlglot import exp
-from sqlglot.errors import ParseError
+from sqlglot.errors import SqlglotError
 
 from airflow_nova.errors import SqlError
 from airflow_nova.resources.names import TableName
@@ -15,6 +15,8 @@ from airflow_nova.settings import DEFAULT_CATALOG
 T = TypeVar("T")
 _SPACE = re.compile(r"(?:\s+|--[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _TOKEN = re.compile(r"""'[^']*(?:''[^']*)*'|"[^"]*(?:""[^"]*)*"|\w+|\S""")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_MAX_TYPE_DEPTH = 20
 _TYPE_ENDS = ("NOT", "COMMENT", ",", ")", ";", "")
 
 
@@ -58,13 +60,13 @@ class Words:
     def identifier(self) -> str:
         if not re.fullmatch(r'[A-Za-z_]\w*|".+"', self.current, re.DOTALL):
             self.fail("a name")
-        word = self._advance()
+        word = self._text()
         return (word[1:-1].replace('""', '"') if word[0] == '"' else word).lower()
 
     def string(self) -> str:
         if len(self.current) < 2 or self.current[0] != "'":
             self.fail("text in single quotes")
-        return self._advance()[1:-1].replace("''", "'")
+        return self._text()[1:-1].replace("''", "'")
 
     def integer(self) -> int:
         sign = -1 if self.take("-") else 1
@@ -94,10 +96,12 @@ class Words:
         depth = 0
         while self.current and (depth or self.current.upper() not in _TYPE_ENDS):
             depth += (self.current == "(") - (self.current == ")")
-            words.append(self._advance())
+            if depth > _MAX_TYPE_DEPTH:
+                raise SqlError(f"A type is nested more than {_MAX_TYPE_DEPTH} deep; flatten it.")
+            words.append(self._text())
         try:
             return exp.DataType.build(" ".join(words), dialect="trino")
-        except (ParseError, RecursionError):
+        except SqlglotError:
             raise SqlError(f"{' '.join(words)[:200]!r} is not a type.") from None
 
     def ending(self, statement: T) -> T:
@@ -111,6 +115,12 @@ class Words:
     def fail(self, expected: str) -> NoReturn:
         line = self._sql.count("\n", 0, self._position) + 1
         raise SqlError(f"line {line}: expected {expected}, found {self.current[:80] or 'nothing'}.")
+
+    def _text(self) -> str:
+        """A name or a comment, which is stored, and so must be valid UTF-8."""
+        if _NOT_TEXT.search(self.current):
+            raise SqlError("A name or a comment holds NUL or half of a surrogate pair; remove it.")
+        return self._advance()
 
     def _advance(self) -> str:
         left = self.current
