@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pytest
 import time_machine
+from pyiceberg.manifest import DataFileContent
 from pyiceberg.types import StringType
 
 from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableError
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.objects.views import View, Views
 from airflow_nova.resources.names import TableName
-from tests.iceberg.support import NAME, foreign_table, ids, parquet_files, plain_table, put, read
+from tests.iceberg.support import NAME, add_deletes, foreign_table, ids, parquet_files, plain_table, put, read
 
 PRELUDE = """
 import os, signal, sys
@@ -185,6 +186,21 @@ def test_a_rewrite_stops_if_rows_changed_meanwhile(lake, settings):
         with pytest.raises(UnavailableError):
             write.commit_rewrite(write.target.write(rows(3).to_batches()), old)
     assert ids(settings) == [1, 2]
+
+
+def test_a_compaction_drops_the_delete_files_once_none_applies(lake, settings):
+    put(lake, rows(1, 2))
+    [with_deletes] = (task.file for task in plain_table(settings).scan().plan_files())
+    put(lake, rows(3))
+    [whole] = {task.file for task in plain_table(settings).scan().plan_files()} - {with_deletes}
+    deletes = pa.table({"file_path": [with_deletes.file_path], "pos": [0]})
+    add_deletes(settings, deletes, DataFileContent.POSITION_DELETES)
+    for file, kept, delete_files in [(whole, 3, "1"), (with_deletes, 2, "0")]:
+        with lake.write(NAME, rows().schema, "append") as write:
+            write.commit_compaction(write.target.write(rows(kept).to_batches()), [file])
+        summary = plain_table(settings).current_snapshot().summary
+        assert (summary.operation.value, summary["total-delete-files"]) == ("replace", delete_files)
+        assert ids(settings) == [2, 3]
 
 
 def test_a_load_does_not_take_the_name_of_a_view(lake, settings):

@@ -123,12 +123,16 @@ def drop(table: Table) -> None:
             shutil.rmtree(local_path(folder))
             return
         # In a bucket, or in a folder that another tool chose and other tables may share.
-        for location in set(_files(table)):
+        for location in set(used_files(table)):
             if location.startswith(f"{folder}/"):
                 table.io.delete(location)
 
 
-def _files(table: Table) -> Iterable[str]:
+def used_files(table: Table) -> Iterable[str]:
+    """Every file that the table's metadata, or any of its snapshots, refers to."""
+    yield from (
+        each.statistics_path for each in (*table.metadata.statistics, *table.metadata.partition_statistics)
+    )
     yield table.metadata_location
     yield from (entry.metadata_file for entry in table.metadata.metadata_log)
     yield from (snapshot.manifest_list for snapshot in table.snapshots())

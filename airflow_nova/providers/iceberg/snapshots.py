@@ -46,6 +46,8 @@ class Change:
     added: Sequence[DataFile]
     removed: Collection[DataFile] = ()
     removes_all: bool = False
+    keeps_rows: bool = False
+    drops_deletes: bool = False
 
 
 def ancestors(metadata: TableMetadata, last: Snapshot | None) -> Iterator[Snapshot]:
@@ -113,7 +115,8 @@ class SnapshotBuilder:
         """The parent's manifests, less the removed files, and merged when many are small."""
         live = [each for each in manifests if each.has_added_files() or each.has_existing_files()]
         data = [each for each in live if each.content == ManifestContent.DATA]
-        kept = [] if change.removes_all else [each for each in live if each.content != ManifestContent.DATA]
+        deletes = [each for each in live if each.content != ManifestContent.DATA]
+        kept = [] if change.removes_all or change.drops_deletes else deletes
         merging = sum(map(_is_small, data)) >= _MAX_SMALL_MANIFESTS
         removed = set(change.removed)
         rewritten: dict[int, list[ManifestEntry]] = defaultdict(list)
@@ -148,7 +151,12 @@ class SnapshotBuilder:
             operation = Operation.DELETE
         counts = self._counts.build()
         if parent and not change.removes_all:
-            return update_snapshot_summaries(Summary(operation, **counts), parent.summary)
+            totals = update_snapshot_summaries(
+                Summary(operation, **counts), parent.summary
+            ).additional_properties
+            if change.drops_deletes:
+                totals |= dict.fromkeys(("total-delete-files", "total-position-deletes"), "0")
+            return Summary(Operation.REPLACE if change.keeps_rows else operation, **totals)
         added = {key: value for key, value in counts.items() if key.startswith("added-")}
         totals = update_snapshot_summaries(Summary(operation, **added)).additional_properties
         return Summary(operation, **(counts | totals | ({REPLACED_ALL: "true"} if parent else {})))

@@ -7,7 +7,6 @@ import time
 import uuid
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, Self
 
 import pyarrow as pa
@@ -25,6 +24,7 @@ from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableErro
 from airflow_nova.providers.iceberg import alterations, write_ids
 from airflow_nova.providers.iceberg.data_files import PartitionColumn, WriteTarget
 from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.providers.iceberg.manifests import scan_tasks
 from airflow_nova.providers.iceberg.new_tables import (
     MAX_SNAPSHOTS_PROPERTY,
     Definition,
@@ -32,6 +32,7 @@ from airflow_nova.providers.iceberg.new_tables import (
     staged_table,
 )
 from airflow_nova.providers.iceberg.partitioning import partition_spec, spec_updates
+from airflow_nova.providers.iceberg.retention import expirable_snapshots
 from airflow_nova.providers.iceberg.schemas import schema_after_write, with_comments
 from airflow_nova.providers.iceberg.snapshots import Change, SnapshotBuilder
 from airflow_nova.providers.objects.views import Views
@@ -43,7 +44,6 @@ if TYPE_CHECKING:
 Mode = Literal["replace", "append"]
 
 _COMMIT_ATTEMPTS = 30
-_KEEP_SNAPSHOTS_MS = 7 * 24 * 3600 * 1000
 
 
 class TableChangedError(UnavailableError):
@@ -114,6 +114,15 @@ class TableWrite:
     def commit_rewrite(self, files: Sequence[DataFile], removed: Collection[DataFile]) -> None:
         """Swap files of `self.table` for new ones, unless its rows have changed since."""
         self._commit(Change(files, removed), needs_same_rows=True)
+
+    def commit_compaction(self, files: Sequence[DataFile], removed: Collection[DataFile]) -> None:
+        """A rewrite that changes no row. The delete files go too, once no file that they apply to is left."""
+        snapshot = self.base.current_snapshot()
+        tasks = scan_tasks(self._name, snapshot, self.base.io) if snapshot else ()
+        drops_deletes = {task.file for task in tasks if task.delete_files} <= set(removed)
+        self._commit(
+            Change(files, removed, keeps_rows=True, drops_deletes=drops_deletes), needs_same_rows=True
+        )
 
     def require_same(self, seen: Table | None, *, with_rows: bool) -> None:
         """For rows that were computed from the table as it was `seen`, before this write began."""
@@ -225,19 +234,9 @@ def _version(table: Table | None, with_rows: bool) -> tuple[object, ...] | None:
 
 
 def _expired_snapshots(metadata: TableMetadata) -> list[Snapshot]:
-    """Those past the table's limit that no tag or branch names, nor any moment of the last seven days."""
+    """Keeps the metadata of a table without upkeep small. The new snapshot counts towards the limit."""
     limit = metadata.properties.get(MAX_SNAPSHOTS_PROPERTY)
-    if limit is None:
-        return []
-    cutoff = time.time_ns() // 10**6 - _KEEP_SNAPSHOTS_MS
-    log = metadata.snapshot_log
-    kept = {
-        *(ref.snapshot_id for ref in metadata.refs.values()),
-        *(entry.snapshot_id for entry, following in pairwise(log) if following.timestamp_ms > cutoff),
-    }
-    newest_first = sorted(metadata.snapshots, key=lambda snapshot: -snapshot.timestamp_ms)
-    beyond = newest_first[max(int(limit) - 1, 1) :]
-    return [each for each in beyond if each.snapshot_id not in kept and each.timestamp_ms <= cutoff]
+    return [] if limit is None else expirable_snapshots(metadata, max(int(limit) - 1, 1))
 
 
 def _remove_unused_metadata(before: Table, after: TableMetadata, expired: list[Snapshot]) -> None:
