@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -30,12 +31,14 @@ def schema_names(lake: Lake, catalog: str) -> list[str]:
 
 
 def table_names(lake: Lake, catalog: str, schema: str) -> list[str]:
-    from pyiceberg.exceptions import NoSuchNamespaceError
+    from pyiceberg.exceptions import BadRequestError, NoSuchNamespaceError
 
-    try:
-        return sorted(levels[-1] for levels in lake.catalog(catalog).list_tables((schema,)))
-    except NoSuchNamespaceError:
-        raise NotFoundError(f"the schema {catalog}.{schema} does not exist") from None
+    with suppress(NoSuchNamespaceError, BadRequestError):
+        names = sorted(levels[-1] for levels in lake.catalog(catalog).list_tables((schema,)))
+        # Some REST servers list a schema that they do not have as empty.
+        if names or lake.has_schema(catalog, schema):
+            return names
+    raise NotFoundError(f"the schema {catalog}.{schema} does not exist")
 
 
 def search(lake: Lake, catalog: str, words: list[str], most: int) -> tuple[list[TableName], bool]:

@@ -28,17 +28,15 @@ def call_on_lake(settings: Settings, function: Callable[..., T], *arguments: Any
         raise CommitUnknownError("the catalog did not confirm the change; read the table again") from None
     except (OSError, RESTError, SQLAlchemyError, ValidationError) as error:
         # Only its kind: the text may quote an address with credentials, or a table's properties.
-        raise UnavailableError(
-            f"the catalog, or a table's metadata, could not be read ({type(error).__name__})"
-        ) from None
+        raise UnavailableError(f"the catalog or its storage failed ({type(error).__name__})") from None
 
 
 def existing_table(lake: Lake, name: TableName) -> Table:
-    from pyiceberg.exceptions import NoSuchNamespaceError
+    from pyiceberg.exceptions import BadRequestError, NoSuchNamespaceError
 
     try:
         table = lake.find_table(name)
-    except NoSuchNamespaceError:
+    except (NoSuchNamespaceError, BadRequestError):  # A REST server refuses a name that no table can have.
         table = None
     if table is None:
         raise NotFoundError(f"the table {name} does not exist")

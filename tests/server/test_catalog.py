@@ -237,7 +237,7 @@ def test_metrics_answer_from_the_last_numbers(server, people, new_catalog, lake)
     counts = {"schemas": 1, "tables": 1, "records": 3, "sizeBytes": size}
     assert (counts | {"lastCommitMs": tables[name].current_snapshot().timestamp_ms}).items() <= row.items()
     assert row["updatedAt"] >= first["generatedAt"] - 1000 and "error" not in row
-    assert "could not be read" in never["error"] and unread.items() <= never.items()
+    assert "storage failed" in never["error"] and unread.items() <= never.items()
     assert person.call("catalog_metrics_get")["totals"] == counts | {"catalogs": 2}
 
     local_path(tables[name].metadata_location).unlink()
