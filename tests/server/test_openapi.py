@@ -1,0 +1,64 @@
+"""Generated requests for every operation: none may give a 500, or an answer off its schema."""
+
+import itertools
+import os
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis.specs.openapi.checks import (
+    content_type_conformance,
+    response_schema_conformance,
+    status_code_conformance,
+)
+
+from tests.support.nova import running_server
+
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 8))
+CHECKS = [
+    schemathesis.checks.not_a_server_error,
+    status_code_conformance,
+    content_type_conformance,
+    response_schema_conformance,
+]
+
+
+@pytest.fixture(scope="module")
+def fuzzed(tmp_path_factory):
+    """A server of its own, as the requests are an administrator's, and the names of things that it has."""
+    with running_server(tmp_path_factory.mktemp("fuzzed")) as server:
+        server.client.call(
+            "pipelines_create", body={"name": "known", "ownerGroup": "data", "sql": "SELECT 1"}
+        )
+        run_id = server.client.call("pipelines_run_trigger", {"namespace": "nova", "name": "known"})["runId"]
+        for statement in ("CREATE SCHEMA s", "CREATE TABLE s.t AS SELECT 1 AS a"):
+            server.client.query(statement)
+        known = {"namespace": "nova", "name": "known", "run_id": run_id, "task_id": "run"}
+        yield server, known | {"group": "data", "ns": "s", "tbl": "t", "column": "a", "catalog": "warehouse"}
+
+
+def test_every_operation(fuzzed, subtests):
+    server, known = fuzzed
+    schema = schemathesis.openapi.from_url(f"{server.url}/api/openapi.json")
+    headers = {"Authorization": f"Bearer {(server.path / 'admin.token').read_text()}"}
+    operations = [result.ok() for result in schema.get_all_operations()]
+    # schemathesis leaves out the route of the document itself.
+    assert len(operations) == len(server.client.operations) - 1
+    for operation in sorted(operations, key=lambda operation: operation.method.upper() == "DELETE"):
+        # Every other request names what exists, so that it gets past the 404.
+        turns = itertools.cycle([known, {}])
+
+        @given(
+            st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])
+        )
+        @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        def check(case):
+            names = next(turns)  # noqa: B023
+            case.path_parameters.update({key: names[key] for key in case.path_parameters.keys() & names})
+            if names and isinstance(case.body, dict) and "ownerGroup" in case.body:
+                case.body["ownerGroup"] = "data"
+            case.call_and_validate(headers=headers, checks=CHECKS)
+
+        with subtests.test(operation.label):
+            check()
