@@ -4,10 +4,12 @@ import os
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
+CACHE = Path(__file__).parents[1] / ".cache"
 _SAMPLE_SECONDS = 0.1
 
 
@@ -35,3 +37,9 @@ def measure(command, environment, folder):
     if status:
         raise SystemExit(f"a load failed:\n{log.read_text()}")
     return Measurement(seconds, peak)
+
+
+def seconds_of(action, *arguments, **options):
+    started = time.perf_counter()
+    action(*arguments, **options)
+    return time.perf_counter() - started

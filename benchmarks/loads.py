@@ -8,11 +8,9 @@ from statistics import median
 
 from benchmarks import contents
 from benchmarks.cases import CASES
-from benchmarks.measure import measure
+from benchmarks.measure import CACHE, measure
 from benchmarks.tools import TOOLS
 from tests.support.postgres import running_postgres
-
-CACHE = Path(__file__).parents[1] / ".cache"
 
 
 def run_case(database, table, tools, rounds, scale):
@@ -45,7 +43,7 @@ def report(title, results):
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.loads", description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--rounds", type=int, default=3)
