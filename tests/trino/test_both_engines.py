@@ -131,6 +131,10 @@ SCENARIOS = {
         into("SELECT 1 AS day WHERE false", where="day = 1"),
         "SHOW TABLES FROM @",
     ],
+    "upsert by a double": [
+        into("SELECT * FROM (VALUES (nan(), 1), (0e0, 1), (0.1e0, 1)) v(k, n)"),
+        into("SELECT * FROM (VALUES (nan(), 2), (-0e0, 2)) v(k, n)", write="upsert", key=["k"]),
+    ],
     "upsert": [
         "CREATE TABLE @.t (a bigint, b varchar, n integer) WITH (partitioning = ARRAY['b'])",
         "INSERT INTO @.t VALUES (1, 'x', 1), (2, 'x', 2), (3, 'x', 3), (1, 'y z', 4), (NULL, 'x', 5)",

@@ -23,7 +23,7 @@ def is_local(location: str) -> bool:
 
 def local_path(location: str) -> Path:
     if not is_local(location):
-        raise ConfigError(f"{location} is not on this machine; to query tables on S3, set [nova] trino_url")
+        raise ConfigError(f"{location} is not on this machine, and this works on local files only")
     return _as_path(location)
 
 
@@ -86,10 +86,10 @@ class DurableFileIO(FileIO):
     """A file in a bucket is durable once it is closed, so pyiceberg's own class serves for those."""
 
     def new_input(self, location: str) -> InputFile:
-        return _LocalFile(location) if is_local(location) else self.buckets.new_input(location)
+        return _LocalFile(location) if is_local(location) else self._buckets.new_input(location)
 
     def new_output(self, location: str) -> OutputFile:
-        return _LocalFile(location) if is_local(location) else self.buckets.new_output(location)
+        return _LocalFile(location) if is_local(location) else self._buckets.new_output(location)
 
     def delete(self, location: str | InputFile | OutputFile) -> None:
         location = location if isinstance(location, str) else location.location
@@ -97,10 +97,10 @@ class DurableFileIO(FileIO):
             if is_local(location):
                 local_path(location).unlink()
             else:
-                self.buckets.delete(location)
+                self._buckets.delete(location)
 
     @cached_property
-    def buckets(self) -> PyArrowFileIO:
+    def _buckets(self) -> PyArrowFileIO:
         from pyiceberg.io.pyarrow import PyArrowFileIO
 
         return PyArrowFileIO(self.properties)

@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from pyiceberg.manifest import DataFile, ManifestContent
 from pyiceberg.schema import Schema
 from pyiceberg.table import Table
+from pyiceberg.types import DoubleType, FloatType
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
@@ -113,8 +114,15 @@ class _Rewrite:
                 raise SqlError(f"{self._name}: key column {column} is NULL in a row of the query.")
             found = ", ".join(f"{column} = {value}" for column, value in zip(key, values, strict=True))
             raise SqlError(f"{self._name}: the query has {count} rows with {found}; a key may appear once.")
-        same = " AND ".join(f'"$new".{column} = {self._alias}.{column}' for column in columns)
+        same = " AND ".join(map(self._equal_in_both, key))
         return f'EXISTS (SELECT 1 FROM {self._new_rows} "$new" WHERE {same})'
+
+    def _equal_in_both(self, column: str) -> str:
+        sides = [f"{rows}.{quote_identifier(column)}" for rows in ('"$new"', self._alias)]
+        if isinstance(self._write.schema.find_type(column, case_sensitive=False), FloatType | DoubleType):
+            # As a key, NaN must equal itself. Adding zero makes -0 into 0.
+            sides = [f"CAST({side} + 0 AS varchar)" for side in sides]
+        return " = ".join(sides)
 
     def matching(self, where: str) -> str:
         """The condition that an old row is replaced."""
@@ -137,7 +145,8 @@ class _Rewrite:
             return [], []
         held = [field.name.lower() for field in table.schema().fields]
         old = f"{_in_schema(self._write.schema, self._name, held)} {self._alias}"
-        counts = dict(self._client.run(f'SELECT "$file", count(*) FROM {old} WHERE {replaced} GROUP BY 1'))
+        found = self._client.run(f'SELECT "$file", count(*) FROM {old} WHERE {replaced} GROUP BY 1')
+        counts: dict[str, int] = {row[0]: row[1] for row in found}
         files = _data_files(table) if counts else {}
         if not counts.keys() <= files.keys():
             raise TableChangedError(

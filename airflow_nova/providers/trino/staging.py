@@ -62,7 +62,7 @@ class Staging:
         """Also drops what killed writes of the target left. What fails to go is left for the next write."""
         catalog, schema, _table = self._target
         with suppress(Exception):
-            for *_, table in self._lake.catalog(catalog).list_tables((schema,)):
+            for *_namespace, table in self._lake.catalog(catalog).list_tables((schema,)):
                 if table.startswith(self._prefix):
                     with suppress(NovaError):
                         # A new client, as the write's own may have been cancelled.
