@@ -53,4 +53,4 @@ class Services:
         self.queries = Queries(settings, self.store, self.audit, self.workers)
         self.catalogs = Catalogs(settings, self.store, self.audit, self.workers)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
-        self.tasks = TaskGateway(self.store, objects, self.connections, self.notebooks, scheduler)
+        self.tasks = TaskGateway(settings, self.store, objects, self.connections, self.notebooks, scheduler)

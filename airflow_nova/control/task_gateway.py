@@ -11,6 +11,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.lineage import record_task
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.principals import require_principal
 from airflow_nova.control.scheduler import Scheduler
@@ -24,6 +25,7 @@ from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.object_keys import digest_of, run_key
 from airflow_nova.resources.results import TableResult, TaskResult
 from airflow_nova.resources.task import Task
+from airflow_nova.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,14 @@ def _has_succeeded(row: AttemptRow | None) -> bool:
 class TaskGateway:
     def __init__(
         self,
+        settings: Settings,
         store: Store,
         objects: FolderObjects,
         connections: Connections,
         notebooks: Notebooks,
         scheduler: Scheduler,
     ) -> None:
+        self._settings = settings
         self._store = store
         self._objects = objects
         self._releases = Releases(objects)
@@ -114,7 +118,16 @@ class TaskGateway:
         """Whether every task of the run has now succeeded. Writers take turns, so just one task hears so."""
         with self._store.write() as session:
             row = self._row(session, attempt)
-            row.result = result.model_dump(mode="json", exclude_defaults=True)
+            row.result = result.model_dump(mode="json", exclude_defaults=True, exclude={"lineage"})
+            record_task(
+                session,
+                self._settings,
+                attempt.manifest,
+                attempt.run_id,
+                attempt.task,
+                attempt.number,
+                result,
+            )
             if any(attempt.task.name in earlier for earlier in attempt.manifest.upstream.values()):
                 return False
             return all(

@@ -23,6 +23,7 @@ from airflow_nova.plugins.sign_in import authenticate
 log = logging.getLogger(__name__)
 _RECONCILE_SECONDS = 2
 _TOKEN_SECONDS = 30
+_LINEAGE_TIDY_SECONDS = 600
 
 
 class NovaMiddleware:
@@ -50,11 +51,16 @@ class NovaMiddleware:
             if message["type"] == "lifespan.startup.complete":
                 self._scheduler.attach(scope)
                 await asyncio.to_thread(renew)
-                chores.append(asyncio.create_task(_repeat(renew, _TOKEN_SECONDS)))
-                chores.append(asyncio.create_task(_repeat(self._services.queries.tidy, _TOKEN_SECONDS)))
-                chores.append(asyncio.create_task(_repeat(self._services.watched.sync, _RECONCILE_SECONDS)))
-                chores.append(
-                    asyncio.create_task(_repeat(self._services.publisher.reconcile, _RECONCILE_SECONDS))
+                chores.extend(
+                    asyncio.create_task(_repeat(chore, seconds))
+                    for chore, seconds in (
+                        (renew, _TOKEN_SECONDS),
+                        (self._services.queries.tidy, _TOKEN_SECONDS),
+                        (self._services.watched.sync, _RECONCILE_SECONDS),
+                        (self._services.publisher.reconcile, _RECONCILE_SECONDS),
+                        (self._services.lineage.outbox.deliver, _RECONCILE_SECONDS),
+                        (self._services.lineage.tidy, _LINEAGE_TIDY_SECONDS),
+                    )
                 )
             await send(message)
 

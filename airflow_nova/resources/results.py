@@ -3,8 +3,10 @@
 from typing import Literal
 
 from pydantic import Field, JsonValue
+from pydantic.json_schema import SkipJsonSchema
 
 from airflow_nova.resources.base import Model
+from airflow_nova.resources.lineage import Step
 
 
 class TableResult(Model):
@@ -58,6 +60,8 @@ class TaskResult(Model):
     upkeep: list[UpkeepResult] = Field(default=[])
     notebook: str | None = None
     """Where the executed copy is kept."""
+    lineage: SkipJsonSchema[list[Step]] = Field(default=[], exclude_if=lambda steps: not steps)
+    """For the server, which keeps it apart from the result and shows it by the catalogs' grants."""
 
     @property
     def landed(self) -> list[TableResult]:

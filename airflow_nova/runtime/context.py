@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from airflow_nova.providers.engine import Engine
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.placeholders import fill_sql, fill_text
 from airflow_nova.resources.run import Run
+from airflow_nova.runtime.lineage import Recorder
 from airflow_nova.runtime.port import TaskPort
 from airflow_nova.settings import Settings
 
@@ -25,12 +26,13 @@ class TaskContext:
     write_id: str
     """The same for every attempt of this task in this run, and for nothing else."""
     identity: Identity
+    recorder: Recorder = field(default_factory=Recorder)
 
     @cached_property
     def engine(self) -> Engine:
         from airflow_nova.runtime.lakehouse import open_engine
 
-        return open_engine(self.settings, self.identity, source="nova-pipeline")
+        return open_engine(self.settings, self.identity, source="nova-pipeline", recorder=self.recorder)
 
     def sql(self, text: str) -> str:
         return fill_sql(text, self._placeholders)

@@ -18,6 +18,8 @@ import psutil
 
 from airflow_nova.governance.access import Identity
 from airflow_nova.providers.engine import Answer, Column, Engine
+from airflow_nova.resources.lineage import Step
+from airflow_nova.runtime.lineage import Recorder
 from airflow_nova.runtime.rows import json_rows
 from airflow_nova.runtime.worker_process import on_stop
 from airflow_nova.settings import Settings
@@ -58,10 +60,11 @@ class Summary(NamedTuple):
     written_rows: int | None
     tables_read: list[str]
     tables_written: list[str]
+    lineage: list[Step]
 
 
 def run_query(request: Request) -> Iterator[Chunk | Summary]:
-    engine = _warm_engine(request.settings, request.identity, request.source, request.memory_limit)
+    engine, recorder = _warm_engine(request.settings, request.identity, request.source, request.memory_limit)
     on_stop(engine.cancel)
     cpu_before = time.process_time()
     tables = _tables(request.sql)
@@ -76,6 +79,7 @@ def run_query(request: Request) -> Iterator[Chunk | Summary]:
         round((time.process_time() - cpu_before) * 1000),
         answer.written.rows if answer.written else None,
         *tables,
+        recorder.take(),
     )
 
 
@@ -93,10 +97,14 @@ class _WorkerSettings(Settings):
 
 
 @lru_cache(maxsize=4)
-def _warm_engine(settings: Settings, identity: Identity, source: str, memory_limit: str) -> Engine:
+def _warm_engine(
+    settings: Settings, identity: Identity, source: str, memory_limit: str
+) -> tuple[Engine, Recorder]:
     from airflow_nova.runtime.lakehouse import open_engine
 
-    return open_engine(_WorkerSettings(**asdict(settings)), identity, source, memory_limit)
+    recorder = Recorder(keeps_reads=False)
+    engine = open_engine(_WorkerSettings(**asdict(settings)), identity, source, memory_limit, recorder)
+    return engine, recorder
 
 
 def _tables(sql: str) -> tuple[list[str], list[str]]:

@@ -18,6 +18,7 @@ def run_task(task: Task, context: TaskContext) -> TaskResult:
         result = TaskResult(
             error=str(error), retryable=not isinstance(error, CommitUnknownError), tables=landed
         )
+    result = result.model_copy(update={"lineage": context.recorder.take()})
     context.port.finish(result)
     return result
 
@@ -72,6 +73,7 @@ def _ingest(ingest: Ingest, context: TaskContext, landed: list[TableResult]) -> 
         bundle_files=context.files,
         write_id=context.write_id,
         landed={table.table for table in landed},
+        recorder=context.recorder,
     )
     errors = [table.error for table in tables if table.error]
     error = f"{len(errors)} of {len(tables)} tables failed: {errors[0]}" if errors else None

@@ -1,8 +1,6 @@
-"""Lineage."""
+"""Where each table's rows came from: the graph, the runs that made it, and their OpenLineage events."""
 
-from airflow_nova.control.store import Store
-from airflow_nova.settings import Settings
+from airflow_nova.control.lineage.recording import record_query, record_task
+from airflow_nova.control.lineage.service import Lineage
 
-
-class Lineage:
-    def __init__(self, settings: Settings, store: Store) -> None: ...
+__all__ = ["Lineage", "record_query", "record_task"]

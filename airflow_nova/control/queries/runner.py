@@ -8,6 +8,7 @@ import threading
 from contextlib import ExitStack
 
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.lineage import record_query
 from airflow_nova.control.queries import log_lines
 from airflow_nova.control.queries.admission import IDLE_WORKER_BYTES, Admission
 from airflow_nova.control.queries.execution import Execution, Failure, Receiver
@@ -84,6 +85,7 @@ class Runner:
                 log_lines.fail(session, execution.id, outcome, execution.started_at)
             else:
                 log_lines.succeed(session, execution, outcome)
+                record_query(session, self._settings, execution.id, outcome.lineage)
 
     def _outcome(self, execution: Execution, receiver: Receiver) -> Summary | Failure:
         try:

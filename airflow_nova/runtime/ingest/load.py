@@ -16,10 +16,11 @@ from airflow_nova.runtime.ingest.job import Job, describe
 from airflow_nova.runtime.ingest.pool import WorkerPool
 from airflow_nova.runtime.ingest.sources import open_load_source
 from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_schema
+from airflow_nova.runtime.lineage import Recorder
+from airflow_nova.runtime.lineage.loads import load_steps
 from airflow_nova.runtime.port import TaskPort
 
 if TYPE_CHECKING:
-
     from airflow_nova.providers.iceberg import Lake
 
 log = logging.getLogger(__name__)
@@ -33,17 +34,23 @@ def run_ingest(
     bundle_files: Mapping[str, Path],
     write_id: str,
     landed: Collection[str] = (),
+    recorder: Recorder | None = None,
 ) -> list[TableResult]:
     """Returns a result for each table that is not in `landed`; a table that fails has its `error` set.
 
     Raises, before anything is written, when the source cannot be opened or `tables` does not fit it.
     """
+    recording = (recorder or Recorder()).recording
 
     def load(table: ChosenTable) -> tuple[int, int]:
         name = str(table.destination)
         with source.read(table.source_name, table.options) as read:
             schema = lake_schema(table, read)
-            with lake.write(table.destination, schema, spec.write, write_id) as write:
+            columns = zip(read.schema.names, schema.names, strict=True)
+            with (
+                recording(lambda: load_steps(spec, table.source_name, table.destination, columns)),
+                lake.write(table.destination, schema, spec.write, write_id) as write,
+            ):
                 if write.already_committed:
                     return 0, 0
                 job = Job(read.parts, schema.names, write.target)

@@ -21,6 +21,8 @@ class Expansion:
         self._access = access
         self._views = views
         self._expanded: dict[TableName, str] = {}
+        self.tables: set[TableName] = set()
+        """Those met so far, in the statement or in its views."""
 
     def expand(self, sql: str, statement: kinds.Statement, within: tuple[TableName, ...] = ()) -> str:
         """The text is spliced and not generated again, so Trino gets the rest exactly as it was written."""
@@ -31,6 +33,8 @@ class Expansion:
             if query := self._query_of(name, within):
                 alias = "" if node.alias else " " + quote_identifier(name.table)
                 replacements.append((_span(node, name), f"(\n{query}\n){alias}"))
+            else:
+                self.tables.add(name)
         for (start, end), text in sorted(replacements, reverse=True):
             sql = sql[:start] + text + sql[end:]
             if len(sql) > _MAX_CHARACTERS:
