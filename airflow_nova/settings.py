@@ -35,6 +35,7 @@ class Settings:
     trino_url: str = ""
     trino_credential: str = field(default="", repr=False)
     openlineage_url: str = ""
+    metrics_refresh_seconds: int = 300
 
     @classmethod
     def load(cls, section: Mapping[str, Any] | None = None) -> Settings:

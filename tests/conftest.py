@@ -1,7 +1,12 @@
+import os
+
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from airflow_nova.settings import Settings
+
+# No AWS client, nor the Trino that inherits this, may ask the machine's metadata address for credentials.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

@@ -28,7 +28,7 @@ def report(
     applied = applied and not outcome.refusals
     for change in outcome.changes:
         pipeline = by_name.get(change.name)
-        line = _line(change, applied) | ({} if applied else _next_runs(pipeline))
+        line: dict[str, Any] = _line(change, applied) | ({} if applied else _next_runs(pipeline))
         for task, tables in (loads or {}).get(change.name, {}).items():
             line.setdefault("loads", {})[task] = [table.model_dump(exclude_defaults=True) for table in tables]
         print_json_line(line)

@@ -7,7 +7,6 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from airflow_nova.cli.progress import ProgressBars
 from airflow_nova.client import Client
@@ -25,7 +24,7 @@ class _File:
     path: Path
     is_notebook: bool
 
-    def open(self) -> BinaryIO:
+    def open(self) -> io.BufferedIOBase:
         return (
             io.BytesIO(strip_notebook(self.path.read_bytes())) if self.is_notebook else self.path.open("rb")
         )
@@ -58,7 +57,7 @@ class Uploads:
             if file.path.stat().st_size > MAX_FILE_BYTES:
                 raise ConfigError(f"{file.name} is larger than 2 GiB; load it through a folder connection")
             with file.open() as content:
-                self._digests[file] = hashlib.file_digest(content, "sha256").hexdigest()  # type: ignore[arg-type]
+                self._digests[file] = hashlib.file_digest(content, "sha256").hexdigest()
         return self._digests[file]
 
 

@@ -51,6 +51,6 @@ class Services:
         self.lineage = Lineage(settings, self.store)
         self.upkeep = Upkeep(settings, self.audit, self.workers)
         self.queries = Queries(settings, self.store, self.audit, self.workers)
-        self.catalogs = Catalogs(settings, self.store, self.audit, self.workers)
+        self.catalogs = Catalogs(settings, self.store, self.audit, self.workers, self.queries, directory)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
         self.tasks = TaskGateway(settings, self.store, objects, self.connections, self.notebooks, scheduler)

@@ -9,7 +9,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from starlette.routing import get_route_path  # type: ignore[attr-defined]
+from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from airflow_nova.control.services import Services

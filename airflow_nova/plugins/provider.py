@@ -9,4 +9,21 @@ def get_provider_info() -> dict[str, Any]:
         "name": "Nova",
         "description": "Pipelines of YAML, SQL and notebooks that load and transform Iceberg tables.",
         "operators": [{"integration-name": "Nova", "python-modules": ["airflow_nova.operators"]}],
+        # Declared so that Airflow hides their values. `airflow.cfg.example` describes every setting.
+        "config": {
+            "nova": {
+                "description": None,
+                "options": {
+                    key: {
+                        "description": None,
+                        "version_added": None,
+                        "type": "string",
+                        "example": None,
+                        "default": "",
+                        "sensitive": True,
+                    }
+                    for key in ("catalog_credential", "trino_credential")
+                },
+            }
+        },
     }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 import time
 from dataclasses import replace
@@ -15,12 +14,11 @@ from airflow_nova.control.caller import Caller
 from airflow_nova.control.catalogs.gateway import Gateway
 from airflow_nova.control.rate_limits import RateLimit
 from airflow_nova.control.store import Store, now
-from airflow_nova.errors import ConfigError, ForbiddenError, NovaError
+from airflow_nova.errors import ForbiddenError, NovaError
 from airflow_nova.resources.catalog import Catalog
 from airflow_nova.runtime.catalog_contents import Totals, measure
 
 log = logging.getLogger(__name__)
-_PERIOD_VARIABLE = "NOVA_METRICS_REFRESH_SECS"
 # After that the rounds stop, so that they do not keep a worker alive on an idle server.
 _WANTED_SECONDS = 3600
 _REFRESHES = RateLimit(
@@ -40,11 +38,11 @@ class Reading(NamedTuple):
 
 
 class Metrics:
-    def __init__(self, gateway: Gateway, store: Store, audit: Audit) -> None:
+    def __init__(self, gateway: Gateway, store: Store, audit: Audit, period_seconds: int) -> None:
         self._gateway = gateway
         self._store = store
         self._audit = audit
-        self._period = _period_seconds()
+        self._period = max(period_seconds, 1)
         self._changed = threading.Condition()
         self._readings: dict[str, Reading] = {}
         self._due_at: dict[str, float] = {}
@@ -106,10 +104,3 @@ class Metrics:
             log.exception("The catalog %s could not be measured", catalog)
             message = "the catalog could not be measured; the server's log has the cause"
         return self._readings.get(catalog, Reading())._replace(error=message)
-
-
-def _period_seconds() -> int:
-    text = os.environ.get(_PERIOD_VARIABLE) or "300"
-    if not text.isdecimal() or int(text) == 0:
-        raise ConfigError(f"{_PERIOD_VARIABLE} is {text!r}; give a number of seconds, at least 1")
-    return int(text)

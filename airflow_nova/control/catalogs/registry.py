@@ -30,6 +30,7 @@ class Registry:
     store: Store
     audit: Audit
     metrics: Metrics
+    directory: Directory
 
     def with_grants(self, caller: Caller) -> list[Catalog]:
         """Only a catalog's owner group and administrators see other groups' grants."""
@@ -40,24 +41,20 @@ class Registry:
             for one in self.gateway.visible(caller)
         ]
 
-    def create(
-        self, caller: Caller, directory: Directory, name: str, owner: str, layer: str | None
-    ) -> Catalog:
+    def create(self, caller: Caller, name: str, owner: str, layer: str | None) -> Catalog:
         with self._change(caller, "create", name, owner=owner, layer=layer) as catalogs:
             caller.require_admin("create catalogs")
             if name in _RESERVED:
                 raise ConfigError(f"{name} is one of the engine's own catalogs; choose another name")
             check_names(name)
             _check_choice("layer", layer, LAYERS)
-            require_group(directory, owner)
+            require_group(self.directory, owner)
             if name in catalogs:
                 raise ConflictError(f"the catalog {name} already exists")
             catalogs[name] = Catalog.model_validate({"name": name, "owner": owner, "layer": layer})
         return catalogs[name]
 
-    def update(
-        self, caller: Caller, directory: Directory, name: str, changes: Mapping[str, str | None]
-    ) -> Catalog:
+    def update(self, caller: Caller, name: str, changes: Mapping[str, str | None]) -> Catalog:
         """`changes` has a new `owner`, a new `layer`, or both."""
         with self._change(caller, "update", name, **changes) as catalogs:
             catalog = self._owned(caller, name)
@@ -65,7 +62,7 @@ class Registry:
             if "owner" in changes:
                 if changes["owner"] is None:
                     raise ConfigError("owner: a catalog always has one; give the name of a group")
-                require_group(directory, changes["owner"])
+                require_group(self.directory, changes["owner"])
             catalogs[name] = Catalog.model_validate({**catalog.model_dump(), **changes})
         return catalogs[name]
 
@@ -82,11 +79,11 @@ class Registry:
                 catalogs.pop(name, None)
         self.metrics.forget(name)
 
-    def grant(self, caller: Caller, directory: Directory, name: str, group: str, verb: str) -> Catalog:
+    def grant(self, caller: Caller, name: str, group: str, verb: str) -> Catalog:
         with self._change(caller, "grant", name, group=group, verb=verb) as catalogs:
             catalog = self._owned(caller, name)
             _check_choice("verb", verb, get_args(Verb))
-            require_group(directory, group)
+            require_group(self.directory, group)
             grants = [*_other_grants(catalog, group), Grant.model_validate({"group": group, "verb": verb})]
             catalogs[name] = catalog.model_copy(update={"grants": sorted(grants, key=lambda one: one.group)})
         return catalogs[name]

@@ -33,6 +33,7 @@ _HISTORY = (
 class Tables:
     gateway: Gateway
     audit: Audit
+    queries: Queries
 
     def metadata(self, caller: Caller, name: TableName) -> bytes:
         access = self.gateway.enter(caller, *name)
@@ -50,7 +51,7 @@ class Tables:
             return self.gateway.call(edit_documentation, name, access, stored)
 
     def describe_column(
-        self, caller: Caller, queries: Queries, name: TableName, column: str, changes: Mapping[str, Any]
+        self, caller: Caller, name: TableName, column: str, changes: Mapping[str, Any]
     ) -> TableDoc:
         with self.audit.attempt(caller, "table.describe_column", str(name), column=column[:255]):
             access = self.gateway.enter(caller, *name)
@@ -68,17 +69,17 @@ class Tables:
                 )
             literal = "NULL" if text is None else "'" + text.replace("'", "''") + "'"
             target = f"{_in_sql(name)}.{quote_identifier(column)}"
-            queries.run(caller, f"COMMENT ON COLUMN {target} IS {literal}", _SOURCE)
+            self.queries.run(caller, f"COMMENT ON COLUMN {target} IS {literal}", _SOURCE)
         return self.documentation(caller, name)
 
-    def history(self, caller: Caller, queries: Queries, name: TableName) -> QueryResult:
+    def history(self, caller: Caller, name: TableName) -> QueryResult:
         self.gateway.enter(caller, *name)
         snapshots = name._replace(table=f"{name.table}$snapshots")
-        result = queries.run(caller, _HISTORY.format(_in_sql(snapshots)), _SOURCE)
+        result = self.queries.run(caller, _HISTORY.format(_in_sql(snapshots)), _SOURCE)
         result.rows = [[*others, summary and without_secrets(summary)] for *others, summary in result.rows]
         return result
 
-    def roll_back(self, caller: Caller, queries: Queries, name: TableName, snapshot: str) -> QueryResult:
+    def roll_back(self, caller: Caller, name: TableName, snapshot: str) -> QueryResult:
         with self.audit.attempt(caller, "table.rollback", str(name), snapshot=snapshot[:20]):
             check_names(*name)
             if not re.fullmatch(r"[0-9]{1,19}", snapshot) or int(snapshot) >= 2**63:
@@ -86,7 +87,7 @@ class Tables:
             if not caller.sees(self.gateway.existing(name.catalog).owner):
                 raise ForbiddenError("only the catalog owner group or administrators may roll back")
             sql = f"ALTER TABLE {_in_sql(name)} EXECUTE rollback_to_snapshot({int(snapshot)})"
-            return queries.run(caller, sql, _SOURCE)
+            return self.queries.run(caller, sql, _SOURCE)
 
 
 def _in_sql(name: TableName) -> str:

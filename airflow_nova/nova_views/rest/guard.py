@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.routing import get_route_path  # type: ignore[attr-defined]
+from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from airflow_nova.resources.deploy import MAX_FILE_BYTES

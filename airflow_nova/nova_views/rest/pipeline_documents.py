@@ -105,7 +105,7 @@ class PipelineState(Shape):
         raise ConfigError("give a statement or a notebook")
 
     def checked_provenance(self) -> Provenance | None:
-        return self.provenance and validated(Provenance, self.provenance.model_dump(), "provenance")
+        return validated(Provenance, self.provenance.model_dump(), "provenance") if self.provenance else None
 
     def to_pipeline(
         self, name: str, group: str, before: Pipeline | None, require_version: Callable[[str, str, str], None]

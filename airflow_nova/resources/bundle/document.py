@@ -60,8 +60,9 @@ def parse_document(text: str) -> Document:
         _refuse_deep_nesting(text)
         root = yaml.compose(text, yaml.CSafeLoader)
     except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+        opened = error.context_mark
+        mark = error.problem_mark or opened
+        context = f" {error.context} from line {opened.line + 1}" if opened else ""
         raise DocumentError(
             f"not valid YAML: {error.problem}{context}", mark.line + 1 if mark else 1
         ) from None

@@ -36,15 +36,14 @@ class CatalogGrants(Model):
 @router.post("/catalogs", status_code=201)
 def catalogs_create(body: NewCatalog, caller: CallerDep, services: ServicesDep) -> Catalog:
     """Adds a catalog, closed to all but its owner group. For administrators."""
-    directory = services.groups.directory
-    return services.catalogs.registry.create(caller, directory, body.name, body.owner, body.layer)
+    return services.catalogs.registry.create(caller, body.name, body.owner, body.layer)
 
 
 @router.patch("/catalogs/{name}")
 def catalogs_update(name: str, body: CatalogChange, caller: CallerDep, services: ServicesDep) -> Catalog:
     """Changes the fields that are sent. For the owner group and administrators."""
     changes = body.model_dump(exclude_unset=True)
-    return services.catalogs.registry.update(caller, services.groups.directory, name, changes)
+    return services.catalogs.registry.update(caller, name, changes)
 
 
 @router.delete("/catalogs/{name}", status_code=204)
@@ -65,7 +64,7 @@ def catalog_grants_set(
     name: str, group: str, body: NewGrant, caller: CallerDep, services: ServicesDep
 ) -> Catalog:
     """Gives a group this verb in place of the one it had. For the owner group and administrators."""
-    return services.catalogs.registry.grant(caller, services.groups.directory, name, group, body.verb)
+    return services.catalogs.registry.grant(caller, name, group, body.verb)
 
 
 @router.delete("/catalogs/{name}/grants/{group}", status_code=204)

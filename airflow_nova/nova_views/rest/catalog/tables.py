@@ -71,14 +71,14 @@ def column_description_update(
 ) -> TableDoc:
     """Sets or, with null, removes a column's description, by `COMMENT ON COLUMN` as the caller."""
     changes = body.model_dump(exclude_unset=True)
-    return services.catalogs.tables.describe_column(caller, services.queries, table, column, changes)
+    return services.catalogs.tables.describe_column(caller, table, column, changes)
 
 
 @router.get("/history")
 @in_own_threads
 def table_history(table: TableDep, caller: CallerDep, services: ServicesDep) -> QueryResult:
     """The last 100 snapshots, newest first, with their ids as text. It is a query, so it needs `select`."""
-    return services.catalogs.tables.history(caller, services.queries, table)
+    return services.catalogs.tables.history(caller, table)
 
 
 @router.post("/rollback")
@@ -90,4 +90,4 @@ def table_rollback(
 
     Send the id as text: JavaScript rounds a number of 64 bits.
     """
-    return services.catalogs.tables.roll_back(caller, services.queries, table, str(body.snapshot_id))
+    return services.catalogs.tables.roll_back(caller, table, str(body.snapshot_id))
