@@ -32,5 +32,5 @@ def test_a_table_in_a_bucket(lake, engine, sql):
     newest = next(iter(table.scan().plan_files()))
     table.io.delete(newest.file.file_path)
     assert sql("SELECT sum(key) FROM s.t WHERE key <= 3") == [(6,)]
-    with pytest.raises(SqlError):
+    with pytest.raises(SqlError, match="file could not be read"):
         sql("SELECT sum(key) FROM s.t")

@@ -58,6 +58,9 @@ class Scan:
 
     @classmethod
     def of_files(cls, schema: Schema, files: Sequence[DataFile], table: Table) -> Scan:
+        """Files that were just written for the table, and are in no manifest yet."""
+        for file in files:
+            file.spec_id = table.metadata.default_spec_id
         return cls(schema, dict(enumerate(map(FileScanTask, files))), table)
 
     def only(self, numbers: Iterable[int]) -> Scan:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import threading
 import uuid
@@ -20,6 +21,7 @@ _BATCH_ROWS = 16_384
 # DuckDB's default is 80% of the machine's or container's memory; this makes it a quarter.
 _SHARE_OF_DEFAULT_MEMORY = 0.25 / 0.8
 _REPEAT_INTERRUPT_SECONDS = 0.05
+_STREAM_FAILURE = re.compile(r"reading the stream registered as '\w+' failed: (.*?)(?:\. Detail: .*)?$")
 
 
 class Session:
@@ -127,7 +129,10 @@ class Session:
                 raise cancelled() from None
             # An error in the middle of a stream comes through Arrow, as text.
             engine_error = error if isinstance(error, duckdb.Error) else duckdb.Error(str(error))
-            raise SqlError(explain_error(engine_error)) from None
+            message = _STREAM_FAILURE.sub(
+                r"A table's file could not be read: \1", explain_error(engine_error)
+            )
+            raise SqlError(message) from None
 
 
 def cancelled() -> SqlError:
