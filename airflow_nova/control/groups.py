@@ -14,6 +14,7 @@ from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.principals import add_principal, require_group
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow, DeployRow, PipelineRow, PrincipalRow
+from airflow_nova.control.store.tables.queries import WarehouseRow
 from airflow_nova.errors import ConfigError, ConflictError
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
@@ -95,6 +96,9 @@ def _revoke(session: Session, settings: Settings, group: str) -> None:
     session.execute(delete(PrincipalRow).filter_by(owner_group=group))
     for managed in session.scalars(select(ConnectionRow).filter_by(scope="managed")):
         managed.usable_by = [other for other in managed.usable_by if other != group]
+    for warehouse in session.scalars(select(WarehouseRow)):
+        others = [other for other in warehouse.definition.get("groups", []) if other != group]
+        warehouse.definition = warehouse.definition | {"groups": others}
     catalogs = [
         catalog.model_copy(update={"grants": [grant for grant in catalog.grants if grant.group != group]})
         for catalog in read_catalogs(settings).values()

@@ -20,6 +20,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
     )
     op.create_index(op.f("ix_audit_action"), "audit", ["action"], unique=False)
+    op.create_index(op.f("ix_audit_actor"), "audit", ["actor"], unique=False)
+    op.create_index(op.f("ix_audit_subject"), "audit", ["subject"], unique=False)
     op.create_table(
         "connections",
         sa.Column("scope", sa.String(), nullable=False),
@@ -28,6 +30,12 @@ def upgrade() -> None:
         sa.Column("type", sa.String(), nullable=False),
         sa.Column("config", sa.JSON(), nullable=False),
         sa.Column("secret", sa.LargeBinary(), nullable=False),
+        sa.Column("secret_keys", sa.JSON(), server_default="[]", nullable=False),
+        sa.Column("usable_by", sa.JSON(), server_default="[]", nullable=False),
+        sa.Column("version", sa.Integer(), server_default="1", nullable=False),
+        sa.Column("last_rotated", sa.DateTime(), nullable=True),
+        sa.Column("break_glass", sa.JSON(), nullable=True),
+        sa.Column("guarded", sa.Boolean(), server_default=sa.text("0"), nullable=False),
         sa.PrimaryKeyConstraint("scope", "owner", "name", name=op.f("pk_connections")),
     )
     op.create_table(
@@ -44,6 +52,52 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_deploys")),
     )
     op.create_index(op.f("ix_deploys_bundle"), "deploys", ["bundle", "target"], unique=False)
+    op.create_table(
+        "lineage_edges",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("input_namespace", sa.String(), nullable=False),
+        sa.Column("input_name", sa.String(), nullable=False),
+        sa.Column("output_namespace", sa.String(), nullable=False),
+        sa.Column("output_name", sa.String(), nullable=False),
+        sa.Column("job", sa.String(), nullable=False),
+        sa.Column("owner_group", sa.String(), nullable=True),
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("event_time", sa.DateTime(), nullable=False),
+        sa.Column("whole", sa.Boolean(), nullable=False),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_lineage_edges")),
+    )
+    op.create_index(
+        op.f("ix_lineage_edges_input_namespace"),
+        "lineage_edges",
+        ["input_namespace", "input_name"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("ix_lineage_edges_output_namespace"),
+        "lineage_edges",
+        ["output_namespace", "output_name", "input_namespace", "input_name", "job"],
+        unique=True,
+    )
+    op.create_index(op.f("ix_lineage_edges_run_id"), "lineage_edges", ["run_id"], unique=False)
+    op.create_table(
+        "lineage_runs",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("job", sa.String(), nullable=False),
+        sa.Column("owner_group", sa.String(), nullable=True),
+        sa.Column("origin_id", sa.String(), nullable=False),
+        sa.Column("event_type", sa.String(), nullable=False),
+        sa.Column("event_time", sa.DateTime(), nullable=False),
+        sa.Column("failed_posts", sa.Integer(), nullable=True),
+        sa.Column("steps", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_lineage_runs")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_lineage_runs_event_time"), "lineage_runs", ["event_time"], unique=False)
+    op.create_index(op.f("ix_lineage_runs_failed_posts"), "lineage_runs", ["failed_posts"], unique=False)
+    op.create_index(op.f("ix_lineage_runs_id"), "lineage_runs", ["id"], unique=True)
     op.create_table(
         "pipelines",
         sa.Column("id", sa.String(), nullable=False),
@@ -84,6 +138,35 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_principals")),
     )
     op.create_table(
+        "queries",
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("engine_id", sa.String(), nullable=True),
+        sa.Column("server", sa.String(), nullable=True),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("sub", sa.String(), nullable=False),
+        sa.Column("user", sa.String(), nullable=False),
+        sa.Column("user_name", sa.String(), nullable=False),
+        sa.Column("warehouse", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("query_type", sa.String(), nullable=True),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.Column("error_code", sa.String(), nullable=True),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("figures", sa.JSON(), nullable=False),
+        sa.Column("tables_read", sa.JSON(), nullable=False),
+        sa.Column("tables_written", sa.JSON(), nullable=False),
+        sa.Column("sql", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_queries")),
+    )
+    op.create_index(op.f("ix_queries_created_at"), "queries", ["created_at"], unique=False)
+    op.create_index(op.f("ix_queries_engine_id"), "queries", ["engine_id"], unique=False)
+    op.create_index(op.f("ix_queries_id"), "queries", ["id"], unique=True)
+    op.create_index(op.f("ix_queries_server"), "queries", ["server"], unique=False)
+    op.create_index(op.f("ix_queries_sub"), "queries", ["sub", "number"], unique=False)
+    op.create_table(
         "rate_slots",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("sub", sa.String(), nullable=False),
@@ -92,6 +175,37 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_rate_slots")),
     )
     op.create_index(op.f("ix_rate_slots_sub"), "rate_slots", ["sub", "action"], unique=False)
+    op.create_table(
+        "saved_queries",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sub", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("sql", sa.String(), nullable=False),
+        sa.Column("warehouse", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_saved_queries")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_saved_queries_sub"), "saved_queries", ["sub"], unique=False)
+    op.create_table(
+        "statements",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("sub", sa.String(), nullable=False),
+        sa.Column("state", sa.String(), nullable=False),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("row_count", sa.Integer(), nullable=False),
+        sa.Column("truncated", sa.Boolean(), nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("touched_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_statements")),
+    )
+    op.create_index(op.f("ix_statements_sub"), "statements", ["sub"], unique=False)
+    op.create_table(
+        "warehouses",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("definition", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_warehouses")),
+    )
     op.create_table(
         "runs",
         sa.Column("id", sa.Integer(), nullable=False),
