@@ -5,7 +5,6 @@ from __future__ import annotations
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
 from airflow_nova.providers.iceberg.conform import conform
-from airflow_nova.providers.iceberg.local_files import location_of, make_folder, sync
+from airflow_nova.providers.iceberg.data_folders import DataFolder
 from airflow_nova.providers.iceberg.statistics import file_statistics
 
 if TYPE_CHECKING:
@@ -59,12 +58,12 @@ class WriteTarget:
     schema: pa.Schema
     """The table's columns, with their field ids."""
     partitioning: tuple[PartitionColumn, ...]
-    folder: Path
+    folder: DataFolder
     prefix: str
     """Starts the name of every file of this write, so that they can be found and removed."""
 
     def write(self, batches: Iterable[pa.RecordBatch]) -> list[DataFile]:
-        """Write the rows to new files, which are on disk when this returns."""
+        """Write the rows to new files, which are durable when this returns."""
         finished: list[DataFile] = []
         open_files: dict[Partition, _OpenFile] = {}
         try:
@@ -84,7 +83,7 @@ class WriteTarget:
             for file in open_files.values():
                 file.abandon()
         if finished:
-            sync(self.folder)
+            self.folder.make_durable([file.file_path.rpartition("/")[2] for file in finished])
         return finished
 
     def _chunks(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
@@ -130,11 +129,11 @@ def _dictionary_columns(rows: pa.Table) -> list[str] | bool:
 
 class _OpenFile:
     def __init__(self, target: WriteTarget, partition: Partition, first_rows: pa.Table) -> None:
-        make_folder(target.folder)
+        self._folder = target.folder
         self._schema = target.schema
         self._partition = partition
-        self._path = target.folder / f"{target.prefix}-{uuid.uuid4().hex[:16]}.parquet"
-        self._sink = pa.OSFile(str(self._path), "wb")
+        self._name = f"{target.prefix}-{uuid.uuid4().hex[:16]}.parquet"
+        self._sink = target.folder.create(self._name)
         self._writer = pq.ParquetWriter(
             self._sink,
             target.schema,
@@ -155,17 +154,19 @@ class _OpenFile:
     def finish(self) -> DataFile:
         with self._sink:
             self._writer.close()
-        sync(self._path)
+            size = self.size
         return DataFile.from_args(
             content=DataFileContent.DATA,
-            file_path=location_of(self._path),
+            file_path=self._folder.location(self._name),
             file_format=FileFormat.PARQUET,
             partition=Record(*self._partition),
-            file_size_in_bytes=self._path.stat().st_size,
+            file_size_in_bytes=size,
             **file_statistics(self._writer.writer.metadata, self._schema),
         )
 
     def abandon(self) -> None:
-        self._path.unlink(missing_ok=True)
-        with self._sink:
-            self._writer.close()
+        try:
+            with self._sink:
+                self._writer.close()
+        finally:
+            self._folder.remove(self._name)

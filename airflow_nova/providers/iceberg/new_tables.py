@@ -7,8 +7,8 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pyiceberg.catalog import WAREHOUSE_LOCATION, Catalog
-from pyiceberg.io import load_file_io
+from pyiceberg.catalog import WAREHOUSE_LOCATION, Catalog, MetastoreCatalog
+from pyiceberg.io import FileIO, load_file_io
 from pyiceberg.partitioning import PartitionSpec
 from pyiceberg.schema import Schema
 from pyiceberg.table import StagedTable, update
@@ -53,10 +53,7 @@ def staged_table(catalog: Catalog, name: TableName, schema: Schema, spec: Partit
     """Unlike pyiceberg's, it needs no namespace yet and keeps the field ids of `schema`."""
     check_new_name(name.schema, "schema")
     check_new_name(name.table, "table")
-    # A folder of its own, whatever table had this name before or takes it later.
-    table_uuid = uuid.uuid4()
-    folder = f"{name.table[:_FOLDER_NAME_LENGTH]}-{table_uuid.hex}"
-    location = f"{catalog.properties[WAREHOUSE_LOCATION]}/{name.schema}/{folder}"
+    table_uuid, location, io = _place(catalog, name, schema)
     metadata = TableMetadataV2(
         location=location,
         table_uuid=table_uuid,
@@ -67,8 +64,20 @@ def staged_table(catalog: Catalog, name: TableName, schema: Schema, spec: Partit
         sort_orders=[UNSORTED_SORT_ORDER],
         properties=_PROPERTIES,
     )
-    io = load_file_io(catalog.properties, location)
     return StagedTable((name.schema, name.table), metadata, "", io, catalog)
+
+
+def _place(catalog: Catalog, name: TableName, schema: Schema) -> tuple[uuid.UUID, str, FileIO]:
+    if not isinstance(catalog, MetastoreCatalog):
+        # A REST server chooses the place and may give keys for it, but only within a namespace that exists.
+        catalog.create_namespace_if_not_exists((name.schema,))
+        staged = catalog.create_table_transaction(name[1:], schema)._table
+        return staged.metadata.table_uuid, staged.location(), staged.io
+    # A folder of its own, whatever table had this name before or takes it later.
+    table_uuid = uuid.uuid4()
+    folder = f"{name.table[:_FOLDER_NAME_LENGTH]}-{table_uuid.hex}"
+    location = f"{catalog.properties[WAREHOUSE_LOCATION]}/{name.schema}/{folder}"
+    return table_uuid, location, load_file_io(catalog.properties, location)
 
 
 def creation_updates(metadata: TableMetadata) -> tuple[update.TableUpdate, ...]:

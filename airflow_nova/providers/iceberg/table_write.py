@@ -23,7 +23,7 @@ from pyiceberg.types import StructType
 from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableError
 from airflow_nova.providers.iceberg import alterations, write_ids
 from airflow_nova.providers.iceberg.data_files import PartitionColumn, WriteTarget
-from airflow_nova.providers.iceberg.local_files import local_path
+from airflow_nova.providers.iceberg.data_folders import data_folder
 from airflow_nova.providers.iceberg.manifests import scan_tasks
 from airflow_nova.providers.iceberg.new_tables import (
     MAX_SNAPSHOTS_PROPERTY,
@@ -131,8 +131,7 @@ class TableWrite:
 
     def remove_uncommitted_files(self) -> None:
         if not self._may_have_landed:
-            for path in self.target.folder.glob(f"{self.target.prefix}-*"):
-                path.unlink(missing_ok=True)
+            self.target.folder.remove(self.target.prefix)
 
     def _commit(self, change: Change, needs_same_rows: bool) -> None:
         if self._may_have_landed:
@@ -258,7 +257,7 @@ def _write_target(name: TableName, table: Table, schema: Schema, spec: Partition
             PartitionColumn(paths[field.source_id], schema.find_type(field.source_id), field.transform)
             for field in spec.fields
         ),
-        folder=local_path(table.location_provider().data_path),
+        folder=data_folder(table),
         prefix=uuid.uuid4().hex,
     )
 
