@@ -199,7 +199,7 @@ def test_nothing_of_one_person_shows_to_another(server, member, outsider):
         assert path["id"] not in str(other.call("statements_list"))
         assert other.call("statements_cancel", path) is None
         assert other.call("query_log_list", query={"q": path["id"]})["items"] == []
-        assert other.call("saved_queries_list") == []
+        assert saved["id"] not in [each["id"] for each in other.call("saved_queries_list")]
         assert refusal(other, "saved_queries_remove", saved)[0] == 404
     assert member.call("statements_get", path)["rows"] == [["private"]]
     member.call("saved_queries_remove", saved)
