@@ -107,13 +107,8 @@ class Pipelines:
         if plan.problems:
             raise ConfigError("; ".join(map(str, plan.problems)))
         access = Access.current(self._settings, Identity.of_pipelines(group))
-        for table in sorted(plan.use.writes):
-            access.require("write", table.catalog)
-        for table in sorted(plan.use.reads):
-            access.require("select", table.catalog)
-        for pattern in (pattern for task in pipeline.tasks for pattern in task.optimize or ()):
-            if "${" not in pattern:
-                access.require("manage", TableName.parse_pattern(pattern).catalog)
+        for verb, catalog in sorted(plan.grants):
+            access.require(verb, catalog)
         if pipeline.trigger and pipeline.trigger.enabled:
             _check_trigger(session, caller, access, pipeline.trigger, siblings)
         runs_code = any(task.notebook for task in pipeline.tasks)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import shutil
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -22,31 +22,22 @@ from airflow.models.task_state_store import TaskStateStoreModel
 from airflow.models.taskinstance import TaskInstance
 from airflow.providers.fab.auth_manager.models import User
 from airflow.utils.log.task_log_address import prepare_task_log_contexts, render_task_log_filename
-from airflow.utils.session import create_session
 from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Select, func, select
-from sqlalchemy.exc import IntegrityError, OperationalError
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import aliased
 
 from airflow_nova.control.scheduler import DagState, RunningTask
 from airflow_nova.dag_factory.bundle import BUNDLE_NAME, dag_file
-from airflow_nova.errors import ConflictError, NotFoundError, NotSignedInError, UnavailableError
+from airflow_nova.errors import ConflictError, NotFoundError, NotSignedInError
 from airflow_nova.operators.server_port import TOKEN_STATE_KEY
+from airflow_nova.plugins.airflow_session import airflow_session
 from airflow_nova.resources.pipeline import dag_id, pipeline_name
 from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.run_views import ListedRun, RunPage, RunView, TaskView
 
 _TOKEN_SECONDS = 120
 _CLEARING_UP = timedelta(minutes=1)
-
-
-@contextmanager
-def _session() -> Iterator[Session]:
-    try:
-        with create_session(scoped=False) as session:
-            yield session
-    except OperationalError as error:
-        raise UnavailableError("the scheduler's database did not answer") from error
 
 
 def run_view(run: Mapping[Any, Any]) -> RunView:
@@ -106,7 +97,7 @@ def _tasks(pipeline: str, run_id: str, *conditions: ColumnElement[bool]) -> list
         .where(task.dag_id == dag_id(pipeline), task.run_id == run_id, *conditions)
         .order_by(task.start_date.is_(None), task.start_date, task.task_id)
     )
-    with _session() as session:
+    with airflow_session() as session:
         return [TaskView(**found) for found in session.execute(query).mappings()]
 
 
@@ -116,7 +107,7 @@ def _log_folder() -> Path:
 
 class AirflowTables:
     def token_for(self, username: str) -> str:
-        with _session() as session:
+        with airflow_session() as session:
             user = session.scalars(select(User).filter_by(username=username)).unique().one_or_none()
             if user is None:
                 raise NotSignedInError("your account no longer exists")
@@ -124,7 +115,7 @@ class AirflowTables:
 
     def recent_runs(self, pipeline: str, most: int) -> list[RunView]:
         query = _runs().where(DagRun.dag_id == dag_id(pipeline)).order_by(DagRun.id.desc()).limit(most)
-        with _session() as session:
+        with airflow_session() as session:
             return [run_view(run) for run in session.execute(query).mappings()]
 
     def runs_page(
@@ -133,7 +124,7 @@ class AirflowTables:
         ids = select(DagRun.id).where(DagRun.dag_id.in_([dag_id(name) for name in pipelines]))
         ids = ids.where(DagRun.state == state) if state else ids
         ids = ids.where(DagRun.id < int(cursor)) if cursor else ids
-        with _session() as session:
+        with airflow_session() as session:
             # The ids alone are in an index, so only one page of rows is read.
             page = session.scalars(ids.order_by(DagRun.id.desc()).limit(most + 1)).all()
             found = session.execute(_runs().where(DagRun.id.in_(page[:most])).order_by(DagRun.id.desc()))
@@ -145,7 +136,7 @@ class AirflowTables:
 
     def run(self, pipeline: str, run_id: str) -> RunView:
         query = _runs().where(DagRun.dag_id == dag_id(pipeline), DagRun.run_id == run_id)
-        with _session() as session:
+        with airflow_session() as session:
             if run := session.execute(query).mappings().first():
                 return run_view(run)
         raise NotFoundError("no such run")
@@ -161,7 +152,7 @@ class AirflowTables:
         query = select(TaskInstance).filter_by(
             dag_id=dag_id(pipeline), run_id=run_id, task_id=task, try_number=attempt
         )
-        with _session() as session:
+        with airflow_session() as session:
             instance = session.scalar(query.execution_options(include_all_attempts=True))
             if instance is None:
                 raise NotFoundError("no such attempt")
@@ -171,7 +162,7 @@ class AirflowTables:
     def reload(self, pipelines: Collection[str]) -> None:
         for name in pipelines:
             # The same request may be waiting already.
-            with suppress(IntegrityError), _session() as session:
+            with suppress(IntegrityError), airflow_session() as session:
                 session.add(DagPriorityParsingRequest(BUNDLE_NAME, dag_file(name)))
 
     def dags(self, pipelines: Collection[str]) -> dict[str, DagState]:
@@ -184,7 +175,7 @@ class AirflowTables:
         history = aliased(DagRun)
         newest = select(func.max(history.id)).where(history.dag_id == DagModel.dag_id).scalar_subquery()
         last = _runs().where(DagRun.id.in_(select(newest).select_from(DagModel).where(*wanted)))
-        with _session() as session:
+        with airflow_session() as session:
             last_runs = {run["dag_id"]: run_view(run) for run in session.execute(last).mappings()}
             models = session.execute(
                 select(
@@ -212,7 +203,7 @@ class AirflowTables:
 
     def forget(self, pipeline: str) -> None:
         try:
-            with suppress(DagNotFound), _session() as session:
+            with suppress(DagNotFound), airflow_session() as session:
                 delete_dag(dag_id(pipeline), session=session)
         except AirflowException as error:
             raise ConflictError(
@@ -238,7 +229,7 @@ class AirflowTables:
             )
             .join(DagModel, (DagModel.dag_id == DagRun.dag_id) & (DagModel.bundle_name == BUNDLE_NAME))
         )
-        with _session() as session:
+        with airflow_session() as session:
             found = session.execute(query).first()
         return found and RunningTask(
             json.loads(found.value), found.bundle_version, found.try_number, found.state == "failed"

@@ -8,16 +8,15 @@ from typing import Any, cast
 
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.providers.fab.auth_manager.models import Role, User
-from airflow.utils.session import create_session
 from sqlalchemy import delete, select
-from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session, lazyload, selectinload
 from werkzeug.security import generate_password_hash
 
 from airflow_nova.client.local_server import password_path
 from airflow_nova.control.directory import AIRFLOW_ROLES, Account
-from airflow_nova.errors import NotConfiguredError, UnavailableError
+from airflow_nova.errors import NotConfiguredError
 from airflow_nova.operators.settings import airflow_settings
+from airflow_nova.plugins.airflow_session import airflow_session
 from airflow_nova.plugins.auth_manager import NovaAuthManager
 from airflow_nova.plugins.local_admin import ADMIN, renew_token
 
@@ -36,7 +35,7 @@ def account_of(user: Any) -> Account:
 class FabDirectory:
     def users(self) -> list[Account]:
         query = select(User).options(selectinload(User.roles).lazyload(Role.permissions))
-        with _session() as session:
+        with airflow_session() as session:
             return [account_of(user) for user in session.scalars(query)]
 
     def add_user(
@@ -45,7 +44,7 @@ class FabDirectory:
         user = User(
             username=name, first_name=display_name, last_name="", email=email, password=_hash(password)
         )
-        with _session() as session:
+        with airflow_session() as session:
             user.roles = _roles(session, roles)
             session.add(user)
 
@@ -75,20 +74,20 @@ class FabDirectory:
             session.delete(user)
 
     def token(self, sub: str) -> str:
-        with _session() as session:
+        with airflow_session() as session:
             return _manager().generate_api_jwt(session.get_one(User, int(sub)))
 
     def groups(self) -> set[str]:
-        with _session() as session:
+        with airflow_session() as session:
             return set(session.scalars(select(Role.name))) - AIRFLOW_ROLES
 
     def add_group(self, name: str) -> None:
-        with _session() as session:
+        with airflow_session() as session:
             session.add(Role(name=name))
 
     def delete_group(self, name: str) -> None:
         manager = _manager()
-        with _session() as session:
+        with airflow_session() as session:
             session.execute(delete(Role).filter_by(name=name))
         manager.forget_users()
 
@@ -101,18 +100,9 @@ def _manager() -> NovaAuthManager:
 
 
 @contextmanager
-def _session() -> Iterator[Session]:
-    try:
-        with create_session(scoped=False) as session:
-            yield session
-    except OperationalError as error:
-        raise UnavailableError("the database of users did not answer") from error
-
-
-@contextmanager
 def _changing(sub: str) -> Iterator[tuple[Session, User]]:
     manager = _manager()
-    with _session() as session:
+    with airflow_session() as session:
         yield session, session.get_one(User, int(sub))
     manager.forget_users()
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from airflow_nova.errors import ConfigError, DataError, SqlError
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
 
@@ -46,6 +47,16 @@ def text_rows(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> Answer:
 
 def no_rows() -> Answer:
     return text_rows([], [])
+
+
+@contextmanager
+def as_sql_errors() -> Iterator[None]:
+    try:
+        yield
+    except SqlError:
+        raise
+    except (ConfigError, DataError) as error:
+        raise SqlError(str(error)) from error
 
 
 class Engine(Protocol):

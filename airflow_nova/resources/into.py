@@ -16,6 +16,11 @@ class Into(Model):
     where: str | None = None
     """Replace only the rows that match. The query may return no others."""
 
+    @property
+    def replaces_table(self) -> bool:
+        """That may change its columns, which is as much as creating it."""
+        return self.write == "replace" and self.where is None
+
     @model_validator(mode="after")
     def _check_mode(self) -> Self:
         if (self.write == "upsert") != bool(self.key):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.resources.catalog import Verb
 from airflow_nova.resources.ingest import EVERY_TABLE, Ingest
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName, snake_case
@@ -25,6 +26,8 @@ from airflow_nova.resources.task import Task
 class Plan:
     upstream: Upstream = field(default_factory=dict)
     use: TableUse = field(default_factory=TableUse)
+    grants: set[tuple[Verb, str]] = field(default_factory=set)
+    """What the tasks need, and on which catalog."""
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -40,7 +43,7 @@ def plan_tasks(
 ) -> Plan:
     """`tasks` is keyed by position. `unreadable` names those whose own faults are reported elsewhere."""
     checker = _TaskChecker(header, files)
-    plan = Plan(problems=checker.problems)
+    plan = Plan(grants=checker.grants, problems=checker.problems)
     if header.schedule and "run.start" not in checker.values:
         plan.problems.append(
             Problem(("schedule", "cron"), "no date matches this cron; check its day and month")
@@ -82,6 +85,7 @@ class _TaskChecker:
     def __init__(self, header: PipelineHeader, files: Collection[str]) -> None:
         self.values = Run("check", datetime.now(UTC), header.schedule, header.params).placeholders()
         self.problems: list[Problem] = []
+        self.grants: set[tuple[Verb, str]] = set()
         self._files = files
         self._use = TableUse()
 
@@ -101,6 +105,7 @@ class _TaskChecker:
                 table = TableName.parse_pattern(fill_text(pattern, self.values))
                 # It changes no row, so no one need wait for it; it goes after the tables' writers.
                 self._use.reads.add(table)
+                self.grants.add(("manage", table.catalog))
         if task.notebook and task.notebook.file and task.notebook.file not in self._files:
             message = f"the bundle has no file {task.notebook.file}; paths start at the folder of bundle.yaml"
             self.problems.append(Problem((*path, "notebook", "file"), message))
@@ -117,21 +122,29 @@ class _TaskChecker:
 
     def _statement(self, sql: str, query_for: str | None) -> None:
         # sqlglot takes a while to import, and a pipeline of loads does not need it.
-        from airflow_nova.resources.table_use import is_query, parse_statement, table_use
+        from airflow_nova.resources.statements import kinds, read_statement, table_name, tables_in
 
-        statement = parse_statement(fill_sql(sql, self.values))
-        if query_for and not is_query(statement):
-            raise ConfigError(f"{query_for} needs a query, but this is a {statement.key.upper()} statement")
-        use = table_use(statement)
-        self._use.reads |= use.reads
-        self._use.writes |= use.writes
+        statement = read_statement(fill_sql(sql, self.values))
+        if query_for and not isinstance(statement, kinds.Query):
+            raise ConfigError(f"{query_for} needs a query; write a SELECT")
+        for table in map(table_name, tables_in(statement)):
+            # `orders$snapshots` changes when `orders` does.
+            self._note("select", table._replace(table=table.table.partition("$")[0]))
+        if isinstance(statement, kinds.Targeted):
+            self._note(statement.verb, statement.name)
+        if isinstance(statement, kinds.Rename):
+            self._note(statement.verb, statement.to)
+
+    def _note(self, verb: Verb, table: TableName) -> None:
+        self.grants.add((verb, table.catalog))
+        (self._use.reads if verb in ("browse", "select") else self._use.writes).add(table)
 
     def _table(self, text: str) -> TableName:
         return TableName.parse(fill_text(text, self.values))
 
     def _into(self, into: Into, path: KeyPath) -> None:
         with self._at(*path, "table"):
-            self._use.writes.add(self._table(into.table))
+            self._note("create" if into.replaces_table else "write", self._table(into.table))
         if into.where is not None:
             with self._at(*path, "where"):
                 self._statement(f"SELECT 1 WHERE {into.where}", query_for="`where`")
@@ -140,7 +153,7 @@ class _TaskChecker:
         source, sink = ingest.source, ingest.sink
         for name in [source.table] if source.table else ingest.tables:
             table = name if name == EVERY_TABLE else snake_case(name)
-            self._use.writes.add(TableName(sink.catalog, sink.schema_name, table))
+            self._note("create", TableName(sink.catalog, sink.schema_name, table))
         for name, options in ingest.tables.items():
             with self._at(*path, "tables", name, "where"):
                 fill_sql(options.where or "", self.values)
@@ -154,7 +167,7 @@ class _TaskChecker:
                 self._statement(check.sql, query_for="a check")
         if check.table is not None:
             with self._at(*path, "table"):
-                self._use.reads.add(self._table(check.table))
+                self._note("select", self._table(check.table))
         for column, reference in check.references.items():
             with self._at(*path, "references", column):
-                self._use.reads.add(self._table(reference.rpartition(".")[0]))
+                self._note("select", self._table(reference.rpartition(".")[0]))

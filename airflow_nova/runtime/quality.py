@@ -64,11 +64,10 @@ def _rules(check: Check, context: TaskContext) -> Iterator[tuple[str, Callable[[
 
 
 def _user_query(sql: str, context: TaskContext) -> str:
-    from airflow_nova.resources.table_use import is_query, parse_statement
+    from airflow_nova.resources.statements import read_query
 
     # A hand-written DAG's checks have passed no validation, and a check must never write.
-    if not is_query(parse_statement(query := context.sql(sql))):
-        raise SqlError("a check needs a query that returns the failing rows")
+    read_query(query := context.sql(sql))
     return query
 
 

@@ -109,7 +109,7 @@ def _warm_engine(
 
 def _tables(sql: str) -> tuple[list[str], list[str]]:
     """Those that the statement names: read, and written."""
-    from airflow_nova.providers.statements import kinds, read_statement, table_name, tables_in
+    from airflow_nova.resources.statements import kinds, read_statement, table_name, tables_in
 
     statement = read_statement(sql)
     read = sorted({str(table_name(table)) for table in tables_in(statement)})

@@ -14,8 +14,9 @@ from dateutil.relativedelta import relativedelta
 from trino.exceptions import TrinoQueryError
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.dialect import Relation, explain_error, parse, prepare, translate
+from airflow_nova.providers.dialect import Relation, explain_error, prepare, translate
 from airflow_nova.providers.dialect.types import parse_type
+from airflow_nova.resources.statements.parser import parse
 
 _BATCH = 100
 

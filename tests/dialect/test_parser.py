@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.dialect import parse
-from airflow_nova.providers.dialect.parser import MAX_CHARACTERS, MAX_NESTING
 from airflow_nova.providers.engine import Column
+from airflow_nova.resources.statements.parser import MAX_CHARACTERS, MAX_NESTING, parse
 from tests.dialect.differential import Answer
 
 

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.dialect import Relation, parse, translate
+from airflow_nova.providers.dialect import Relation, translate
 from airflow_nova.providers.engine import Column
+from airflow_nova.resources.statements.parser import parse
 from tests.dialect.differential import Failure
 
 PLACES = [

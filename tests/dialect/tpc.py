@@ -7,9 +7,9 @@ from itertools import groupby
 
 import pyarrow as pa
 
-from airflow_nova.providers.dialect import parse
 from airflow_nova.providers.dialect.types import parse_type
 from airflow_nova.providers.engine import Column
+from airflow_nova.resources.statements.parser import parse
 from tests.support.trino import INSTALLATION
 
 # These do not shrink with the scale, so they are cut, and the keys of demographics folded onto what is left.

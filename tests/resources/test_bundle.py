@@ -59,7 +59,7 @@ def test_every_problem_is_reported_in_one_pass(tmp_path):
         "resources/p0.yaml:12: tasks[2].ingest.write: found 'merge'",
         "resources/p0.yaml:14: tasks[3].notebook.file: the bundle has no file missing.ipynb",
         "resources/p0.yaml:15: tasks[4].name: two tasks are named a",
-        "resources/p0.yaml:16: tasks[4].sql: `into` needs a query, but this is a DROP statement",
+        "resources/p0.yaml:16: tasks[4].sql: `into` needs a query",
         "resources/p0.yaml:17: tasks[4].into.table: 'gold.t' is not a table name",
         "resources/p1.yaml:2: not valid YAML",
     ]

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.statements import kinds, read_statement, table_name, tables_in
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, read_statement, table_name, tables_in
 
 TABLE, SCHEMA = TableName("warehouse", "s", "t"), TableName("warehouse", "s", "")
 MERGE = "MERGE INTO s.t USING s.u ON t.a = u.a"

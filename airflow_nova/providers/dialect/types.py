@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect.refusals import RefusedError
+from airflow_nova.resources.statements.grammar import precision_and_scale
 
 MAX_DIGITS = 38
 MAX_LENGTH = 2**31 - 1
@@ -120,9 +121,7 @@ def decimal(digits: int, scale: int) -> Type:
 
 
 def decimal_of(number: Decimal) -> Type:
-    _, digits, exponent = number.as_tuple()
-    scale = max(0, -int(exponent))
-    return Type("decimal", max(len(digits), scale), scale)
+    return Type("decimal", *precision_and_scale(number))
 
 
 def varchar(length: int | None) -> Type:

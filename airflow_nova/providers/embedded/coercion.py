@@ -12,8 +12,8 @@ from airflow_nova.providers.dialect.types import parse_type, supertype
 from airflow_nova.providers.embedded.plan import Plan
 from airflow_nova.providers.embedded.type_names import trino_type
 from airflow_nova.providers.engine import Column
-from airflow_nova.providers.statements.kinds import Insert
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements.kinds import Insert
 
 
 def translate_insert(plan: Plan, insert: Insert, schema: Schema) -> Translation:

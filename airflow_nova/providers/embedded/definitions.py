@@ -22,8 +22,8 @@ from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.providers.iceberg.partitioning import partition_spec, spec_updates
 from airflow_nova.providers.iceberg.schemas import widens
-from airflow_nova.providers.statements import kinds
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds
 
 
 def change_schema(execution: Execution, statement: kinds.CreateSchema | kinds.Drop | kinds.Rename) -> None:

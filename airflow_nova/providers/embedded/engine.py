@@ -12,13 +12,13 @@ from typing import TypeVar
 import pyarrow as pa
 from pyiceberg.exceptions import CommitFailedException
 
-from airflow_nova.errors import ConfigError, DataError, SqlError, UnavailableError
+from airflow_nova.errors import SqlError, UnavailableError
 from airflow_nova.providers.embedded.execution import Execution, Sessions
-from airflow_nova.providers.engine import Answer, Column, Written, no_rows
+from airflow_nova.providers.engine import Answer, Column, Written, as_sql_errors, no_rows
 from airflow_nova.providers.iceberg import Lake
-from airflow_nova.providers.statements import kinds, read_query, read_statement
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, read_query, read_statement
 from airflow_nova.settings import Settings
 
 T = TypeVar("T")
@@ -37,12 +37,12 @@ class EmbeddedEngine:
         with self._execution() as execution:
             statement = read_statement(sql)
             if not isinstance(statement, kinds.Query):
-                with _as_sql_errors():
+                with as_sql_errors():
                     answer = _answer(execution, statement, write_id)
                 yield answer
                 return
             plan = execution.plan()
-            with _as_sql_errors():
+            with as_sql_errors():
                 rows = plan.translate(statement.query)
             with (
                 execution.session(plan, for_write=False) as session,
@@ -53,7 +53,7 @@ class EmbeddedEngine:
     def write_into(self, query: str, into: Into, *, write_id: str | None = None) -> Written:
         from airflow_nova.providers.embedded import writes
 
-        with self._execution() as execution, _as_sql_errors():
+        with self._execution() as execution, as_sql_errors():
             name = TableName.parse(into.table)
             write = partial(writes.write_into, execution, read_query(query), name, into, write_id)
             return Written(name, _exclusively(execution, name, write))
@@ -127,13 +127,3 @@ def _exclusively(execution: Execution, name: TableName, work: Callable[[], T]) -
             except (TableChangedError, CommitFailedException):
                 time.sleep(random.uniform(0, min(0.01 * 2**attempt, 1)))
     raise UnavailableError(f"another tool keeps changing {name}; nothing was written, so run this again")
-
-
-@contextmanager
-def _as_sql_errors() -> Iterator[None]:
-    try:
-        yield
-    except SqlError:
-        raise
-    except (ConfigError, DataError) as error:
-        raise SqlError(str(error)) from error

@@ -12,7 +12,7 @@ from airflow_nova.providers.embedded import row_changes, writes
 from airflow_nova.providers.embedded.execution import Execution
 from airflow_nova.providers.embedded.plan import Plan
 from airflow_nova.providers.engine import Answer, text_rows
-from airflow_nova.providers.statements import kinds
+from airflow_nova.resources.statements import kinds
 
 
 def explain(execution: Execution, statement: kinds.Statement) -> Answer:

@@ -12,9 +12,9 @@ from airflow_nova.providers.engine import Answer, text_rows
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.iceberg.alterations import COMMENT_PROPERTY
 from airflow_nova.providers.iceberg.partitioning import partitioning_of, quote_if_needed
-from airflow_nova.providers.statements import kinds
-from airflow_nova.providers.statements.like import listing
+from airflow_nova.providers.listings import listing
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds
 
 
 def answer(

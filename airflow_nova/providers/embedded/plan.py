@@ -20,8 +20,8 @@ from airflow_nova.providers.embedded.time_travel import snapshot_as_of
 from airflow_nova.providers.embedded.type_names import trino_columns
 from airflow_nova.providers.engine import Column
 from airflow_nova.providers.iceberg import Lake
-from airflow_nova.providers.statements import table_name
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import table_name
 
 WITH_ROW_ID = "with_row_id"
 """In the `meta` of a table's node, gives that mention the column `ROW_ID`."""

@@ -9,7 +9,7 @@ from typing import Protocol
 from pyiceberg.manifest import DataFile
 from sqlglot import exp
 
-from airflow_nova.errors import SqlError
+from airflow_nova.providers import into_rules
 from airflow_nova.providers.dialect import Relation
 from airflow_nova.providers.embedded.execution import Execution
 from airflow_nova.providers.embedded.plan import Plan
@@ -35,34 +35,21 @@ class Selector(Protocol):
 class SameKey:
     def __init__(self, table: TableName, key: Sequence[str], query_columns: Sequence[str]) -> None:
         self._table = table
-        self._key = list(dict.fromkeys(name.lower() for name in key))
-        self._key_sql = ", ".join(map(quote_identifier, self._key))
-        self._query_columns = [name.lower() for name in query_columns]
-        for name in self._key:
-            if name not in self._query_columns:
-                raise SqlError(f"{table}: key column {name} is not among {', '.join(query_columns)}.")
+        self._key = into_rules.upsert_key(table, key, query_columns)
+        self._quoted_key = [quote_identifier(name) for name in self._key]
+        self._query_columns = query_columns
 
     def plan(self, plan: Plan, old: Relation, new: Relation) -> str:
-        for name, _ in old.columns:
-            if name != ROW_ID and name not in self._query_columns:
-                raise SqlError(
-                    f"{self._table}, column {name}: an upsert replaces whole rows, but the query lacks it; "
-                    f"select it, or NULL AS {name}."
-                )
-        return f"SELECT {_ROW_ID} FROM {old.name} SEMI JOIN {new.name} USING ({self._key_sql})"
+        held = (name for name, _ in old.columns if name != ROW_ID)
+        into_rules.require_whole_rows(self._table, held, self._query_columns)
+        return f"SELECT {_ROW_ID} FROM {old.name} SEMI JOIN {new.name} USING ({', '.join(self._quoted_key)})"
 
     def check(self, session: Session, new: Relation) -> None:
-        columns = [quote_identifier(name) for name in self._key]
-        for count, *values in session.run(
-            f"SELECT count(*), {', '.join(f'{column}::VARCHAR' for column in columns)} FROM {new.name} "
-            f"GROUP BY {self._key_sql} "
-            f"HAVING count(*) > 1 OR {' OR '.join(f'{column} IS NULL' for column in columns)} LIMIT 1"
-        ):
-            if None in values:
-                name = self._key[values.index(None)]
-                raise SqlError(f"{self._table}: key column {name} is NULL in a row of the query.")
-            key = ", ".join(f"{name} = {value}" for name, value in zip(self._key, values, strict=True))
-            raise SqlError(f"{self._table}: the query has {count} rows with {key}; a key may appear once.")
+        shown = ", ".join(f"{column}::VARCHAR" for column in self._quoted_key)
+        found = session.run(
+            f"SELECT count(*), {shown} FROM {new.name} {into_rules.bad_key_clause(self._quoted_key)}"
+        )
+        into_rules.refuse_bad_keys(self._table, self._key, found)
 
 
 class Matching:
@@ -79,11 +66,7 @@ class Matching:
         [(rows, matches)] = session.run(
             f"SELECT (SELECT count(*) FROM {new.name}), (SELECT count(*) FROM ({self._new_matches}))"
         )
-        if matches < rows:
-            raise SqlError(
-                f"{self._table}: {rows - matches:,} of the query's {rows:,} rows lie outside "
-                f"`where: {self._condition.sql('trino')}`; filter the query by the same condition."
-            )
+        into_rules.refuse_rows_outside(self._table, self._condition.sql("trino"), rows, matches)
 
     def _matches(self, plan: Plan, rows: Relation) -> str:
         source = exp.table_(rows.name, alias=self._table.table, quoted=True)

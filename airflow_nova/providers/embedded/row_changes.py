@@ -18,8 +18,8 @@ from airflow_nova.providers.embedded.rewrites import rewrite_files
 from airflow_nova.providers.embedded.scans import ROW_ID
 from airflow_nova.providers.embedded.type_names import column_name
 from airflow_nova.providers.iceberg.table_write import TableWrite
-from airflow_nova.providers.statements.kinds import ChangeRows
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements.kinds import ChangeRows
 
 _Values = dict[NestedField, exp.Expr]
 

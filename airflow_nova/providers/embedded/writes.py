@@ -23,10 +23,10 @@ from airflow_nova.providers.embedded.type_names import iceberg_type
 from airflow_nova.providers.engine import Column
 from airflow_nova.providers.iceberg.new_tables import Definition
 from airflow_nova.providers.iceberg.table_write import Mode, TableWrite
-from airflow_nova.providers.statements import read_condition
-from airflow_nova.providers.statements.kinds import CreateTable, Insert
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import read_condition
+from airflow_nova.resources.statements.kinds import CreateTable, Insert
 
 _UNKNOWN = "unknown"
 """Trino's type of a bare NULL."""

@@ -16,6 +16,7 @@ from airflow_nova.providers.iceberg import write_ids
 from airflow_nova.providers.iceberg.catalogs import open_catalog
 from airflow_nova.providers.iceberg.local_files import make_folder
 from airflow_nova.providers.iceberg.new_tables import check_new_name
+from airflow_nova.providers.objects.views import Views
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import DEFAULT_CATALOG, Settings
 
@@ -30,6 +31,7 @@ _LOCK_POLL_SECONDS = 0.1
 class Lake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self.views = Views(settings)
         self._folder = settings.lake_dir
         self._catalogs: dict[str, Catalog] = {}
 

@@ -35,7 +35,6 @@ from airflow_nova.providers.iceberg.partitioning import partition_spec, spec_upd
 from airflow_nova.providers.iceberg.retention import expirable_snapshots
 from airflow_nova.providers.iceberg.schemas import schema_after_write, with_comments
 from airflow_nova.providers.iceberg.snapshots import Change, SnapshotBuilder
-from airflow_nova.providers.objects.views import Views
 from airflow_nova.resources.names import TableName
 
 if TYPE_CHECKING:
@@ -71,7 +70,7 @@ class TableWrite:
         self._may_have_landed = False
         self.table = lake.find_table(name)
         """The table as this write found it; None if the commit will create it."""
-        if self.table is None and Views(lake._settings).find(name):
+        if self.table is None and lake.views.find(name):
             raise ConfigError(f"{name} is a view, not a table; use another name, or DROP VIEW first")
         current = self.table.metadata if self.table else None
         if current and current.format_version > 2:

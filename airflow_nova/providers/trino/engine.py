@@ -10,23 +10,21 @@ import pyarrow as pa
 
 from airflow_nova.errors import (
     CommitUnknownError,
-    ConfigError,
-    DataError,
     NotConfiguredError,
     SqlError,
     UnavailableError,
 )
 from airflow_nova.providers.dialect.types import read_pattern
-from airflow_nova.providers.engine import Answer, Column, Written, no_rows
+from airflow_nova.providers.engine import Answer, Column, Written, as_sql_errors, no_rows
 from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.providers.iceberg.new_tables import check_new_name
-from airflow_nova.providers.statements import kinds, read_statement
-from airflow_nova.providers.statements.words import Words
 from airflow_nova.providers.trino.client import Client, FailedError, Login, LostError, Query
 from airflow_nova.providers.trino.once import Once, snapshot_by
 from airflow_nova.providers.trino.values import arrow_type, result_column, to_batch
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, read_statement
+from airflow_nova.resources.statements.words import Words
 from airflow_nova.settings import Settings
 
 
@@ -50,7 +48,7 @@ class TrinoEngine:
                 with client.submit(sql) as query:
                     yield _rows_of(query)
                 return
-            with _as_sql_errors(), ExitStack() as locks:
+            with as_sql_errors(), ExitStack() as locks:
                 # In one order, so that two renames cannot wait for each other.
                 for name in sorted(_tables_changed_by(statement)):
                     locks.enter_context(self._lake.waiting_for(name, client.stop_if_cancelled))
@@ -60,7 +58,7 @@ class TrinoEngine:
     def write_into(self, query: str, into: Into, *, write_id: str | None = None) -> Written:
         from airflow_nova.providers.trino.into import write_into
 
-        with self._client() as client, _as_sql_errors():
+        with self._client() as client, as_sql_errors():
             name = TableName.parse(into.table)
             with self._lake.waiting_for(name, client.stop_if_cancelled):
                 return Written(name, write_into(client, self._lake, name, query, into, write_id))
@@ -176,13 +174,3 @@ def _check_new_names(statement: kinds.Targeted) -> None:
     if isinstance(statement, kinds.CreateSchema | kinds.CreateTable | kinds.Rename):
         name = statement.to if isinstance(statement, kinds.Rename) else statement.name
         check_new_name(name.table or name.schema, "table" if name.table else "schema")
-
-
-@contextmanager
-def _as_sql_errors() -> Iterator[None]:
-    try:
-        yield
-    except SqlError:
-        raise
-    except (ConfigError, DataError) as error:
-        raise SqlError(str(error)) from error

@@ -15,17 +15,18 @@ from pyiceberg.types import DoubleType, FloatType
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
+from airflow_nova.providers import into_rules
 from airflow_nova.providers.dialect.types import Type
 from airflow_nova.providers.embedded.type_names import column_name, trino_type
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.providers.iceberg.table_write import TableChangedError, TableWrite
-from airflow_nova.providers.statements import read_condition, read_query
-from airflow_nova.providers.statements.words import Words
 from airflow_nova.providers.trino.client import Client
 from airflow_nova.providers.trino.staging import Staged, Staging
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName, quote_identifier
+from airflow_nova.resources.statements import read_condition, read_query
+from airflow_nova.resources.statements.words import Words
 
 # Trino takes statements of up to a million characters.
 _PATHS_PER_STATEMENT = 500
@@ -93,27 +94,13 @@ class _Rewrite:
 
     def same_key(self, key: Sequence[str]) -> str:
         """The condition that an old row is replaced."""
-        key = list(dict.fromkeys(column.lower() for column in key))
-        given = [column.lower() for column in self._new.schema.names]
-        for column in key:
-            if column not in given:
-                raise SqlError(f"{self._name}: key column {column} is not among {', '.join(given)}.")
-        for column in (field.name.lower() for field in self._write.schema.fields):
-            if column not in given:
-                raise SqlError(
-                    f"{self._name}, column {column}: an upsert replaces whole rows, but the query lacks it; "
-                    f"select it, or NULL AS {column}."
-                )
+        key = into_rules.upsert_key(self._name, key, self._new.schema.names)
+        held = (field.name for field in self._write.schema.fields)
+        into_rules.require_whole_rows(self._name, held, self._new.schema.names)
         columns = [quote_identifier(column) for column in key]
-        for count, *values in self._client.run(
-            f"SELECT count(*), {', '.join(columns)} FROM {self._new_rows} GROUP BY {', '.join(columns)} "
-            f"HAVING count(*) > 1 OR {' OR '.join(f'{column} IS NULL' for column in columns)} LIMIT 1"
-        ):
-            if None in values:
-                column = key[values.index(None)]
-                raise SqlError(f"{self._name}: key column {column} is NULL in a row of the query.")
-            found = ", ".join(f"{column} = {value}" for column, value in zip(key, values, strict=True))
-            raise SqlError(f"{self._name}: the query has {count} rows with {found}; a key may appear once.")
+        clause = into_rules.bad_key_clause(columns)
+        found = self._client.run(f"SELECT count(*), {', '.join(columns)} FROM {self._new_rows} {clause}")
+        into_rules.refuse_bad_keys(self._name, key, found)
         same = " AND ".join(map(self._equal_in_both, key))
         return f'EXISTS (SELECT 1 FROM {self._new_rows} "$new" WHERE {same})'
 
@@ -132,11 +119,7 @@ class _Rewrite:
             f"SELECT (SELECT count(*) FROM {self._new.name.sql}), count(*) "
             f"FROM {self._new_rows} {self._alias} WHERE {condition}"
         )
-        if matches < rows:
-            raise SqlError(
-                f"{self._name}: {rows - matches:,} of the query's {rows:,} rows lie outside "
-                f"`where: {shown}`; filter the query by the same condition."
-            )
+        into_rules.refuse_rows_outside(self._name, shown, rows, matches)
         return condition
 
     def remove_rows(self, replaced: str) -> tuple[list[DataFile], list[DataFile]]:

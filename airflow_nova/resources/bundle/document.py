@@ -81,7 +81,8 @@ def _refuse_deep_nesting(text: str) -> None:
     for event in yaml.parse(text, yaml.CSafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise DocumentError(f"values are nested more than {MAX_DEPTH} deep", event.start_mark.line + 1)
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise DocumentError(f"values are nested more than {MAX_DEPTH} deep", line)
 
 
 def _convert(node: yaml.Node, path: KeyPath, lines: dict[KeyPath, int]) -> Any:

@@ -7,8 +7,8 @@ from sqlglot import exp
 from airflow_nova.errors import SqlError
 from airflow_nova.governance.access import Access
 from airflow_nova.providers.objects.views import Views
-from airflow_nova.providers.statements import kinds, read_statement, table_name, tables_in
 from airflow_nova.resources.names import TableName, quote_identifier
+from airflow_nova.resources.statements import kinds, read_statement, table_name, tables_in
 
 _MAX_DEPTH = 32
 _MAX_CHARACTERS = 1_000_000

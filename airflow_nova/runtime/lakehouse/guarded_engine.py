@@ -9,11 +9,10 @@ from airflow_nova.errors import ForbiddenError, NotFoundError, SqlError
 from airflow_nova.governance.access import Access, Identity
 from airflow_nova.providers.engine import Answer, Engine, Written
 from airflow_nova.providers.iceberg import Lake
-from airflow_nova.providers.objects.views import Views
-from airflow_nova.providers.statements import kinds, read_condition, read_query, read_statement
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.lineage import Step
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, read_condition, read_query, read_statement
 from airflow_nova.runtime.lakehouse.expansion import Expansion
 from airflow_nova.runtime.lakehouse.view_statements import ViewStatements
 from airflow_nova.runtime.lineage import Recorder
@@ -59,7 +58,7 @@ class GuardedEngine:
         self._lake = lake
         self._settings = settings
         self._identity = identity
-        self._views = Views(settings)
+        self._views = lake.views
         self._recorder = recorder
 
     @contextmanager
@@ -93,8 +92,7 @@ class GuardedEngine:
         name = TableName.parse(into.table)
         with self._access() as access:
             access.require("write", name.catalog)
-            # Replacing a whole table may change its columns, which is as much as creating it.
-            if (into.write == "replace" and into.where is None) or self._lake.find_table(name) is None:
+            if into.replaces_table or self._lake.find_table(name) is None:
                 access.require("create", name.catalog)
             ViewStatements(access, self._views, self._lake, self._engine).refuse_view(name)
             expansion = Expansion(access, self._views)

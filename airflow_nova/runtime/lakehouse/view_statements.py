@@ -6,10 +6,10 @@ from airflow_nova.errors import SqlError
 from airflow_nova.governance.access import Access
 from airflow_nova.providers.engine import Answer, Column, Engine, no_rows, text_rows
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.listings import listing
 from airflow_nova.providers.objects.views import View, Views, can_be_stored
-from airflow_nova.providers.statements import kinds, read_statement
-from airflow_nova.providers.statements.like import listing
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, read_statement
 from airflow_nova.runtime.lakehouse.expansion import Expansion
 
 

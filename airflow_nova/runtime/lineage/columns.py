@@ -12,8 +12,8 @@ from sqlglot.optimizer import build_scope
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
-from airflow_nova.providers.statements import kinds, table_name, tables_in
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, table_name, tables_in
 
 Origins = set[tuple[TableName, str]]
 _MOST_NODES = 20_000

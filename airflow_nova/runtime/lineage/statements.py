@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sqlglot import exp
 
-from airflow_nova.providers.statements import kinds, read_query, read_statement
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.lineage import ColumnMove, Dataset, Input, Move, Read, Step, Write
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds, read_query, read_statement
 
 if TYPE_CHECKING:
     from airflow_nova.providers.iceberg import Lake

@@ -9,8 +9,6 @@ from sqlglot.dialects.trino import Trino
 from sqlglot.parsers.trino import TrinoParser
 from sqlglot.tokens import Token, TokenType
 
-from airflow_nova.providers.dialect.types import decimal_of
-
 _OPERATORS = {"||", ">=", "<=", "<>", "!=", "->", "=>"}
 _TYPE_NAMES = {
     *(
@@ -73,6 +71,12 @@ def _is_trinos(word: str, token: TokenType) -> bool:
     )
 
 
+def precision_and_scale(number: Decimal) -> tuple[int, int]:
+    _, digits, exponent = number.as_tuple()
+    scale = max(0, -int(exponent))
+    return max(len(digits), scale), scale
+
+
 class StrictTokenizer(Trino.Tokenizer):
     KEYWORDS: ClassVar = {
         word: token for word, token in Trino.Tokenizer.KEYWORDS.items() if _is_trinos(word, token)
@@ -108,7 +112,9 @@ class StrictParser(TrinoParser):
 
     def _parse_decimal_literal(self, text: exp.Literal) -> exp.Expr:
         try:
-            return exp.cast(text, str(decimal_of(Decimal(text.name))), dialect="trino")
+            return exp.cast(
+                text, "decimal({},{})".format(*precision_and_scale(Decimal(text.name))), dialect="trino"
+            )
         except (InvalidOperation, TypeError):
             self.raise_error(f"'{text.name}' is not a valid DECIMAL literal", self._prev)
             raise

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.statements import kinds
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds
 from airflow_nova.settings import DEFAULT_CATALOG
 
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.dialect import parse
-from airflow_nova.providers.statements import definitions, kinds
-from airflow_nova.providers.statements.names import table_name
-from airflow_nova.providers.statements.row_changes import allow_clauses, check_row_change, clauses
-from airflow_nova.providers.statements.words import Words
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import definitions, kinds
+from airflow_nova.resources.statements.names import table_name
+from airflow_nova.resources.statements.parser import parse
+from airflow_nova.resources.statements.row_changes import allow_clauses, check_row_change, clauses
+from airflow_nova.resources.statements.words import Words
 from airflow_nova.settings import DEFAULT_CATALOG
 
 _QUERY_STARTS = ("SELECT", "WITH", "VALUES", "TABLE", "(")

@@ -9,9 +9,9 @@ from typing import Literal, TypeVar
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.statements import kinds
-from airflow_nova.providers.statements.words import Words
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.statements import kinds
+from airflow_nova.resources.statements.words import Words
 
 T = TypeVar("T")
 Kind = Literal["schema", "table", "view"]

@@ -9,7 +9,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokens import Token, TokenType
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.dialect.grammar import StrictParser, StrictTokenizer
+from airflow_nova.resources.statements.grammar import StrictParser, StrictTokenizer
 
 MAX_CHARACTERS = 1_000_000
 MAX_NESTING = 100
