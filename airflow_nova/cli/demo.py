@@ -49,7 +49,7 @@ def run_demo(settings: Settings) -> None:
     if state != "success":
         raise NovaError(f"the DAG run ended as {state}; its logs are under {settings.airflow_home / 'logs'}")
     with open_engine(settings).execute(_RESULT) as answer:
-        rows = [row for batch in answer.batches for row in json_rows(batch)]
+        rows = [row for batch in answer.batches for row in json_rows(batch, answer.columns)]
     print(f'\nnova sql "{_RESULT}"\n')
     print(*table_lines([column.name for column in answer.columns], rows), sep="\n")
     print("\nThe DAG run succeeded. `nova up` shows it in Airflow; `nova bundle init DIR` starts your own.")

@@ -35,7 +35,7 @@ def _run_rule(result: CheckResult, query: Callable[[], str], context: TaskContex
         with context.engine.execute(query()) as answer:
             for batch in answer.batches:
                 failing_rows += batch.num_rows
-                sample += json_rows(batch.slice(0, SAMPLE_ROWS - len(sample)))
+                sample += json_rows(batch.slice(0, SAMPLE_ROWS - len(sample)), answer.columns)
     except SqlError as error:
         return result.model_copy(update={"error": str(error)})
     columns = [column.name for column in answer.columns]

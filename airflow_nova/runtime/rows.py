@@ -23,10 +23,9 @@ _FIELD_NAME = re.compile(r'(?:(?:"[^"]*")+|\w+) (?!day to|year to|with time)', r
 _MOST_PLAIN_SCALE = 6
 
 
-def json_rows(batch: pa.RecordBatch, columns: Sequence[Column] = ()) -> list[list[Any]]:
+def json_rows(batch: pa.RecordBatch, columns: Sequence[Column]) -> list[list[Any]]:
     """`columns` adds what Arrow's types do not say, such as a timestamp's precision."""
-    kinds = [column.type for column in columns]
-    values = [_values(array, kind) for array, kind in zip_longest(batch.columns, kinds, fillvalue="")]
+    values = [_values(array, column.type) for array, column in zip(batch.columns, columns, strict=True)]
     return list(map(list, zip(*values, strict=True)))
 
 

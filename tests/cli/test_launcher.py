@@ -1,10 +1,13 @@
 import signal
+import sqlite3
+from contextlib import closing
 
 import httpx
 import psutil
 
 from airflow_nova import Client
 from tests.support.nova import running_server, wait_for
+from tests.support.servers import free_port
 
 
 def test_the_life_of_a_home(home):
@@ -30,3 +33,8 @@ def test_the_life_of_a_home(home):
     with running_server(home.path) as server:
         server.process.kill()
         wait_for(lambda: not home.processes())
+
+    with closing(sqlite3.connect(home.path / "store.db")) as store, store:
+        store.execute("UPDATE alembic_version SET version_num = '9999'")
+    assert "a newer release of Nova" in home.nova("up", "--port", free_port(), code=1).stderr
+    assert home.processes() == []

@@ -54,11 +54,22 @@ class LocalAirflow:
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
         with httpx.Client(base_url=self.url, trust_env=False) as client:
-            while not _is_healthy(client):
+            while not self._is_healthy(client):
                 self.check()
                 if time.monotonic() > deadline:
                     raise failure("Airflow did not become ready", log_path(self._settings, "api-server"))
                 time.sleep(0.1)
+
+    def _is_healthy(self, client: httpx.Client) -> bool:
+        try:
+            response = client.get("/api/v2/monitor/health")
+        except httpx.HTTPError:
+            return False
+        # The server stays up when a plugin fails to start, and answers everything with this.
+        if response.status_code == httpx.codes.INTERNAL_SERVER_ERROR:
+            raise failure("Airflow's api-server cannot serve", log_path(self._settings, "api-server"))
+        parts = ("metadatabase", "scheduler", "dag_processor")
+        return response.is_success and all(response.json()[part]["status"] == "healthy" for part in parts)
 
     def check(self) -> None:
         for name, process in self._components.items():
@@ -124,11 +135,3 @@ def _free_port(port: int) -> int:
         raise ConfigError(
             f"cannot listen on port {port}: {error.strerror}; choose another with --port"
         ) from None
-
-
-def _is_healthy(client: httpx.Client) -> bool:
-    try:
-        health = client.get("/api/v2/monitor/health").raise_for_status().json()
-    except httpx.HTTPError:
-        return False
-    return all(health[part]["status"] == "healthy" for part in ("metadatabase", "scheduler", "dag_processor"))
