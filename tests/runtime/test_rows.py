@@ -81,7 +81,9 @@ def test_values_are_spelt_as_trino_spells_them(trino):
 @given(st.lists(st.none() | st.lists(st.none() | st.dates(), max_size=3), max_size=5), st.integers(0, 2))
 def test_nested_values_stay_in_their_rows(lists, skipped):
     batch = pa.record_batch([pa.array(lists, pa.list_(pa.date32()))], ["c"]).slice(min(skipped, len(lists)))
-    assert json_rows(batch) == [[days and [day and str(day) for day in days]] for days in lists[skipped:]]
+    assert json_rows(batch, [Column("days", "array(date)")]) == [
+        [days and [day and str(day) for day in days]] for days in lists[skipped:]
+    ]
 
 
 def test_csv_cells():

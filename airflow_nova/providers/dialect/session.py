@@ -18,7 +18,7 @@ _WORDINGS = {
     r"TRY can not be used|inside the TRY expression": refusal(
         "TRY around a subquery, a window or a random value"
     ),
-    r"Out of Memory Error": "The statement needs more memory than it may use; read less, or use a larger warehouse.",
+    r"Out of Memory Error": "The statement ran out of memory; read less, or use a larger warehouse.",
     r"Max expression depth": "The statement is too complex; split it up.",
 }
 
