@@ -241,3 +241,26 @@ def test_random_changes_follow_a_model(settings, sql, seed, layouts):
             statement, model, count = random_step(rng, model)
             assert sql(statement) == [(count,)], statement
             assert rows_of(settings) == Counter(model), statement
+
+
+def test_a_row_that_holds_null_never_decides_a_delete_through_in(sql):
+    sql("CREATE TABLE s.a AS SELECT * FROM (VALUES (1, 'a'), (2, NULL), (3, 'c')) AS t (k, v)")
+    delete = "DELETE FROM s.a WHERE k IN (SELECT k FROM s.a WHERE (k, v) IN (SELECT k, v FROM s.a WHERE {}))"
+    with pytest.raises(SqlError, match="use EXISTS"):
+        sql(delete.format("k < 3"))
+    sql(delete.format("k <> 2"))
+    assert sql("SELECT k FROM s.a") == [(2,)]
+
+
+def test_a_second_match_that_no_when_takes_is_no_duplicate(sql):
+    sql("CREATE TABLE s.m AS SELECT 1 AS id, 1 AS version")
+    sql(
+        "MERGE INTO s.m t USING (VALUES (1, 0), (1, 2)) n (id, version) ON t.id = n.id "
+        "WHEN MATCHED AND n.version > t.version THEN UPDATE SET version = n.version"
+    )
+    assert sql("SELECT version FROM s.m") == [(2,)]
+
+
+def test_a_partition_past_the_year_9999_is_refused(sql):
+    with pytest.raises(SqlError, match="years 1 to 9999"):
+        sql("CREATE TABLE s.k WITH (partitioning = ARRAY['day(t)']) AS SELECT from_unixtime(1700000000123) t")

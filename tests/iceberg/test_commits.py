@@ -204,7 +204,7 @@ def test_a_compaction_drops_the_delete_files_once_none_applies(lake, settings):
 
 
 def test_a_load_does_not_take_the_name_of_a_view(lake, settings):
-    Views(settings).save(NAME, View(sql="SELECT 1 AS id"))
+    Views(settings).save(NAME, View(sql="SELECT 1 AS id", columns=["id"]))
     with pytest.raises(ConfigError, match="is a view"):
         put(lake, rows(1))
     assert lake.find_table(NAME) is None

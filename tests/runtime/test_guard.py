@@ -39,7 +39,9 @@ def guard(tmp_path_factory):
     write_catalogs(
         settings, [Catalog(name="warehouse", owner="us"), Catalog(name="secret", owner="others"), *granted]
     )
-    Views(settings).save(TableName("warehouse", "s", "leak"), View(sql="SELECT * FROM secret.s.t"))
+    Views(settings).save(
+        TableName("warehouse", "s", "leak"), View(sql="SELECT * FROM secret.s.t", columns=["a"])
+    )
     return GuardedEngine(Recorder(), Lake(settings), settings, Identity("ada", frozenset(["us"])))
 
 

@@ -18,11 +18,27 @@ def test_views_nest_and_follow_their_tables():
     assert sorted(sql("SELECT n FROM s.copy")["n"]) == [20, 40, 200]
 
 
+@pytest.mark.parametrize(
+    "query", ["TABLE s.v", "SELECT s.v.n FROM s.v", "SELECT warehouse.s.v.* FROM -- table\ns.v"]
+)
+def test_a_view_is_named_as_a_table_is(query):
+    assert sorted(sql(query)["n"]) == [10, 20]
+
+
+def test_a_view_keeps_its_columns():
+    sql("CREATE VIEW s.everything AS SELECT * FROM s.t")
+    sql("ALTER TABLE s.t ADD COLUMN salary int")
+    assert sql("SELECT * FROM s.everything").columns == ["id", "name"]
+    sql("ALTER TABLE s.t DROP COLUMN name")
+    with pytest.raises(SqlError, match="name"):
+        sql("SELECT * FROM s.everything")
+
+
 def test_views_are_listed_described_renamed_and_dropped():
     assert list(sql("SHOW TABLES FROM s")["Table"]) == ["t", "v"]
     assert sql("DESCRIBE s.v").rows() == [("n", "integer", "", "")]
     definition = sql("SHOW CREATE VIEW s.v").item()
-    sql("ALTER VIEW s.v RENAME TO s.u")
+    sql("ALTER VIEW s.v RENAME TO u")
     sql(definition)
     assert sql("SHOW CREATE VIEW s.v").item() == definition
     sql("DROP VIEW s.u")

@@ -38,12 +38,15 @@ def _without_inner_nulls(value: Value) -> str:
         return value.sql
     if any(part.parts for part in kind.parts):
         raise RefusedError(f"ordering values of the type {kind}")
+    return fill(refusing("$0", holds_null(kind), "ordering arrays or rows that hold NULL"), value)
+
+
+def holds_null(kind: Type) -> str:
+    """A template: whether the array or row `$0` has a NULL directly inside it."""
     if kind.name == "array":
-        has_null = "list_count($0) < len($0)"
-    else:
-        fields = " OR ".join(f"struct_extract_at($0, {i + 1}) IS NULL" for i in range(len(kind.parts)))
-        has_null = f"$0 IS NOT NULL AND ({fields})"
-    return fill(refusing("$0", has_null, "ordering arrays or rows that hold NULL"), value)
+        return "list_count($0) < len($0)"
+    fields = " OR ".join(f"struct_extract_at($0, {i + 1}) IS NULL" for i in range(len(kind.parts)))
+    return f"$0 IS NOT NULL AND ({fields})"
 
 
 def _may_be_nan(value: Value) -> bool:

@@ -4,12 +4,12 @@ from sqlglot import exp
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect.casts import unify
-from airflow_nova.providers.dialect.comparisons import group_key, require_order
+from airflow_nova.providers.dialect.comparisons import group_key, holds_null, require_order
 from airflow_nova.providers.dialect.refusals import RefusedError
 from airflow_nova.providers.dialect.scope import Scope
 from airflow_nova.providers.dialect.special_forms import make_row
 from airflow_nova.providers.dialect.types import BOOLEAN, FLOATS
-from airflow_nova.providers.dialect.values import Value, fill
+from airflow_nova.providers.dialect.values import Value, fill, refusing
 
 
 def _as_column(node: exp.Expr, scope: Scope) -> tuple[Value, str]:
@@ -29,10 +29,15 @@ def _against(value: Value, node: exp.Expr, scope: Scope) -> tuple[Value, Value, 
 
 def is_in(value: Value, node: exp.Expr, scope: Scope) -> Value:
     value, candidate, source = _against(value, node, scope)
-    left, right = value.sql, candidate.sql
-    if value.type.parts:  # Here Trino takes inner NULLs as equal, which DuckDB does only inside a list.
-        left, right = (fill("CASE WHEN $0 IS NOT NULL THEN [$0] END", side) for side in (value, candidate))
-    return Value(f"({left} IN (SELECT {right} FROM {source}))", BOOLEAN)
+    if not value.type.parts:
+        return Value(f"({value.sql} IN (SELECT {candidate.sql} FROM {source}))", BOOLEAN)
+    if any(part.parts for part in value.type.parts):
+        raise RefusedError(f"IN with a subquery on the type {value.type}")
+    # Inside a list, DuckDB takes inner NULLs as equal. Whether Trino does depends on its plan.
+    left, right = (fill("CASE WHEN $0 IS NOT NULL THEN [$0] END", side) for side in (value, candidate))
+    found = Value(f"({left} IN (SELECT {right} FROM {source}))", BOOLEAN)
+    what = "IN with a subquery, where a row or array that holds NULL finds its like (use EXISTS)"
+    return Value(f"({fill(refusing('$1', f'{holds_null(value.type)} AND $1', what), value, found)})", BOOLEAN)
 
 
 def scalar(node: exp.Subquery, scope: Scope) -> Value:

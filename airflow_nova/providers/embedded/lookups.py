@@ -21,6 +21,11 @@ def require_schema(lake: Lake, name: TableName) -> None:
 def require_table(lake: Lake, name: TableName) -> Table:
     if table := lake.find_table(name):
         return table
+    if name.schema == "information_schema" or "$" in name.table:
+        raise SqlError(
+            f"Table {name} does not exist on the embedded engine; "
+            "it describes tables through SHOW, DESCRIBE and queries of $snapshots, $history and $files."
+        )
     if not lake.has_schema(name.catalog, name.schema):
         raise SqlError(f"Table {name} does not exist, nor does schema {name.catalog}.{name.schema}.")
     close = difflib.get_close_matches(name.table, table_names(lake, name), n=1)

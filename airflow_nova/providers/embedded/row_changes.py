@@ -43,8 +43,10 @@ def change_rows(execution: Execution, statement: ChangeRows, write_id: str | Non
         changes = plan_changes(plan, statement)
         with execution.session(plan, for_write=True) as session:
             session.run(f"CREATE TEMP TABLE changes(row_id, new) AS {changes}")
+            # As in Trino, one match that acts may have one beside it that no WHEN takes.
             if isinstance(statement.node, exp.Merge) and session.run(
-                "SELECT 1 FROM changes WHERE row_id IS NOT NULL GROUP BY row_id HAVING count(*) > 1 LIMIT 1"
+                "SELECT 1 FROM changes WHERE row_id IS NOT NULL "
+                "GROUP BY row_id, new IS NULL HAVING count(*) > 1 LIMIT 1"
             ):
                 raise SqlError(
                     f"One MERGE target table row matched more than one source row, so {name} was not "

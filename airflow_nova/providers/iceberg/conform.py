@@ -47,7 +47,13 @@ def _convert(values: pa.Array | None, target: pa.DataType, length: int) -> pa.Ar
     if pa.types.is_integer(values.type) and pa.types.is_decimal(target):
         # Arrow judges an integer by its type's width, but a decimal by its value.
         values = values.cast(pa.decimal128(20, 0))
-    return values.cast(target)
+    try:
+        return values.cast(target)
+    except pa.ArrowInvalid as error:
+        raise pa.ArrowInvalid(
+            f"the table holds {target} and the rows have {values.type} ({error}); "
+            "cast the column to the table's type, or replace the whole table"
+        ) from None
 
 
 def _convert_struct(values: pa.StructArray, target: pa.StructType) -> pa.Array:

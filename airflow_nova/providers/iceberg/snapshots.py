@@ -33,6 +33,7 @@ from pyiceberg.table.snapshots import (
     update_snapshot_summaries,
 )
 
+from airflow_nova.errors import DataError
 from airflow_nova.providers.iceberg.manifests import live_entries
 
 REPLACED_ALL = "nova.replaced-all"
@@ -108,7 +109,12 @@ class SnapshotBuilder:
         with self._manifest_writer(spec.spec_id) as writer:
             for file in files:
                 writer.add(ManifestEntry.from_args(status=ManifestEntryStatus.ADDED, data_file=file))
-                self._counts.add_file(file, schema, spec)
+                try:
+                    self._counts.add_file(file, schema, spec)
+                except OverflowError:
+                    raise DataError(
+                        "a row would fall in a partition outside the years 1 to 9999; correct its date"
+                    ) from None
         return [writer.to_manifest_file()]
 
     def _inherited(self, manifests: list[ManifestFile], change: Change) -> list[ManifestFile]:

@@ -4,7 +4,7 @@ from urllib.parse import quote, unquote
 
 from airflow_nova.providers.objects.folder import FolderObjects
 from airflow_nova.resources.base import Model
-from airflow_nova.resources.names import TableName
+from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.settings import Settings
 
 _SUFFIX = ".json"
@@ -13,7 +13,13 @@ _LONGEST_FILE_NAME = 255
 
 class View(Model):
     sql: str
+    columns: list[str]
+    """As they were when it was created, so that a `*` never shows a column that was added since."""
     comment: str | None = None
+
+    @property
+    def query(self) -> str:
+        return f"SELECT {', '.join(map(quote_identifier, self.columns))} FROM (\n{self.sql}\n) AS v"
 
 
 class Views:

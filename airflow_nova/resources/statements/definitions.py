@@ -70,7 +70,7 @@ def read_alter(words: Words) -> kinds.Statement:
     if_exists = kind == "table" and words.take("IF", "EXISTS")
     name = words.schema() if kind == "schema" else words.table()
     if words.take("RENAME", "TO"):
-        to = name._replace(schema=words.identifier()) if kind == "schema" else words.table()
+        to = name._replace(schema=words.identifier()) if kind == "schema" else words.table(beside=name)
         if to.catalog != name.catalog:
             raise SqlError(f"A {kind} cannot move to another catalog; write the new name in {name.catalog}.")
         return words.ending(kinds.Rename(name, kind, if_exists, to))

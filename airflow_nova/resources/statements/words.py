@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import NoReturn, TypeVar
 
 from sqlglot import exp
@@ -74,18 +75,18 @@ class Words:
             self.fail("a whole number")
         return sign * int(self._advance())
 
-    def dotted(self, form: str) -> list[str]:
-        """The parts of a name of this form, such as `catalog.schema`. The catalog may be left out."""
+    def dotted(self, form: str, defaults: Sequence[str] = (DEFAULT_CATALOG,)) -> list[str]:
+        """The parts of a name of this form, such as `catalog.schema`. `defaults` stand for its first ones."""
         parts = [self.identifier()]
         while self.take("."):
             parts.append(self.identifier())
         wanted = form.count(".") + 1
-        if not wanted - 1 <= len(parts) <= wanted:
+        if not wanted - len(defaults) <= len(parts) <= wanted:
             raise SqlError(f"{'.'.join(parts)} is not a full name; write {form}.")
-        return [DEFAULT_CATALOG, *parts][-wanted:]
+        return [*defaults[: wanted - len(parts)], *parts]
 
-    def table(self) -> TableName:
-        return TableName(*self.dotted("catalog.schema.table"))
+    def table(self, beside: TableName | None = None) -> TableName:
+        return TableName(*self.dotted("catalog.schema.table", beside[:2] if beside else [DEFAULT_CATALOG]))
 
     def schema(self) -> TableName:
         catalog, schema = self.dotted("catalog.schema")

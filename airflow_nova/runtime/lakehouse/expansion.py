@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
@@ -10,6 +13,9 @@ from airflow_nova.providers.objects.views import Views
 from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.resources.statements import kinds, read_statement, table_name, tables_in
 
+_Span = tuple[int, int]
+# On the name's own line: a word that ends the line before could be a comment's.
+_TABLE_KEYWORD = re.compile(r"\bTABLE[ \t]+\Z", re.IGNORECASE)
 _MAX_DEPTH = 32
 _MAX_CHARACTERS = 1_000_000
 
@@ -26,16 +32,15 @@ class Expansion:
 
     def expand(self, sql: str, statement: kinds.Statement, within: tuple[TableName, ...] = ()) -> str:
         """The text is spliced and not generated again, so Trino gets the rest exactly as it was written."""
-        replacements = []
+        replacements: dict[_Span, str] = {}
         for node in tables_in(statement):
             name = table_name(node)
             self._access.require("select", name.catalog)
             if query := self._query_of(name, within):
-                alias = "" if node.alias else " " + quote_identifier(name.table)
-                replacements.append((_span(node, name), f"(\n{query}\n){alias}"))
+                replacements |= _replacements(sql, node, name, query)
             else:
                 self.tables.add(name)
-        for (start, end), text in sorted(replacements, reverse=True):
+        for (start, end), text in sorted(replacements.items(), reverse=True):
             sql = sql[:start] + text + sql[end:]
             if len(sql) > _MAX_CHARACTERS:
                 raise SqlError(
@@ -49,11 +54,28 @@ class Expansion:
         if name not in self._expanded and (view := self._views.find(name)):
             if len(within) >= _MAX_DEPTH:
                 raise SqlError(f"Views are nested more than {_MAX_DEPTH} deep at {name}.")
-            self._expanded[name] = self.expand(view.sql, read_statement(view.sql), (*within, name))
+            self._expanded[name] = self.expand(view.query, read_statement(view.query), (*within, name))
         return self._expanded.get(name)
 
 
-def _span(node: exp.Table, name: TableName) -> tuple[int, int]:
+def _replacements(sql: str, node: exp.Table, name: TableName, query: str) -> dict[_Span, str]:
     if node.args.get("version"):
         raise SqlError(f"{name} is a view, and only tables have earlier versions.")
-    return node.parts[0].meta["start"], node.parts[-1].meta["end"] + 1
+    start, end = _span(node.parts)
+    if node.alias:
+        return {(start, end): f"(\n{query}\n)"}
+    alias = quote_identifier(name.table)
+    text = f"(\n{query}\n) {alias}"
+    if keyword := _TABLE_KEYWORD.search(sql, 0, start):
+        return {(keyword.start(), end): f"SELECT * FROM {text}"}
+    # A subquery has no schema, so `schema.view.column` becomes `view.column`.
+    qualifiers = {
+        _span(column.parts[:-1]): alias
+        for column in node.root().find_all(exp.Column)
+        if (column.catalog or name.catalog, column.db, column.table) == name
+    }
+    return {(start, end): text} | qualifiers
+
+
+def _span(parts: Sequence[exp.Expr]) -> _Span:
+    return parts[0].meta["start"], parts[-1].meta["end"] + 1

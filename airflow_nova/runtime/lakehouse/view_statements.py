@@ -50,7 +50,9 @@ class ViewStatements:
                 comment = " COMMENT '{}'".format(view.comment.replace("'", "''")) if view.comment else ""
                 return text_rows(["Create View"], [[f"CREATE VIEW {name.sql}{comment} AS\n{view.sql}"]])
             case kinds.Describe(name=name) if view_found := self._views.find(name):
-                rows = [[column.name, column.type, "", ""] for column in self._columns(name, view_found.sql)]
+                rows = [
+                    [column.name, column.type, "", ""] for column in self._columns(name, view_found.query)
+                ]
                 return text_rows(["Column", "Type", "Extra", "Comment"], rows)
             case kinds.Drop(kind="schema") | kinds.Rename(kind="schema"):
                 self._clear_schema(statement)
@@ -74,7 +76,11 @@ class ViewStatements:
             name.startswith("_col") and name[4:].isdigit() for name in names
         ):
             raise SqlError(f"Each column of the view {statement.name} needs a name of its own; add aliases.")
-        self._save(statement.name, View(sql=statement.sql, comment=statement.comment), statement.or_replace)
+        self._save(
+            statement.name,
+            View(sql=statement.sql, columns=names, comment=statement.comment),
+            statement.or_replace,
+        )
         return no_rows()
 
     def _save(self, name: TableName, view: View, may_replace: bool) -> None:
