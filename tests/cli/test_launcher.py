@@ -6,11 +6,12 @@ import httpx
 import psutil
 
 from airflow_nova import Client
+from tests.support.bundles import notebook, write_bundle
 from tests.support.nova import running_server, wait_for
 from tests.support.servers import free_port
 
 
-def test_the_life_of_a_home(home):
+def test_the_life_of_a_home(home, tmp_path):
     """One test, as each start of Airflow is slow."""
     output = home.nova("demo").stdout
     assert "The DAG run succeeded" in output
@@ -26,11 +27,18 @@ def test_the_life_of_a_home(home):
         sockets = (socket for process in home.processes() for socket in process.net_connections())
         assert {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
         assert "already running" in home.nova("up", code=2).stderr
+        started = tmp_path / "started"
+        contents = {"n.ipynb": notebook(f"import time; open({str(started)!r}, 'w'); time.sleep(600)")}
+        slow = {"name": "slow", "notebook": {"file": "n.ipynb"}, "options": {"retries": 0}}
+        server.deploy(write_bundle(tmp_path / "bundle", [slow], contents))
+        interrupted = server.trigger("slow")
+        wait_for(started.exists)
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait() == 0
         assert home.processes() == []
 
     with running_server(home.path) as server:
+        assert server.finished("slow", interrupted) == "failed"
         server.process.kill()
         wait_for(lambda: not home.processes())
 

@@ -44,9 +44,13 @@ _DEFAULTS = {
         # A changed file is read at once whatever this says.
         "min_file_process_interval": "3600",
     },
-    # The DAG processor reports each look for a new release, every second.
-    "logging": {"namespace_levels": "airflow.dag_processing.manager=WARNING"},
-    "scheduler": {"scheduler_idle_sleep_time": "0.25"},
+    # The DAG processor reports each look for a new release, and pyiceberg each table that it opens.
+    "logging": {"namespace_levels": "airflow.dag_processing.manager=WARNING pyiceberg=WARNING"},
+    "scheduler": {
+        "scheduler_idle_sleep_time": "0.25",
+        # How long a task that died with the machine still counts as running.
+        "task_instance_heartbeat_timeout": "150",
+    },
     # A stopped task learns of it from a heartbeat. The failures allowed add up to two minutes.
     "workers": {"min_heartbeat_interval": "1", "max_failed_heartbeats": "120"},
 }

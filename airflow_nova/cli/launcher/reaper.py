@@ -44,4 +44,7 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 if __name__ == "__main__":
-    reap({int(line) for line in sys.stdin})
+    started = [int(line) for line in sys.stdin]
+    # The API server comes first and goes last, so that a stopped task can still report its end.
+    reap(set(started[1:]))
+    reap(set(started[:1]))
