@@ -14,6 +14,7 @@ from airflow_nova.errors import ConfigError
 DEFAULT_CATALOG = "warehouse"
 FIRST_GROUP = "data"
 SECTION = "nova"
+ENVIRONMENT_PREFIX = "AIRFLOW__NOVA__"
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,11 @@ class Settings:
             except InterpolationError as error:
                 # Its message quotes the value, which may be a secret.
                 raise ConfigError(f"[{SECTION}] {error.option} has a %; write it as %%") from None
-        prefix = f"AIRFLOW__{SECTION.upper()}__"
-        overrides = {k.removeprefix(prefix).lower(): v for k, v in os.environ.items() if k.startswith(prefix)}
+        overrides = {
+            k.removeprefix(ENVIRONMENT_PREFIX).lower(): v
+            for k, v in os.environ.items()
+            if k.startswith(ENVIRONMENT_PREFIX)
+        }
         return cls(home, **{key: _parse(key, str(text)) for key, text in {**section, **overrides}.items()})
 
     @property

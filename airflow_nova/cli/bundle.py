@@ -11,6 +11,7 @@ import typer
 
 from airflow_nova.cli.options import HERE, BundleFolder, Params, RunDate, TargetName, local_user, parse_pairs
 from airflow_nova.cli.output import complain, print_json_line
+from airflow_nova.errors import ConfigError
 
 app = typer.Typer(help="Create, check and deploy bundles.", no_args_is_help=True)
 Prune = Annotated[bool, typer.Option("--prune", help="Delete the pipelines that the bundle no longer has.")]
@@ -103,6 +104,10 @@ def run(
 
     deployer = Deployer(folder, target)
     name = deployer.resolved.deployed_name(pipeline)
+    if name not in (state.name for state in deployer.summary()):
+        raise ConfigError(
+            f"{name} is not deployed on the target {deployer.resolved.name}; deploy it, or choose with -t"
+        )
     start_run(deployer.client, name, date and date.date(), parse_pairs(param, "--param"), wait)
 
 

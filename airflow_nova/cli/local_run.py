@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
@@ -20,6 +19,7 @@ from airflow_nova.resources.connection import Connection, environment_variable, 
 from airflow_nova.resources.object_keys import run_key
 from airflow_nova.resources.order import OrderError, Upstream, in_order, infer_upstream
 from airflow_nova.resources.problems import closest
+from airflow_nova.resources.results import TaskResult
 from airflow_nova.resources.run import Run, due_on
 from airflow_nova.resources.task import Task
 from airflow_nova.runtime.context import TaskContext
@@ -62,17 +62,32 @@ def _run_in_order(upstream: Upstream, run: Callable[[str], bool], prefix: str = 
 
 
 class LocalRun:
-    def __init__(self, day: date | None, params: Mapping[str, str], only_task: str | None) -> None:
-        self._settings = Settings.load()
+    def __init__(
+        self, settings: Settings, day: date | None, params: Mapping[str, str], only_task: str | None
+    ) -> None:
+        self._settings = settings
         self._started = datetime.now(UTC)
         self._day = day
         self._params = params
         self._only_task = only_task
+        self.results: dict[str, TaskResult] = {}
+
+    def refuse_production_tables(self, bundle: str, pipelines: list[BundlePipeline]) -> None:
+        """A bundle may go on from its own deployed runs, but not write what another one owns."""
+        if not self._settings.store_path.exists():
+            return
+
+        from airflow_nova.control.pipelines import live_pipelines
+        from airflow_nova.control.production_tables import ProductionTables
+
+        with self._store[0].read() as session:
+            deployed = session.scalars(live_pipelines()).all()
+        others = (row for row in deployed if not (row.deployment and row.deployment["bundle"] == bundle))
+        writes = {table for pipeline in pipelines for table in pipeline.plan.use.writes}
+        ProductionTables(others, may_name=lambda _: True).refuse(writes)
 
     def run(self, pipelines: list[BundlePipeline]) -> bool:
         """Whether every task succeeded. A pipeline that reads another's tables runs after it."""
-        # Unwind on SIGTERM as on Ctrl-C, so that kernels, workers and unfinished files go too.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         by_name = {pipeline.header.name: pipeline for pipeline in pipelines}
         try:
             upstream = infer_upstream(
@@ -108,7 +123,8 @@ class LocalRun:
             result = run_task(
                 task, TaskContext(self._settings, run, port, pipeline.files, key, MACHINE_OWNER)
             )
-        print_task(f"{header.name}.{task.name}", result, time.monotonic() - started)
+        self.results[title := f"{header.name}.{task.name}"] = result
+        print_task(title, result, time.monotonic() - started)
         return result.error is None
 
     def _connection(self, group: str, name: str) -> Connection:

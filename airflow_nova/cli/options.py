@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import os
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -33,6 +34,11 @@ def parse_pairs(pairs: list[str] | None, option: str) -> dict[str, str]:
             # Not quoted: it may be a secret.
             raise ConfigError(f"{option} takes NAME=VALUE, and one of them has no `=`")
     return dict(pair.split("=", 1) for pair in pairs or ())
+
+
+def names_a_server() -> bool:
+    """With a token alone, the local server: the command must then have that token's rights and no more."""
+    return bool(os.environ.get("NOVA_URL") or os.environ.get("NOVA_TOKEN"))
 
 
 def local_user() -> str:

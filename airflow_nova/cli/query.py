@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from enum import StrEnum
 from itertools import islice
@@ -13,6 +12,7 @@ from typing import Annotated
 import typer
 
 from airflow_nova.cli import warehouses
+from airflow_nova.cli.options import names_a_server
 from airflow_nova.cli.output import FAILED, complain, table_lines
 from airflow_nova.cli.query_results import Result, held_result, local_result, whole_result
 from airflow_nova.errors import ConfigError
@@ -44,11 +44,11 @@ def sql(
         bool, typer.Option("--long", help="On a server: poll in short requests, and read up to 100,000 rows.")
     ] = False,
 ) -> None:
-    """Run one SQL statement: on the server at NOVA_URL, or else in this process on the lake in NOVA_HOME."""
+    """Run one SQL statement: on the server if NOVA_URL or NOVA_TOKEN is set, or else in this process."""
     statement = _statement(text, file)
     if max_rows is None and output is Format.TABLE:
         max_rows = _TABLE_ROWS
-    if not os.environ.get("NOVA_URL"):
+    if not names_a_server():
         opened = local_result(statement)
     else:
         opened = held_result(statement, max_rows) if long else whole_result(statement)

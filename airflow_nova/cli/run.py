@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import signal
 from typing import Annotated
 
 import typer
 
 from airflow_nova.cli.options import HERE, BundleFolder, Params, RunDate, TargetName, local_user, parse_pairs
 from airflow_nova.cli.output import FAILED
+from airflow_nova.settings import Settings
 
 
 def run(
@@ -26,5 +28,10 @@ def run(
     [resolved] = bundle.resolve([bundle.target_name(target)], local_user())
     params = parse_pairs(param, "--param")
     pipelines = choose_pipelines(resolved.pipelines, only, task, params)
-    if not LocalRun(date and date.date(), params, task).run(pipelines):
+    local = LocalRun(Settings.load(), date and date.date(), params, task)
+    if resolved.target.mode == "development":
+        local.refuse_production_tables(bundle.spec.bundle.name, pipelines)
+    # Unwind on SIGTERM as on Ctrl-C, so that kernels, workers and unfinished files go too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not local.run(pipelines):
         raise typer.Exit(FAILED)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from typing import Annotated
 
 import typer
 
+from airflow_nova.cli.options import names_a_server
 from airflow_nova.cli.output import printable
 from airflow_nova.client import Client
 from airflow_nova.errors import TaskError
@@ -21,7 +21,7 @@ def optimize(
     """Compact small files, expire snapshots older than seven days, and remove unused files."""
     from airflow_nova.resources.results import TaskResult
 
-    if os.environ.get("NOVA_URL"):
+    if names_a_server():
         # The server gives up after an hour.
         answer = Client(timeout=3700).call("tables_optimize", body={"tables": tables})
         result = TaskResult.model_validate(answer)

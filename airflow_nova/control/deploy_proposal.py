@@ -15,12 +15,11 @@ from airflow_nova.control.pipelines import (
     live_pipelines,
     require_managed_here,
 )
+from airflow_nova.control.production_tables import ProductionTables
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.resources.bundle.loader import development_prefix
 from airflow_nova.resources.deploy import Change, DeployOutcome, DeployRequest, DeployScope
-from airflow_nova.resources.names import TableName
-from airflow_nova.resources.order import may_be_same_table
 from airflow_nova.resources.pipeline import Pipeline
 from airflow_nova.resources.plan import Plan
 
@@ -49,7 +48,9 @@ class Proposal:
         self._pipelines = pipelines
         self._rows = {row.name: row for row in session.scalars(live_pipelines())}
         self._names = {pipeline.name for pipeline in request.pipelines}
-        self._production_tables = self._find_production_tables() if request.mode == "development" else []
+        self._production_tables = ProductionTables(
+            self._rows.values() if request.mode == "development" else (), caller.sees
+        )
         names: set[str] = set()
         for pipeline in request.pipelines:
             with self.about(pipeline.name):
@@ -76,13 +77,7 @@ class Proposal:
         row = self._rows.get(pipeline.name)
         self._check_ownership(pipeline, row)
         plan = self._pipelines.check(self._session, self._caller, pipeline, self._names)
-        for written in sorted(plan.use.writes):
-            for table, owner in self._production_tables:
-                if written.table and may_be_same_table(written, table):
-                    raise ConflictError(
-                        f"a development deploy may not write {written}, which {owner} writes; "
-                        "give this target its own schema, such as dev_${var.user}"
-                    )
+        self._production_tables.refuse(plan.use.writes)
         change = Change(name=pipeline.name, action="created") if row is None else self._update(row, pipeline)
         self.outcome.changes.append(change)
         if change.action != "unchanged":
@@ -123,18 +118,3 @@ class Proposal:
                 "it was edited since its last deploy; pass --accept-drift to overwrite the edit"
             )
         return modified
-
-    def _find_production_tables(self) -> list[tuple[TableName, str]]:
-        return [
-            (TableName(*table.split(".", 2)), self._describe(row))
-            for row in self._rows.values()
-            if not (row.deployment and row.deployment["developer"])
-            for table in row.writes
-        ]
-
-    def _describe(self, row: PipelineRow) -> str:
-        return (
-            f"the production pipeline {row.name}"
-            if self._caller.sees(row.owner_group)
-            else "a production pipeline"
-        )

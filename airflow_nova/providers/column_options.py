@@ -40,7 +40,7 @@ def choose_columns(
             raise ConfigError(f"{table}: `{key}` names the column {name!r}, but it has {', '.join(columns)}")
         return found
 
-    excluded = {column for name in options.exclude for column in find(name, "exclude")}
+    excluded = {column for name in options.exclude or () for column in find(name, "exclude")}
     declared = {c: arrow_type(kind) for name, kind in options.types.items() for c in find(name, "types")}
     chosen = {column: declared.get(column) for column in columns if column not in excluded}
     if not chosen:

@@ -41,7 +41,7 @@ ColumnType = Annotated[str, AfterValidator(_check_column_type)]
 class TableOptions(Model):
     """Columns may be named as the source spells them or in snake case."""
 
-    exclude: list[str] = Field(default=[])
+    exclude: list[str] | None = None
     """Columns to leave out. They are never read from a database."""
     where: str | None = None
     """A row filter in the source database's own SQL."""
@@ -96,4 +96,12 @@ class Ingest(Model):
     def _check_filters(self) -> Self:
         if self.source.files is not None and any(options.where for options in self.tables.values()):
             raise ValueError("`where` needs a database source; filter a file's rows in a SQL task")
+        general = self.tables.get(EVERY_TABLE, TableOptions())
+        for key, nothing in (("exclude", "[]"), ("where", '""')):
+            for name, options in self.tables.items():
+                # Else naming a table would silently load what was meant to stay behind.
+                if getattr(general, key) and getattr(options, key) is None:
+                    raise ValueError(
+                        f'{name} does not take the `{key}` of "*"; repeat it, or write `{key}: {nothing}`'
+                    )
         return self

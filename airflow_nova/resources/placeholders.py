@@ -1,7 +1,7 @@
 """Fills `${...}` in one pass, so that a value is never read as SQL or as another placeholder."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from airflow_nova.errors import ConfigError
 
@@ -19,21 +19,25 @@ _DOTTED_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*(?:\.[A-Za-z_][A-Za-z0-9_]*)*"
 
 
 class UnknownPlaceholderError(ConfigError):
-    def __init__(self, name: str, known: Mapping[str, str]) -> None:
-        if name == "run.start":
-            advice = "it is the previous fire time, so the pipeline needs a schedule"
-        elif name.startswith("params."):
-            advice = f"define {name.removeprefix('params.')} under params"
-        elif name.startswith("var."):
-            advice = f"declare {name.removeprefix('var.')} under variables in bundle.yaml and give it a value"
-        else:
-            advice = "use " + ", ".join(sorted(known))
-        super().__init__(f"unknown placeholder ${{{name}}}; {advice}")
+    def __init__(self, names: Iterable[str], known: Mapping[str, str]) -> None:
+        faults = (f"${{{name}}}; {_advice(name, known)}" for name in dict.fromkeys(names))
+        super().__init__("unknown placeholder " + ", and also ".join(faults))
+
+
+def _advice(name: str, known: Mapping[str, str]) -> str:
+    if name == "run.start":
+        return "it is the previous fire time, so the pipeline needs a schedule"
+    if name.startswith("params."):
+        return f"define {name.removeprefix('params.')} under params"
+    if name.startswith("var."):
+        return f"declare {name.removeprefix('var.')} under variables in bundle.yaml and give it a value"
+    return "use " + ", ".join(sorted(known))
 
 
 def fill_text(text: str, values: Mapping[str, str], prefix: str = "") -> str:
     """Fill the placeholders whose names start with `prefix`, and leave the others."""
-    return PLACEHOLDER.sub(lambda m: _value(m[1], values) if m[1].startswith(prefix) else m[0], text)
+    _require_known(text, values, prefix)
+    return PLACEHOLDER.sub(lambda m: values[m[1]] if m[1].startswith(prefix) else m[0], text)
 
 
 def fill_sql(sql: str, values: Mapping[str, str], prefix: str = "") -> str:
@@ -47,15 +51,17 @@ def fill_sql(sql: str, values: Mapping[str, str], prefix: str = "") -> str:
                 fill_text(token[0], _escaped_for(token[0], values), prefix) if "${" in token[0] else token[0]
             )
         name = token[3]
-        return _bare(name, _value(name, values)) if name.startswith(prefix) else token[0]
+        return _bare(name, values[name]) if name.startswith(prefix) else token[0]
 
+    _require_known(_SQL_TOKEN.sub(lambda token: " " if token["comment"] else token[0], sql), values, prefix)
     return _SQL_TOKEN.sub(fill, sql)
 
 
-def _value(name: str, values: Mapping[str, str]) -> str:
-    if name not in values:
-        raise UnknownPlaceholderError(name, values)
-    return values[name]
+def _require_known(text: str, values: Mapping[str, str], prefix: str) -> None:
+    if unknown := [
+        name for name in PLACEHOLDER.findall(text) if name.startswith(prefix) and name not in values
+    ]:
+        raise UnknownPlaceholderError(unknown, values)
 
 
 def _escaped_for(quoted: str, values: Mapping[str, str]) -> dict[str, str]:

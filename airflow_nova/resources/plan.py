@@ -59,7 +59,10 @@ def plan_tasks(
         plan.use.reads |= use.reads
         plan.use.writes |= use.writes
         plan.problems += [
-            Problem(("tasks", index, "dependsOn", n), f"no task is named {other}; {closest(other, names)}")
+            Problem(
+                ("tasks", index, "dependsOn", n),
+                f"no task is named {other}; {closest(other, [*names, *unreadable])}",
+            )
             for n, other in enumerate(task.depends_on)
             if other not in names and other not in unreadable
         ]

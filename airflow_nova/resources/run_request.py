@@ -77,7 +77,8 @@ def backfill_times(first: date, last: date, schedule: Schedule | None, now: date
     times = [fire for fire in islice(fires, MAX_BACKFILL_RUNS + 1) if fire <= now]
     if len(times) > MAX_BACKFILL_RUNS:
         raise ConfigError(
-            f"from {first} to {last} is more than {MAX_BACKFILL_RUNS} runs; backfill it in parts"
+            f"from {first} to {last} is more than {MAX_BACKFILL_RUNS} runs; "
+            + ("backfill it in parts" if first < last else "run the day once with `nova trigger --date`")
         )
     if not times:
         raise ConfigError(f"the schedule {schedule} was not due from {first} to {last}; widen the range")

@@ -83,6 +83,9 @@ ONE_FAULT = {
     "name: a\ntasks: [{name: t}]": "give exactly one of",
     "name: a\ntasks: [{name: t, ingest: {from: {files: ../*.csv}, to: {schema: s}}}]": "without `..`",
     "name: a\ntasks: [{name: t, ingest: {from: {files: '*.csv'}, to: {schema: s}}}]": "no file matches *.csv",
+    "name: a\ntasks: [{name: t, ingest: {from: {connection: c}, to: {schema: s}, tables: "
+    "{'*': {exclude: [zip]}, people: {}}}}]": "people does not take the `exclude`",
+    "name: a\nsql: SELECT '${params.n}', '${params.m}'": "n under params, and also ${params.m}",
     "name: a\nnotebook: {file: bundle.yaml}": "not an nbformat 4 notebook",
     f"name: {'a' * 39}\nsql: SELECT 1": "over 40 characters",
     "": "should hold keys with values",

@@ -135,3 +135,17 @@ def test_a_plan_shows_what_each_load_would_write(server, postgres, tmp_path):
             }
         ],
     }
+
+
+def test_a_local_development_run_keeps_off_another_bundles_tables(server, tmp_path):
+    name = unique("p")
+    pipelines = [select(name, into={"table": f"warehouse.{name}.t"})]
+    server.deploy(write_bundle(tmp_path / "own", pipelines))
+    server.nova("run", tmp_path / "own")
+    refusal = server.nova("run", write_bundle(tmp_path / "other", pipelines), code=2).stderr
+    assert f"which the production pipeline {name} writes" in refusal
+
+
+def test_a_token_alone_bounds_local_sql(server):
+    token = server.user(server.group(verb=None)).environment["NOVA_TOKEN"]
+    assert "access denied" in server.nova("sql", "SHOW SCHEMAS", code=1, NOVA_TOKEN=token).stderr
