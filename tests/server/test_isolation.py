@@ -290,7 +290,9 @@ def test_novas_own_api_keeps_the_groups_apart(admin, pair):
         if method == "GET" or "{namespace}" in path:
             body = {"sql": "SELECT 2"} if method == "PUT" else None
             response = send(outsider.http, method, path, query, other.values, json=body)
-            assert not other.shown_in(response), response.url
+            # Both groups have a grant on the default catalog, and so may browse its tables.
+            shared = {other.table} if path.startswith("/api/catalog/") else set()
+            assert set(other.shown_in(response)) <= shared, response.url
             if "{namespace}" in path:
                 assert response.status_code in (404, 422), (method, path)
 
@@ -328,6 +330,9 @@ def test_assets_neither_show_nor_start_the_other_groups_pipeline(server, admin, 
         assert follower.http.get("/api/v2/assets/" + spelling.format(success["id"])).status_code == 403
 
     outsider = server.user(writer.group)
+    # Airflow's role User may post asset events.
+    roles = {"roles": [{"name": "User"}, {"name": writer.group}]}
+    admin.patch(f"/auth/fab/v1/users/{outsider.name}?update_mask=roles", json=roles).raise_for_status()
     for found in (table, asset(follower.pipeline)):
         with pytest.raises(ApiError, match="403"):
             outsider.request("POST", "/api/v2/assets/events", json={"asset_id": found["id"]})

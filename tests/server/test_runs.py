@@ -15,6 +15,7 @@ from pyiceberg.exceptions import NoSuchTableError
 from starlette.responses import PlainTextResponse
 
 from airflow_nova import Client
+from airflow_nova.cli.launcher.reaper import is_alive
 from airflow_nova.client import ApiError
 from airflow_nova.errors import ForbiddenError, UnavailableError
 from airflow_nova.plugins.airflow_api import AirflowApi
@@ -309,7 +310,7 @@ def test_stopping_ends_the_queries_and_the_kernel_and_writes_nothing(server, nam
         assert call(server.client, "run_stop", names.slow, run_id=run_id)["state"] == "failed"
     assert follower.returncode == 0
     # Well before Airflow loses patience and kills them.
-    assert psutil.wait_procs([kernel, *workers.values()], timeout=30)[1] == []
+    wait_for(lambda: not any(map(is_alive, [kernel, *workers.values()])), seconds=30)
     with pytest.raises(NoSuchTableError):
         server.rows(f"{names.schema}.slow")
     assert not list((server.path / "lake").glob(f"**/{names.schema}*/slow*/**/*.parquet"))

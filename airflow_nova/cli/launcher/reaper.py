@@ -19,7 +19,7 @@ def reap(sessions: set[int]) -> None:
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + _GRACE_SECONDS
-    while family := {process for process in family | _family(sessions) if _is_alive(process)}:
+    while family := {process for process in family | _family(sessions) if is_alive(process)}:
         if time.monotonic() > deadline:
             for process in family:
                 with suppress(psutil.Error):
@@ -37,7 +37,7 @@ def _family(sessions: set[int]) -> set[psutil.Process]:
     return family
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
