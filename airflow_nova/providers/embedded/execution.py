@@ -14,32 +14,37 @@ from airflow_nova.providers.embedded.session import Session, cancelled
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.names import TableName
 
-_IDLE_SESSIONS = 4
+_MOST_INHERITED_PATHS = 5000
 
 
 class Sessions:
-    """Opening DuckDB costs more than a small query, so the last few sessions wait for the next."""
+    """Opening DuckDB costs more than a small query, so the last session waits for the next.
+
+    Its files cannot be added to, so its successor takes them over. They are all files that this engine's
+    one identity has read, and a statement still names only its own.
+    """
 
     def __init__(self, scratch_dir: Path, memory_limit: str | None) -> None:
         self._scratch_dir = scratch_dir
         self._memory_limit = memory_limit
         self._lock = threading.Lock()
-        self._idle: list[Session] = []
+        self._idle: Session | None = None
 
     def take(self, paths: frozenset[str], for_write: bool) -> Session:
         with self._lock:
-            for session in () if for_write else self._idle:
-                if session.paths == paths:
-                    self._idle.remove(session)
+            if self._idle and not for_write:
+                if paths <= self._idle.paths:
+                    session, self._idle = self._idle, None
                     return session
+                if len(self._idle.paths) <= _MOST_INHERITED_PATHS:
+                    paths |= self._idle.paths
         return Session(paths, self._scratch_dir, self._memory_limit, for_write=for_write)
 
     def keep(self, session: Session) -> None:
         with self._lock:
-            self._idle.append(session)
-            oldest = self._idle.pop(0) if len(self._idle) > _IDLE_SESSIONS else None
-        if oldest:
-            oldest.close()
+            replaced, self._idle = self._idle, session
+        if replaced:
+            replaced.close()
 
 
 class Execution:
