@@ -27,7 +27,7 @@ def in_postgres(database, table, row_hash):
 
 
 def in_iceberg(folder, table, row_hash):
-    newest = max(folder.glob(f"**/{table}/metadata/*.metadata.json"))
+    newest = max(folder.glob(f"**/{table}*/metadata/*.metadata.json"))
     rows = StaticTable.from_metadata(str(newest)).scan().to_arrow_batch_reader()
     with duckdb.connect() as engine:
         engine.execute("SET TimeZone = 'UTC'")

@@ -20,7 +20,7 @@ from tests.support.bundles import write_bundle
 from tests.support.nova import Home, running_server
 from tests.support.postgres import running_postgres
 from tests.support.shared_lake import jdbc_properties, on_postgres
-from tests.support.trino import running_trino
+from tests.support.trino import INSTALLATION, running_trino
 
 TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
 ROUNDS = 3
@@ -71,6 +71,9 @@ def main():
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--without-trino", action="store_true")
     options = parser.parse_args()
+    if not INSTALLATION.exists():
+        print("\nTPC-H queries are skipped: their texts come with Trino, so run .ci/install-trino")
+        return
     queries, times = [in_schema(tpch_query(number)) for number in range(1, 23)], {}
     CACHE.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as temporary, running_postgres() as database:
