@@ -18,8 +18,8 @@ async def _authenticate(request, bearer):
 
 
 class PeopleApi:
-    def __init__(self, settings):
-        self.services = Services(settings, None, None)
+    def __init__(self, settings, scheduler=None):
+        self.services = Services(settings, scheduler, None)
         self._client = TestClient(create_app(self.services, _authenticate))
 
     def __call__(self, person, request, status=200, body=None):
