@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from string import Formatter
 from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from airflow_nova.errors import ConfigError, NovaError, UnavailableError
 
@@ -47,17 +47,22 @@ class Client:
 
         from airflow_nova.client.local_server import LocalServer
 
-        base_url = base_url or os.environ.get("NOVA_URL")
-        token = token or os.environ.get("NOVA_TOKEN")
+        usual_url = os.environ.get("NOVA_URL", "").rstrip("/")
+        base_url = (base_url or usual_url).rstrip("/") or None
+        # A bundle may name another host, which must not get the token that goes with NOVA_URL.
+        if usual_url in ("", base_url):
+            token = token or os.environ.get("NOVA_TOKEN")
         local = LocalServer.find()
         if base_url is None:
             if local is None:
                 raise ConfigError("no server is running here; start one with `nova up`, or set NOVA_URL")
             base_url = local.url
-        self.base_url = base_url.rstrip("/")
+        self.base_url = base_url
         # The local administrator's token goes to the local server and nowhere else.
         self._token = token or (local.token if local and local.url == self.base_url else None)
-        self._session = session or httpx.Client(timeout=timeout)
+        # A proxy from the environment cannot reach this machine's own server, and should not see its tokens.
+        is_loopback = urlsplit(base_url).hostname in ("127.0.0.1", "localhost", "::1")
+        self._session = session or httpx.Client(timeout=timeout, trust_env=not is_loopback)
 
     @cached_property
     def operations(self) -> dict[str, Operation]:

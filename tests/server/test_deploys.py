@@ -5,6 +5,7 @@ import pytest
 from airflow_nova import ApiError
 from tests.support.bundles import unique, write_bundle
 from tests.support.nova import json_lines, wait_for
+from tests.support.servers import free_port
 
 
 def select(name, value=1, **keys):
@@ -99,7 +100,7 @@ def test_a_bundle_of_another_group_is_refused(server, tmp_path):
     assert "not a member of the group strangers" in bundle(server, "deploy", tmp_path, code=1).stderr
 
 
-def test_the_local_token_is_not_sent_to_a_targets_own_host(server, tmp_path):
+def test_another_servers_token_is_not_sent_to_a_targets_own_host(server, tmp_path):
     same_server_by_another_name = server.url.replace("127.0.0.1", "localhost")
     write_bundle(
         tmp_path,
@@ -107,6 +108,9 @@ def test_the_local_token_is_not_sent_to_a_targets_own_host(server, tmp_path):
         targets={"dev": {"mode": "development", "host": same_server_by_another_name}},
     )
     assert "HTTP 401" in server.nova("bundle", "deploy", tmp_path, code=3).stderr
+    token = (server.path / "admin.token").read_text()
+    server.nova("bundle", "plan", tmp_path, code=3, NOVA_TOKEN=token, NOVA_URL=server.url)
+    server.nova("bundle", "plan", tmp_path, NOVA_TOKEN=token, HTTP_PROXY=f"http://127.0.0.1:{free_port()}")
 
 
 def test_a_plan_shows_what_each_load_would_write(server, postgres, tmp_path):
