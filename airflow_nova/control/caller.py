@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from airflow_nova.errors import ForbiddenError
+from airflow_nova.governance.access import Identity
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,11 @@ class Caller:
     """Airflow's own roles, which are not groups."""
     session_expires_at: int | None = None
     """In Unix seconds, if the caller came with a browser's cookie."""
+
+    @property
+    def identity(self) -> Identity:
+        """Whom catalog grants and the engines see."""
+        return Identity(self.user, self.groups, self.is_admin)
 
     def sees(self, group: str) -> bool:
         return self.is_admin or group in self.groups

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
-ADMIN_ROLE = "Admin"
+from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
+
+ADMIN_ROLE = ADMINISTRATORS
 # It cannot read Airflow's configuration, connections or variables, nor change a hand-written DAG.
 BASE_ROLE = "Viewer"
 AIRFLOW_ROLES = frozenset({ADMIN_ROLE, "Op", "User", BASE_ROLE, "Public"})

@@ -9,7 +9,7 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import RateLimitError
-from airflow_nova.governance.access import Access, Identity
+from airflow_nova.governance.access import Access
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.results import TaskResult
 from airflow_nova.runtime.upkeep import upkeep_job
@@ -26,9 +26,8 @@ class Upkeep:
     _slots: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
 
     def optimize(self, caller: Caller, tables: list[str]) -> TaskResult:
-        identity = Identity(caller.user, caller.groups, caller.is_admin)
         with self.audit.attempt(caller, "table.optimize", " ".join(tables)[:1000]):
-            access = Access.current(self.settings, identity)
+            access = Access.current(self.settings, caller.identity)
             for pattern in tables:
                 access.require("manage", TableName.parse_pattern(pattern).catalog)
             if not self._slots.acquire(blocking=False):
@@ -36,7 +35,7 @@ class Upkeep:
                     "two optimize requests are running already; try again when one has ended"
                 )
             try:
-                with self.workers.run(_LIMITS, upkeep_job, tables, self.settings, identity) as job:
+                with self.workers.run(_LIMITS, upkeep_job, tables, self.settings, caller.identity) as job:
                     [result] = job
             finally:
                 self._slots.release()

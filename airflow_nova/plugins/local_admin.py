@@ -18,10 +18,9 @@ from airflow_nova.control.principals import add_principal
 from airflow_nova.control.store import Store
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.providers.objects import write_atomically
-from airflow_nova.settings import Settings
+from airflow_nova.settings import FIRST_GROUP, Settings
 
 ADMIN = "admin"
-FIRST_GROUP = "data"
 
 
 def renew_token(settings: Settings) -> None:

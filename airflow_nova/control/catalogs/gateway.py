@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.workers import Limits, StoppedError, Workers
 from airflow_nova.errors import ConfigError, NotFoundError, UnavailableError
-from airflow_nova.governance.access import Access, Identity
+from airflow_nova.governance.access import Access
 from airflow_nova.providers.objects.catalogs import read_catalogs
 from airflow_nova.resources.catalog import Catalog, CatalogName, Layer
 from airflow_nova.runtime.catalog_job import call_on_lake
@@ -36,7 +36,7 @@ class Gateway:
     workers: Workers
 
     def access(self, caller: Caller) -> Access:
-        return Access.current(self.settings, Identity(caller.user, caller.groups, caller.is_admin))
+        return Access.current(self.settings, caller.identity)
 
     def existing(self, name: str) -> Catalog:
         if (catalog := read_catalogs(self.settings).get(name)) is None:

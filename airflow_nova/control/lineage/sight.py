@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.governance.access import Access, Identity
+from airflow_nova.governance.access import Access
 from airflow_nova.resources.lineage import Dataset
 from airflow_nova.resources.pipeline import NAMESPACE
 from airflow_nova.settings import Settings
@@ -12,7 +12,7 @@ from airflow_nova.settings import Settings
 class Sight:
     def __init__(self, settings: Settings, caller: Caller) -> None:
         self._caller = caller
-        self._access = Access.current(settings, Identity(caller.user, caller.groups, caller.is_admin))
+        self._access = Access.current(settings, caller.identity)
 
     def sees_catalog(self, name: str) -> bool:
         return self._access.allows("browse", name)

@@ -17,7 +17,6 @@ from airflow_nova.control.queries.warehouses import warehouse_for
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.workers import Limits, StoppedError, Workers
 from airflow_nova.errors import ConfigError, NovaError, SqlError
-from airflow_nova.governance.access import Identity
 from airflow_nova.runtime.query_job import Chunk, Request, Summary, run_query
 from airflow_nova.settings import Settings
 
@@ -104,10 +103,9 @@ class Runner:
         self._admission.wait_for_turn(ticket)
         execution.started_at = now()
         receiver.started(execution)
-        identity = Identity(caller.user, caller.groups, caller.is_admin)
         request = Request(
             self._settings,
-            identity,
+            caller.identity,
             execution.source,
             f"{memory >> 20}MiB",
             execution.sql,
