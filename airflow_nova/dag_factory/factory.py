@@ -15,6 +15,7 @@ from airflow_nova.operators import (
     NotebookOperator,
     OptimizeOperator,
     QualityOperator,
+    RecipeOperator,
     SqlOperator,
     pipeline_asset,
     table_asset,
@@ -86,6 +87,8 @@ def _operator(task: Task, manifest: Manifest) -> NovaOperator:
         operator = IngestOperator(task_id=task.name, ingest=task.ingest)
     elif task.quality:
         operator = QualityOperator(task_id=task.name, checks=task.quality)
+    elif task.recipe:
+        operator = RecipeOperator(task_id=task.name, recipe=task.recipe)
     elif task.optimize:
         operator = OptimizeOperator(task_id=task.name, tables=task.optimize)
     elif task.notebook:

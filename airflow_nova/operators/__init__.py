@@ -6,6 +6,7 @@ from airflow_nova.operators.kinds import (
     NotebookOperator,
     OptimizeOperator,
     QualityOperator,
+    RecipeOperator,
     SqlOperator,
 )
 
@@ -14,6 +15,7 @@ __all__ = [
     "NotebookOperator",
     "OptimizeOperator",
     "QualityOperator",
+    "RecipeOperator",
     "SqlOperator",
     "pipeline_asset",
     "table_asset",

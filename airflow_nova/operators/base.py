@@ -52,7 +52,7 @@ class NovaOperator(BaseOperator):
             self.log.info("%s", line)
         if result.error is not None:
             raise (TaskError if result.retryable else AirflowFailException)(result.error)
-        changed = [written_asset(table.table) for table in result.tables]
+        changed = [written_asset(table.table) for table in result.tables if not table.is_unchanged]
         if self.manifest and isinstance(surroundings.port, ServerPort) and surroundings.port.completed_run:
             changed.append(pipeline_asset(self.manifest.pipeline.name))
         announce(context, self._outlet, changed)

@@ -10,6 +10,7 @@ from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.notebook import Notebook
 from airflow_nova.resources.quality import Check
+from airflow_nova.resources.recipe.task import RecipeTask
 
 Keys = Mapping[str, Any]
 
@@ -24,7 +25,7 @@ class SqlOperator(NovaOperator):
 
 
 class IngestOperator(NovaOperator):
-    """Load tables from a database or from files into the lake."""
+    """Load tables from a database, a topic or files into the lake, a database or a bucket."""
 
     ui_color = "#d3f0d9"
 
@@ -57,3 +58,12 @@ class OptimizeOperator(NovaOperator):
 
     def __init__(self, *, tables: Sequence[str], **kwargs: Any) -> None:
         super().__init__(work={"optimize": tables}, **kwargs)
+
+
+class RecipeOperator(NovaOperator):
+    """Take a recipe's sources through its rules into its targets."""
+
+    ui_color = "#ffe0cc"
+
+    def __init__(self, *, recipe: RecipeTask | Keys, **kwargs: Any) -> None:
+        super().__init__(work={"recipe": recipe}, **kwargs)

@@ -84,8 +84,9 @@ def _run(context: Context, schedule: Schedule | None, defaults: Mapping[str, obj
     given = {name: value for name, value in (dag_run.conf or {}).items() if name in defaults}
     # Airflow's form sends an empty field as null.
     params = {name: "" if value is None else str(value) for name, value in {**defaults, **given}.items()}
-    due = RunScope.of(dag_run.conf).due or dag_run.logical_date or dag_run.run_after
-    return Run(dag_run.run_id, due, schedule, params)
+    scope = RunScope.of(dag_run.conf)
+    due = scope.due or dag_run.logical_date or dag_run.run_after
+    return Run(dag_run.run_id, due, schedule, params, scope.reload or ())
 
 
 def _cron_schedule(timetable: Any) -> Schedule | None:

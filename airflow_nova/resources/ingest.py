@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
-from airflow_nova.resources.base import Model
+from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.file_options import FileOptions
 from airflow_nova.settings import DEFAULT_CATALOG
 
 EVERY_TABLE = "*"
+DEFAULT_LOOKBACK_SECONDS = 300
+WriteMode = Literal["replace", "append", "upsert", "merge"]
+WRITE_MODES: tuple[WriteMode, ...] = get_args(WriteMode)
+DestinationName = Annotated[
+    str, spelled(r"[a-z_][a-z0-9_]{0,62}", "up to 63 lower-case letters, digits and underscores")
+]
 _PLAIN_TYPES = (
     "varchar",
     "boolean",
@@ -47,15 +54,41 @@ class TableOptions(Model):
     """A row filter in the source database's own SQL."""
     types: dict[str, ColumnType] = Field(default={})
     """The type to give a column, instead of the one Nova would choose."""
+    name: DestinationName | None = None
+    """The table's name in the destination; the source's, in snake case, when omitted."""
+    read: Literal["full", "incremental"] | None = None
+    """`incremental` reads the rows past the cursor, or the files not yet loaded. `full` when omitted."""
+    cursor: str | None = None
+    """A timestamp, date or integer column that rises with each change; found by its name when omitted."""
+    lookback_seconds: int | None = Field(default=None, ge=0, le=10**9)
+    """How far behind the last value a timestamp or date cursor reads again; 300 when omitted."""
+    key: Annotated[list[str], Field(min_length=1)] | None = None
+    """The columns that identify a row; the source's primary key when omitted."""
+    version: str | None = None
+    """For upserts: of two rows with one key, the one with the greater value in this column stays."""
+    partition_by: list[str] | None = None
+    """Iceberg's partitioning, such as `month(day)` or `bucket(id, 16)`."""
+    history: DestinationName | None = None
+    """A second table beside this one, which keeps every version of each row."""
+    dropped: list[str] = Field(default=[])
+    """Columns that the source no longer has. They stay in the destination, and new rows hold NULL."""
+    shared: bool = False
+    """Other loads write this table too. Each of them must say so."""
 
 
 class SourceOptions(FileOptions):
     connection: str | None = None
-    """A database connection, or with `files` the folder connection that holds them."""
+    """A database connection, or with `files` the folder or s3 connection that holds them."""
     schema_name: str | None = Field(default=None, alias="schema")
     """The database schema to read; `public` on Postgres when omitted."""
     files: str | None = None
-    """A pattern such as `data/*.csv`, relative to the bundle or to the folder connection."""
+    """A pattern such as `data/*.csv`, relative to the bundle or to the folder or s3 connection."""
+    replication: Literal["standard", "cdc"] = "standard"
+    """`cdc` follows the database's log of changes, and so sees deletes too."""
+    snapshot: Literal["initial", "none"] = "initial"
+    """With `cdc`: `none` leaves out the rows that a table has when it is first followed."""
+    config: dict[str, JsonValue] = Field(default={})
+    """Settings that only this kind of source has."""
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
@@ -63,6 +96,10 @@ class SourceOptions(FileOptions):
             raise ValueError("give `connection` or `files`")
         if self.files is not None and self.schema_name is not None:
             raise ValueError("`schema` applies to a database, not to `files`; remove it")
+        if self.files is not None and (self.replication == "cdc" or self.config):
+            raise ValueError("`replication` and `config` apply to a database, not to `files`; remove them")
+        if self.snapshot == "none" and self.replication != "cdc":
+            raise ValueError("`snapshot` needs `replication: cdc`; add that, or remove it")
         for name, field in FileOptions.model_fields.items():
             if self.files is None and getattr(self, name) != field.default:
                 raise ValueError(f"`{field.alias}` applies to `files`, not to a database; remove it")
@@ -71,13 +108,36 @@ class SourceOptions(FileOptions):
 
 class SinkOptions(Model):
     catalog: str = Field(default=DEFAULT_CATALOG, pattern=r"^[a-z][a-z0-9]{0,39}$")
-    schema_name: str = Field(alias="schema", pattern=r"^[a-z_][a-z0-9_]*$")
+    connection: str | None = None
+    """A database, a bucket or another Iceberg catalog, in place of `catalog`."""
+    schema_name: str = Field(alias="schema", min_length=1, max_length=1000)
+    """On MySQL the database, and in a bucket the prefix."""
+    schema_changes: Literal["follow", "add", "strict"] = "follow"
+    """`follow` adds columns and widens types, `add` only adds columns, and `strict` does neither."""
+    config: dict[str, JsonValue] = Field(default={})
+    """Settings that only this kind of sink has."""
+
+    @field_validator("schema_name")
+    @classmethod
+    def _check_lake_schema(cls, schema: str, info: ValidationInfo) -> str:
+        if info.data.get("connection") is None and not re.fullmatch("[a-z_][a-z0-9_]*", schema):
+            raise ValueError(f"found {schema[:80]!r}; use lower-case letters, digits and underscores")
+        return schema
+
+    @model_validator(mode="after")
+    def _check_place(self) -> Self:
+        if self.connection is not None and self.catalog != DEFAULT_CATALOG:
+            raise ValueError("give `catalog` or `connection`, not both")
+        if self.connection is None and self.config:
+            raise ValueError("`config` applies to a connection, not to a catalog; remove it")
+        return self
 
 
 class Ingest(Model):
     source: SourceOptions = Field(alias="from")
     sink: SinkOptions = Field(alias="to")
-    write: Literal["replace", "append"] = "replace"
+    write: WriteMode | None = None
+    """When omitted, full reads replace, incremental reads upsert, and CDC merges."""
     tables: dict[str, TableOptions] = Field(default={EVERY_TABLE: TableOptions()}, min_length=1)
     """Options by table. `"*"` stands for every table that is not named."""
 
@@ -105,3 +165,52 @@ class Ingest(Model):
                         f'{name} does not take the `{key}` of "*"; repeat it, or write `{key}: {nothing}`'
                     )
         return self
+
+    @model_validator(mode="after")
+    def _check_modes(self) -> Self:
+        if self.is_cdc and self.write not in (None, "append", "merge"):
+            raise ValueError(f"`replication: cdc` writes by append or merge, not by {self.write}")
+        if self.write == "merge" and not self.is_cdc:
+            raise ValueError("`write: merge` needs `replication: cdc`; add that, or use `write: upsert`")
+        for name, options in self.tables.items():
+            if fault := next(self._faults(name, options), None):
+                raise ValueError(f"{name}: {fault}")
+        return self
+
+    def _faults(self, name: str, options: TableOptions) -> Iterator[str]:
+        write, is_incremental = self.write_of(options), options.read == "incremental"
+        has_cursor = options.cursor is not None or options.lookback_seconds is not None
+        if name == EVERY_TABLE and (options.name or options.history):
+            yield "`name` and `history` belong to one table; list it under `tables`"
+        if self.is_cdc and options.read:
+            yield "`replication: cdc` has no `read`; remove it"
+        if has_cursor and not is_incremental:
+            yield "`cursor` and `lookbackSeconds` need `read: incremental`; add that, or remove them"
+        if has_cursor and self.source.files is not None:
+            yield "files are loaded once each and have no cursor; remove it"
+        if is_incremental and write == "replace":
+            yield "an incremental read would replace the table with its new rows alone; use upsert or append"
+        if options.version and write != "upsert":
+            yield f"`version` orders upserts, and this table is written by {write}; remove it"
+        if options.history and write == "append":
+            yield "`history` follows rows by their key, and an append keeps every version already; remove it"
+        if options.shared and (
+            write in ("replace", "merge") or options.history or (is_incremental and write == "append")
+        ):
+            yield (
+                "a load that replaces, merges, keeps a history or appends incrementally takes the table "
+                "for its own; use upsert or a full append, or remove `shared`"
+            )
+
+    @property
+    def is_cdc(self) -> bool:
+        return self.source.replication == "cdc"
+
+    @property
+    def connections(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.source.connection, self.sink.connection))))
+
+    def write_of(self, options: TableOptions) -> WriteMode:
+        return self.write or (
+            "merge" if self.is_cdc else "upsert" if options.read == "incremental" else "replace"
+        )

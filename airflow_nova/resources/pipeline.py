@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Digest, GroupName, Model, Text, spelled
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.notify import Notify
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.task import Task
@@ -80,6 +81,7 @@ class PipelineHeader(Model):
     params: dict[ParamName, ParamValue] = Field(default={})
     """Defaults for `${params.<name>}`. A run may override them."""
     options: Options = Field(default_factory=Options)
+    notify: list[Notify] = Field(default=[], max_length=20)
 
 
 class Pipeline(PipelineHeader):
@@ -101,7 +103,7 @@ class Pipeline(PipelineHeader):
             if single
             else "tasks"
         )
-        parts = ("tasks", "files", "schedule", "trigger", "params", "options", "description")
+        parts = ("tasks", "files", "schedule", "trigger", "params", "options", "notify", "description")
         return [
             work if part == "tasks" else part for part in parts if getattr(self, part) != getattr(other, part)
         ]

@@ -11,11 +11,17 @@ from airflow_nova.resources.lineage import Step
 
 class TableResult(Model):
     table: str
-    """catalog.schema.table"""
+    """catalog.schema.table in the lake, and connection:schema.table elsewhere."""
+    source: str | None = None
+    """For a load, the table's name in its source."""
     rows: int = 0
     bytes: int = 0
     seconds: float = 0
     error: str | None = None
+    is_unchanged: bool = False
+    """A load found nothing new, so nothing that waits for this table need run."""
+    notes: list[str] = Field(default=[])
+    """What the load did that was not asked of it in so many words. No data values."""
 
 
 class CheckResult(Model):
@@ -80,6 +86,7 @@ class TaskResult(Model):
         """A line for each thing the task did. No data values, so it may go to a log."""
         return [
             *(f"{table.table}: {table.error or f'{table.rows:,} rows'}" for table in self.tables),
+            *(f"{table.table}: {note}" for table in self.tables for note in table.notes),
             *map(str, self.checks),
             *map(str, self.upkeep),
             *([f"executed notebook: {self.notebook}"] if self.notebook else []),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 
@@ -15,6 +15,8 @@ class Run:
     due: datetime
     schedule: Schedule | None = None
     params: Mapping[str, str] = field(default_factory=dict)
+    reload: Collection[str] = ()
+    """Tables that this run loads afresh, by their name in the source or in the destination."""
 
     @property
     def date(self) -> str:

@@ -28,6 +28,7 @@ class RunScope(Model):
     """In place of a logical date, which Airflow gives to one run only and waits for if it lies ahead."""
     tasks: list[str] | None = None
     """The others are skipped."""
+    reload: list[str] | None = None
 
     @classmethod
     def of(cls, conf: Mapping[str, Any] | None) -> RunScope:

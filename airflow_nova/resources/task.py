@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
@@ -11,9 +11,10 @@ from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.notebook import Notebook
 from airflow_nova.resources.quality import Check
+from airflow_nova.resources.recipe.task import RecipeTask
 
-TaskKind = Literal["sql", "notebook", "ingest", "quality", "optimize"]
-TASK_KINDS: tuple[TaskKind, ...] = ("sql", "notebook", "ingest", "quality", "optimize")
+TaskKind = Literal["sql", "notebook", "ingest", "quality", "optimize", "recipe"]
+TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 TaskName = Annotated[
     str, spelled(r"[A-Za-z0-9][A-Za-z0-9_-]{0,62}", "up to 63 letters, digits, dashes and underscores")
 ]
@@ -31,6 +32,7 @@ class Task(Model):
     notebook: Notebook | None = None
     optimize: Annotated[list[str], Field(min_length=1)] | None = None
     """Tables to compact and clean up, each as catalog.schema.table or catalog.schema.*"""
+    recipe: RecipeTask | None = None
 
     @field_validator("sql")
     @classmethod
@@ -52,9 +54,8 @@ class Task(Model):
 
     @property
     def connections(self) -> list[str]:
-        if self.ingest and self.ingest.source.connection:
-            return [self.ingest.source.connection]
-        return self.notebook.connections if self.notebook else []
+        work = self.ingest or self.notebook or self.recipe
+        return work.connections if work else []
 
     def _kinds(self) -> list[TaskKind]:
         return [kind for kind in TASK_KINDS if getattr(self, kind) is not None]

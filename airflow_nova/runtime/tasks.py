@@ -35,6 +35,10 @@ def _run(task: Task, context: TaskContext, landed: list[TableResult]) -> TaskRes
         from airflow_nova.runtime.quality import run_checks
 
         return run_checks(task.quality, context)
+    if task.recipe:
+        from airflow_nova.runtime.recipe import run_recipe
+
+        return run_recipe(task.recipe, context)
     if task.optimize:
         from airflow_nova.runtime.upkeep import run_upkeep
 

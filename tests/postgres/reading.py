@@ -1,6 +1,6 @@
 import pyarrow as pa
 
-from airflow_nova.providers.registry import open_source
+from airflow_nova.providers.connectors import open_source
 from airflow_nova.resources.ingest import SourceOptions, TableOptions
 
 

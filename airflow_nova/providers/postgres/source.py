@@ -15,6 +15,7 @@ from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.column_options import choose_columns
+from airflow_nova.providers.connectors.configs import PostgresSourceConfig
 from airflow_nova.providers.postgres import catalog
 from airflow_nova.providers.postgres.columns import plan_column
 from airflow_nova.providers.postgres.scan import Scan
@@ -31,7 +32,9 @@ _RANGE_SCANS_SINCE = 14_0000
 
 
 @contextmanager
-def open_source(connection: Connection, options: SourceOptions) -> Iterator[PostgresSource]:
+def open_source(
+    connection: Connection, options: SourceOptions, config: PostgresSourceConfig
+) -> Iterator[PostgresSource]:
     schema = options.schema_name or "public"
     with closing(Sessions(connection)) as sessions:
         with sessions.transaction("READ COMMITTED", f"connection {connection.name}") as cursor:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.registry import open_source
+from airflow_nova.providers.connectors import open_source
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions

@@ -1,0 +1,85 @@
+"""Finds the connector for a connection's type. A package adds one with an entry point."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from airflow_nova.errors import ConfigError, NotConfiguredError
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.ingest import SinkOptions, SourceOptions, WriteMode
+from airflow_nova.resources.problems import validated
+from airflow_nova.settings import Settings
+
+if TYPE_CHECKING:
+    from airflow_nova.providers.sink import Sink
+    from airflow_nova.providers.source import Source
+
+GROUP = "airflow_nova.connectors"
+Kind = Literal["source", "sink"]
+
+
+class Config(BaseModel):
+    """A connector's own settings, in snake case."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+@dataclass(frozen=True)
+class Connector:
+    name: str
+    kind: Kind
+    connection_type: str
+    opener: str
+    """`module:function`. It takes the connection, the load's `from` or `to`, and `config` as its model;
+    a sink's also takes the settings. It returns a context manager."""
+    config: type[Config] = Config
+    """What a load may set under `config`."""
+    write_modes: tuple[WriteMode, ...] = ()
+    extra: str | None = None
+    """The extra of airflow-nova that installs its driver."""
+
+    def open(self, connection: Connection, options: SourceOptions | SinkOptions, *more: Any) -> Any:
+        config = validated(self.config, options.config, f"config of {connection.name}")
+        try:
+            opener = resolve_name(self.opener)
+        except ModuleNotFoundError as error:
+            wanted = f"'airflow-nova[{self.extra}]'" if self.extra else error.name
+            raise NotConfiguredError(
+                f"connection {connection.name} needs {error.name}; install {wanted} where Nova runs"
+            ) from None
+        return opener(connection, options, config, *more)
+
+
+@cache
+def connectors() -> tuple[Connector, ...]:
+    """Each entry point names a list of them."""
+    found = (connector for entry in entry_points(group=GROUP) for connector in entry.load())
+    return tuple(sorted(found, key=lambda connector: (connector.name, connector.kind)))
+
+
+def connector_for(connection: Connection, kind: Kind) -> Connector:
+    by_type = {each.connection_type: each for each in connectors() if each.kind == kind}
+    if connection.type not in by_type:
+        files = ", or give `files` with a folder connection" if kind == "source" else ""
+        raise ConfigError(
+            f"connection {connection.name} is of type {connection.type}, which has no tables to "
+            f"{'read' if kind == 'source' else 'write'}; use one of type {', '.join(sorted(by_type))}{files}"
+        )
+    return by_type[connection.type]
+
+
+def open_source(connection: Connection, options: SourceOptions) -> AbstractContextManager[Source]:
+    return connector_for(connection, "source").open(connection, options)
+
+
+def open_sink(
+    connection: Connection, options: SinkOptions, settings: Settings
+) -> AbstractContextManager[Sink]:
+    return connector_for(connection, "sink").open(connection, options, settings)

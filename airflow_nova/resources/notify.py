@@ -1,0 +1,7 @@
+"""Whom a pipeline tells about its runs."""
+
+from airflow_nova.resources.base import Model
+
+
+class Notify(Model):
+    pass

@@ -1,0 +1,1 @@
+"""A governance project's recipe."""
