@@ -53,6 +53,9 @@ class ServerPort:
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         self._show_progress(table, rows, estimated_rows)
 
+    def table_done(self, result: TableResult) -> None:
+        pass
+
     def published_notebook(self, name: str, version: str) -> bytes:
         # The server knows which one the task is pinned to.
         return json.dumps(self._send("GET", "notebook")).encode()

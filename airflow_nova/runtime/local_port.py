@@ -30,6 +30,9 @@ class LocalPort:
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         self.show_progress(table, rows, estimated_rows)
 
+    def table_done(self, result: TableResult) -> None:
+        """No one watches a local load but through `progress`."""
+
     def published_notebook(self, name: str, version: str) -> bytes:
         return self.find_notebook(name, version)
 

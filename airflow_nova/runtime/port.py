@@ -15,6 +15,9 @@ class TaskPort(Protocol):
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         """`rows` is the count so far. Cheap enough to call for every batch."""
 
+    def table_done(self, result: TableResult) -> None:
+        """A table has landed or failed. `finish` reports it again, unless the attempt is killed first."""
+
     def published_notebook(self, name: str, version: str) -> bytes: ...
 
     def keep_notebook(self, content: bytes) -> str:
