@@ -1,0 +1,1 @@
+"""Reads MySQL and MariaDB tables, and their binary log, into Arrow."""
