@@ -8,8 +8,7 @@ import psycopg2
 import pytest
 
 from airflow_nova.errors import ConfigError, UnavailableError
-from airflow_nova.providers.postgres import copy_text, sessions
-from airflow_nova.providers.postgres import source as source_module
+from airflow_nova.providers.postgres import copy_text, sessions, splits
 from airflow_nova.resources.ingest import TableOptions
 from tests.postgres.reading import opened, read_table, rows_of
 from tests.support.servers import free_port
@@ -19,7 +18,7 @@ NUMBERS = "CREATE TABLE t AS SELECT id FROM generate_series(1, 2000) id;"
 
 @pytest.fixture(autouse=True)
 def one_page_ranges(monkeypatch):
-    monkeypatch.setattr(source_module, "RANGE_BYTES", 8192)
+    monkeypatch.setattr(splits, "RANGE_BYTES", 8192)
 
 
 def ids(table):

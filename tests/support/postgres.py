@@ -54,6 +54,14 @@ class Database:
         self.execute(f"CREATE DATABASE {name} {options}")
         return replace(self, name=name)
 
+    def drop_database(self, name):
+        """Its replication slots go with it, once no session uses them."""
+        self.execute(
+            "SELECT pg_terminate_backend(active_pid, 10000) FROM pg_replication_slots WHERE database = %s",
+            [name],
+        )
+        self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
     def create_role(self):
         """This database as a new role without privileges sees it."""
         role = replace(self, user=f"role_{secrets.token_hex(6)}", password=secrets.token_hex(12))
@@ -97,6 +105,9 @@ def running_postgres(**settings):
             "port": database.port,
             "unix_socket_directories": "",
             "fsync": "off",
+            "wal_level": "logical",
+            "max_replication_slots": 40,
+            "max_wal_senders": 40,
             **settings,
         }
         log = folder / "server.log"
@@ -140,4 +151,4 @@ def postgres(postgres_server):
     """A new, empty database."""
     database = postgres_server.create_database()
     yield database
-    postgres_server.execute(f"DROP DATABASE {database.name} WITH (FORCE)")
+    postgres_server.drop_database(database.name)

@@ -22,24 +22,27 @@ _SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information
 
 # Each column's type is followed down through domains, and through one array, to a plain type.
 _COLUMNS = """
-WITH RECURSIVE walk (position, name, type, modifier, declared_depth, is_array, step) AS (
-    SELECT attnum, attname, atttypid, atttypmod, attndims::int, false, 0
-    FROM pg_attribute WHERE attrelid = %(oid)s AND attnum > 0 AND NOT attisdropped
+WITH RECURSIVE walk (relation, position, type, modifier, declared_depth, is_array, step) AS (
+    SELECT attrelid, attnum, atttypid, atttypmod, attndims::int, false, 0
+    FROM pg_attribute WHERE attrelid = ANY (%s::oid[]) AND attnum > 0 AND NOT attisdropped
   UNION ALL
-    SELECT position, name, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
+    SELECT relation, position, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
            CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE modifier END,
            CASE WHEN is_array THEN declared_depth ELSE greatest(declared_depth, t.typndims) END,
            is_array OR t.typtype <> 'd', step + 1
     FROM walk JOIN pg_type t ON t.oid = type
     WHERE t.typtype = 'd' OR (t.typoutput = 'array_out'::regproc AND NOT is_array)
 )
-SELECT DISTINCT ON (position)
-       name, CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END, modifier,
-       CASE WHEN is_array AND t.typdelim = ',' THEN greatest(declared_depth, 1) ELSE 0 END,
-       EXISTS (SELECT FROM pg_constraint
-               WHERE conrelid = %(oid)s AND contype = 'p' AND position = ANY (conkey))
-FROM walk JOIN pg_type t ON t.oid = type
-ORDER BY position, step DESC
+SELECT DISTINCT ON (relation, position)
+       relation, a.attname, CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END,
+       modifier, CASE WHEN is_array AND t.typdelim = ',' THEN greatest(declared_depth, 1) ELSE 0 END,
+       (SELECT array_position(conkey, position) FROM pg_constraint
+        WHERE conrelid = relation AND contype = 'p'),
+       format_type(type, modifier)
+           || CASE WHEN is_array THEN repeat('[]', greatest(declared_depth, 1)) ELSE '' END,
+       NOT a.attnotnull, a.attgenerated <> '', a.atttypid, a.atttypmod, position || '@' || a.xmin
+FROM walk JOIN pg_type t ON t.oid = type JOIN pg_attribute a ON (a.attrelid, a.attnum) = (relation, position)
+ORDER BY relation, position, step DESC
 """
 
 # A table, and below it every partition or child that is not cut off.
@@ -72,7 +75,16 @@ class Attribute(NamedTuple):
     modifier: int
     depth: int
     """The dimensions that an array declares; 0 for anything else."""
-    is_key: bool
+    key_position: int | None
+    """Its place in the primary key."""
+    spelling: str
+    """The type as SQL writes it, with the base type in place of a domain."""
+    is_nullable: bool
+    is_generated: bool
+    declared_oid: int
+    declared_modifier: int
+    version: str
+    """Changes with the column's definition, also where `ALTER TYPE ... USING` keeps the type."""
 
 
 class Member(NamedTuple):
@@ -85,7 +97,7 @@ class Member(NamedTuple):
     has_cut_child: bool
 
 
-def relations(cursor: Cursor, schema: str, connection: str) -> dict[str, Relation]:
+def relations(cursor: Cursor, schema: str, subject: str) -> dict[str, Relation]:
     cursor.execute(_RELATIONS, [schema])
     if found := {name: Relation(*facts) for name, *facts in cursor}:
         return found
@@ -93,14 +105,29 @@ def relations(cursor: Cursor, schema: str, connection: str) -> dict[str, Relatio
     schemas = [name for (name,) in cursor]
     problem = "has no tables" if schema in schemas else "does not exist"
     raise ConfigError(
-        f"connection {connection}: schema {schema!r} {problem}; check the database, "
+        f"{subject}: schema {schema!r} {problem}; check the database, "
         f"and set `schema` to the right one (it has {', '.join(schemas[:20]) or 'none'})"
     )
 
 
-def attributes(cursor: Cursor, oid: int) -> list[Attribute]:
-    cursor.execute(_COLUMNS, {"oid": oid})
-    return [Attribute(*row) for row in cursor]
+def identity(cursor: Cursor) -> str:
+    """Of the database. A restored dump gets another oid, or lies in another cluster."""
+    database = value_of(cursor, "oid FROM pg_database WHERE datname = current_database()")
+    if not value_of(cursor, "has_function_privilege('pg_control_system()', 'EXECUTE')"):
+        return str(database)
+    return f"{value_of(cursor, 'system_identifier FROM pg_control_system()')}/{database}"
+
+
+def attributes(cursor: Cursor, oids: Collection[int]) -> dict[int, list[Attribute]]:
+    found: dict[int, list[Attribute]] = {oid: [] for oid in oids}
+    cursor.execute(_COLUMNS, [list(oids)])
+    for oid, *facts in cursor:
+        found[oid].append(Attribute(*facts))
+    return found
+
+
+def primary_key(attributes: Collection[Attribute]) -> list[str]:
+    return [name for _, name in sorted((a.key_position, a.name) for a in attributes if a.key_position)]
 
 
 def members(cursor: Cursor, oid: int, cut: Collection[int]) -> list[Member]:

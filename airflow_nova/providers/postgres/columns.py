@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from airflow_nova.providers.column_options import choose_columns
 from airflow_nova.providers.postgres.catalog import Attribute
+from airflow_nova.providers.source import SourceColumn
+from airflow_nova.resources.ingest import TableOptions
 from airflow_nova.resources.names import quote_identifier
 
+NATIVE_TYPE = b"postgresql"
+"""The key in a field's metadata."""
 TEXT = pa.large_string()
 _MAX_DIGITS = 38
 _MONEY_DIGITS = 19
@@ -26,6 +32,19 @@ _TYPES = {
     "timestamptz": pa.timestamp("us", "UTC"),
     "bytea": pa.large_binary(),
 }
+_LOGICAL_TYPES = {
+    **{name: name for name in ("bool", "date", "time", "timestamp", "timestamptz", "json", "uuid")},
+    "int2": "int16",
+    "int4": "int32",
+    "int8": "int64",
+    "oid": "int64",
+    "float4": "float32",
+    "float8": "float64",
+    "numeric": "decimal",
+    "money": "decimal",
+    "bytea": "bytes",
+    "jsonb": "json",
+}
 
 
 @dataclass(frozen=True)
@@ -34,13 +53,26 @@ class Column:
     type: pa.DataType
     expression: str
     """What to select."""
-    is_key: bool
+    native_type: str | None = None
+    """A built-in type in which another Postgres holds the same values."""
     is_plain_number: bool = False
     """The server sends a number that the type holds without rounding, so the fastest parser will do."""
 
+    @property
+    def field(self) -> pa.Field:
+        metadata = {NATIVE_TYPE: self.native_type} if self.native_type else None
+        return pa.field(self.name, self.type, metadata=metadata)
+
+
+def plan_columns(
+    table: str, attributes: Sequence[Attribute], options: TableOptions, money_scale: int
+) -> list[Column]:
+    chosen = choose_columns(table, [attribute.name for attribute in attributes], options)
+    return [plan_column(a, chosen[a.name], money_scale) for a in attributes if a.name in chosen]
+
 
 def plan_column(attribute: Attribute, declared: pa.DataType | None, money_scale: int) -> Column:
-    name, is_key = attribute.name, attribute.is_key
+    name = attribute.name
     expression = quote_identifier(name)
     kind = _natural_type(attribute, money_scale)
     if attribute.type == "money":
@@ -52,11 +84,23 @@ def plan_column(attribute: Attribute, declared: pa.DataType | None, money_scale:
         if attribute.type in ("float4", "float8") and not attribute.depth and _is_exact_number(declared):
             # Spells out 1e-07. A direct cast would keep only 15 digits.
             expression += "::text::numeric"
-        return Column(name, TEXT if declared == pa.string() else declared, expression, is_key)
+        return Column(name, TEXT if declared == pa.string() else declared, expression)
+    native = attribute.spelling if declared is None and _is_portable(attribute) else None
     if kind == pa.date32():
         # Cheaper than text at both ends.
-        return Column(name, kind, f"{expression} - DATE '1970-01-01'", is_key, is_plain_number=True)
-    return Column(name, kind, expression, is_key, _is_exact_number(kind) or pa.types.is_floating(kind))
+        return Column(name, kind, f"{expression} - DATE '1970-01-01'", native, is_plain_number=True)
+    return Column(name, kind, expression, native, _is_exact_number(kind) or pa.types.is_floating(kind))
+
+
+def describe_column(attribute: Attribute) -> SourceColumn:
+    logical = "array" if attribute.depth else _LOGICAL_TYPES.get(attribute.type or "", "string")
+    is_key = attribute.key_position is not None
+    return SourceColumn(attribute.name, attribute.spelling, logical, attribute.is_nullable, is_key)
+
+
+def _is_portable(attribute: Attribute) -> bool:
+    """Not an array of arrays, a reference to this database's catalog, or an amount in its currency."""
+    return attribute.type is not None and not attribute.type.startswith(("_", "reg", "pg_", "money"))
 
 
 def _natural_type(attribute: Attribute, money_scale: int) -> pa.DataType:

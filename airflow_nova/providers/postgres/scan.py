@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import psycopg2
@@ -33,10 +33,15 @@ class Scan:
     rows_sql: str
     """From `FROM` on."""
 
-    def __call__(self) -> Iterator[pa.RecordBatch]:
-        rows = 0
+    @contextmanager
+    def opened(self) -> Iterator[Cursor]:
         with self.sessions.transaction("REPEATABLE READ", self.table) as cursor:
             cursor.execute("SET TRANSACTION SNAPSHOT %s; SAVEPOINT start", [self.snapshot])
+            yield cursor
+
+    def __call__(self) -> Iterator[pa.RecordBatch]:
+        rows = 0
+        with self.opened() as cursor:
             try:
                 with closing(copy_chunks(cursor, f"SELECT {self._expressions} {self.rows_sql}")) as chunks:
                     for chunk in chunks:

@@ -46,6 +46,7 @@ class Sessions:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._idle: list[Session] = []
+        self.subject = f"connection {connection.name}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Sessions, (self._connection,)
@@ -61,7 +62,7 @@ class Sessions:
                 cursor.connection.close()
                 raise
         except psycopg2.Error as error:
-            raise _translate(error, subject) from error
+            raise translate(error, subject) from error
         # Nothing was written, so a session lost this late fails nothing.
         with suppress(psycopg2.Error):
             cursor.execute("ROLLBACK")
@@ -75,7 +76,7 @@ class Sessions:
         while self._idle:
             with suppress(psycopg2.Error):  # The server or a firewall may have ended it meanwhile.
                 return _begin(self._idle.pop(), isolation)
-        return _begin(_connect(self._connection), isolation)
+        return _begin(connect(self._connection), isolation)
 
 
 def _begin(session: Session, isolation: Isolation) -> Cursor:
@@ -88,7 +89,7 @@ def _begin(session: Session, isolation: Isolation) -> Cursor:
     return cursor
 
 
-def _connect(connection: Connection) -> Session:
+def connect(connection: Connection) -> Session:
     config, user = connection.config, connection.secret.get("user")
     if not config.get("host"):
         raise ConfigError(f"connection {connection.name} has no host; add one")
@@ -125,7 +126,7 @@ def _connect(connection: Connection) -> Session:
     return session
 
 
-def _translate(error: psycopg2.Error, subject: str) -> NovaError:
+def translate(error: psycopg2.Error, subject: str) -> NovaError:
     message = f"{subject}: {error.diag.message_primary or _first_line(error)}"
     if isinstance(error, errors.LockNotAvailable):
         return UnavailableError(
