@@ -11,7 +11,13 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
-pytest_plugins = ["pytester", "tests.support.nova", "tests.support.postgres", "tests.support.trino"]
+pytest_plugins = [
+    "pytester",
+    "tests.support.mysql",
+    "tests.support.nova",
+    "tests.support.postgres",
+    "tests.support.trino",
+]
 
 
 @pytest.fixture

@@ -72,11 +72,11 @@ class SinkTable(Protocol):
 
     @property
     def checkpoint(self) -> str:
-        """Text that belongs to the rows that the table has now; empty if there is none, or no table."""
+        """The text last committed; empty if there is none, or no table."""
 
     @property
     def is_rolled_back(self) -> bool:
-        """Someone undid the commit of a later checkpoint."""
+        """Someone undid that commit, so the checkpoint is ahead of the rows."""
 
     def has_landed(self, write_id: str) -> bool: ...
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -29,11 +29,14 @@ _LOCK_POLL_SECONDS = 0.1
 
 
 class Lake:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, outside: Mapping[str, Catalog] | None = None) -> None:
+        """`outside` has open catalogs that are not the home's, by the names to find them under."""
         self._settings = settings
         self.views = Views(settings)
         self._folder = settings.lake_dir
-        self._catalogs: dict[str, Catalog] = {}
+        self._catalogs = dict(outside or {})
+        self.scratch_dir = settings.scratch_dir
+        self.address = settings.catalog_url or str(settings.lake_dir)
 
     def catalog(self, name: str = DEFAULT_CATALOG) -> Catalog:
         """Any name opens: which catalogs exist, and who may use them, is decided above the lake."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pyiceberg.io import FileIO
@@ -70,7 +70,8 @@ class SnapshotBuilder:
         self._counts = SnapshotSummaryCollector()
         self._written: list[str] = []
 
-    def build(self, change: Change) -> Snapshot:
+    def build(self, change: Change, notes: Mapping[str, str]) -> Snapshot:
+        """`notes` go into the summary."""
         parent = self._metadata.current_snapshot()
         parent_id = parent.snapshot_id if parent else None
         manifests = self._added(change.added)
@@ -87,6 +88,7 @@ class SnapshotBuilder:
             "deflate",
         ) as writer:
             writer.add_manifests(manifests)
+        summary = self._summary(change, parent)
         return Snapshot(
             snapshot_id=self._snapshot_id,
             parent_snapshot_id=parent_id,
@@ -94,7 +96,7 @@ class SnapshotBuilder:
             # Write ids tell snapshots apart by their time, so it rises even when the clock steps back.
             timestamp_ms=max(time.time_ns() // 10**6, parent.timestamp_ms + 1 if parent else 0),
             manifest_list=manifest_list,
-            summary=self._summary(change, parent),
+            summary=Summary(summary.operation, **summary.additional_properties, **notes),
             schema_id=self._metadata.current_schema_id,
         )
 

@@ -21,7 +21,7 @@ from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import StructType
 
 from airflow_nova.errors import CommitUnknownError, ConfigError, UnavailableError
-from airflow_nova.providers.iceberg import alterations, write_ids
+from airflow_nova.providers.iceberg import alterations, checkpoints, write_ids
 from airflow_nova.providers.iceberg.data_files import PartitionColumn, WriteTarget
 from airflow_nova.providers.iceberg.data_folders import data_folder
 from airflow_nova.providers.iceberg.manifests import scan_tasks
@@ -60,8 +60,16 @@ class TableWrite:
         mode: Mode,
         write_id: str | None,
         definition: Definition | None = None,
+        partitioning: Sequence[str] | None = None,
     ) -> None:
-        """Without a `source`, the rows have the table's own columns."""
+        """Without a `source`, the rows have the table's own columns.
+
+        `partitioning` sets that alone, where a `definition` sets the comments too.
+        """
+        if definition:
+            partitioning = definition.partitioning
+        self.checkpoint: checkpoints.Swap | None = None
+        """A load sets it before the commit."""
         self._definition = definition
         self._lake = lake
         self._name = name
@@ -82,7 +90,11 @@ class TableWrite:
             raise TableChangedError(f"{name} was dropped during this write")
         else:
             self.schema = schema_after_write(
-                name, source, current, replace=self._replace, keeps_partitioning=definition is None
+                name,
+                source,
+                current,
+                replace=self._replace,
+                keeps_partitioning=partitioning is None or not self._replace,
             )
         self._spec = current.spec() if current else PartitionSpec()
         if definition:
@@ -91,7 +103,8 @@ class TableWrite:
                 for each in self.schema.column_names
             }
             self.schema = with_comments(self.schema, comments, current)
-            self._spec = partition_spec(name, definition.partitioning, self.schema, current)
+        if partitioning is not None:
+            self._spec = partition_spec(name, partitioning, self.schema, current)
         self.base = self.table or staged_table(lake.catalog(name.catalog), name, self.schema, self._spec)
         """The table, or else the one that is yet to be committed."""
         self.target = _write_target(name, self.base, self.schema, self._spec)
@@ -105,6 +118,10 @@ class TableWrite:
     @property
     def changes_schema(self) -> bool:
         return self.table is None or self.schema.schema_id != self.table.metadata.current_schema_id
+
+    @property
+    def keeps_files(self) -> bool:
+        return not self._replace
 
     def commit(self, files: Sequence[DataFile]) -> None:
         """Publish the files. An append that has landed before is left out."""
@@ -144,6 +161,8 @@ class TableWrite:
                 return
             if _version(table, needs_same_rows) != _version(self.table, needs_same_rows):
                 break
+            if self.checkpoint and checkpoints.read(table) != self.checkpoint.expected:
+                break
             if self._try_commit(table, change):
                 return
             time.sleep(random.uniform(0, min(0.01 * 2**attempt, 1)))
@@ -160,8 +179,9 @@ class TableWrite:
         base = table or self.base
         layout = self._layout_updates(base.metadata)
         builder = SnapshotBuilder(update.update_table_metadata(base.metadata, tuple(layout)), base.io)
+        summary, properties = checkpoints.entries(base.metadata, self.checkpoint)
         try:
-            snapshot = builder.build(change)
+            snapshot = builder.build(change, summary)
         except BaseException:
             builder.discard()
             raise
@@ -169,7 +189,7 @@ class TableWrite:
         updates = (
             *(() if table else creation_updates(base.metadata)),
             *layout,
-            *self._snapshot_updates(base.metadata, snapshot, expired),
+            *self._snapshot_updates(base.metadata, snapshot, expired, properties),
         )
         self._may_have_landed = True
         try:
@@ -205,12 +225,13 @@ class TableWrite:
         ]
 
     def _snapshot_updates(
-        self, metadata: TableMetadata, snapshot: Snapshot, expired: list[Snapshot]
+        self, metadata: TableMetadata, snapshot: Snapshot, expired: list[Snapshot], properties: dict[str, str]
     ) -> list[update.TableUpdate]:
+        properties = properties | write_ids.property_after(metadata, snapshot, self._write_id)
         updates: list[update.TableUpdate] = [
             update.AddSnapshotUpdate(snapshot=snapshot),
             alterations.make_current(metadata, snapshot),
-            update.SetPropertiesUpdate(updates=write_ids.property_after(metadata, snapshot, self._write_id)),
+            update.SetPropertiesUpdate(updates=properties),
         ]
         if expired:
             updates.append(update.RemoveSnapshotsUpdate(snapshot_ids=[each.snapshot_id for each in expired]))

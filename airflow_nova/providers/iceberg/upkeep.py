@@ -26,6 +26,7 @@ from airflow_nova.resources.names import TableName
 # Younger files may belong to a write of another tool's, which takes no lock of ours.
 _ORPHAN_AGE = timedelta(days=3)
 _SMALL_FILE_BYTES = FILE_BYTES // 4
+_MANY_FILES = 100
 # Nova, Trino and REST catalogs end a table's folder with a UUID. Any other folder may be shared.
 _OWN_FOLDER = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}/?$")
 
@@ -33,12 +34,7 @@ _OWN_FOLDER = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}/?$")
 def compact(lake: Lake, name: TableName) -> tuple[int, int]:
     """Merge each partition's small files and apply delete files. Returns the files removed and added."""
     table = _table(lake, name)
-    snapshot = table.current_snapshot()
-    partitions: dict[object, list[FileScanTask]] = defaultdict(list)
-    for task in scan_tasks(name, snapshot, table.io) if snapshot else ():
-        if task.delete_files or task.file.file_size_in_bytes < _SMALL_FILE_BYTES:
-            partitions[task.file.spec_id, task.file.partition].append(task)
-    groups = [tasks for tasks in partitions.values() if len(tasks) > 1 or tasks[0].delete_files]
+    groups = _compactable(name, table)
     if not groups:
         return 0, 0
     with TableWrite(lake, name, None, "append", None) as write:
@@ -47,6 +43,22 @@ def compact(lake: Lake, name: TableName) -> tuple[int, int]:
         removed = [task.file for tasks in groups for task in tasks]
         write.commit_compaction(added, removed)
     return len(removed), len(added)
+
+
+def is_fragmented(name: TableName, table: Table) -> bool:
+    """Whether a partition has so many small files that a load should compact them."""
+    snapshot = table.current_snapshot()
+    files = int(snapshot.summary.get("total-data-files") or 0) if snapshot and snapshot.summary else 0
+    return files >= _MANY_FILES and any(len(tasks) >= _MANY_FILES for tasks in _compactable(name, table))
+
+
+def _compactable(name: TableName, table: Table) -> list[list[FileScanTask]]:
+    snapshot = table.current_snapshot()
+    partitions: dict[object, list[FileScanTask]] = defaultdict(list)
+    for task in scan_tasks(name, snapshot, table.io) if snapshot else ():
+        if task.delete_files or task.file.file_size_in_bytes < _SMALL_FILE_BYTES:
+            partitions[task.file.spec_id, task.file.partition].append(task)
+    return [tasks for tasks in partitions.values() if len(tasks) > 1 or tasks[0].delete_files]
 
 
 def expire_snapshots(lake: Lake, name: TableName) -> int:

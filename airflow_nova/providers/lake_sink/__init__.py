@@ -1,0 +1,1 @@
+"""Iceberg as the destination of a load: Nova's own lake, or a catalog outside it."""
