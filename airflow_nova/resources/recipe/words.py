@@ -1,0 +1,35 @@
+"""The kinds of text that a recipe is made of."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.resources.base import spelled
+from airflow_nova.resources.names import TableName
+
+
+def _table_name(text: str) -> str:
+    try:
+        return str(TableName.parse(text))
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
+
+
+def short_for(key: str, short: type) -> BeforeValidator:
+    """Lets a value of type `short` stand for `{key: value}`."""
+
+    def expand(value: Any) -> Any:
+        return {key: value} if isinstance(value, short) else value
+
+    return BeforeValidator(expand)
+
+
+Name = Annotated[
+    str,
+    spelled(r"[a-z][a-z0-9_]{0,62}", "up to 63 lower-case letters, digits and underscores, first a letter"),
+]
+SourceField = Annotated[str, Field(min_length=1, max_length=1000)]
+Prose = Annotated[str, Field(max_length=4000)]
+Code = Annotated[str, Field(min_length=1, max_length=100_000)]
+LakeTable = Annotated[str, Field(max_length=500), AfterValidator(_table_name)]
