@@ -72,9 +72,11 @@ class Session:
             self._connection.execute(f"DROP VIEW IF EXISTS {name}")
 
     @contextmanager
-    def stream(self, sql: str, names: list[str] | None = None) -> Iterator[pa.RecordBatchReader]:
+    def stream(
+        self, sql: str, names: list[str] | None = None, batch_rows: int = _BATCH_ROWS
+    ) -> Iterator[pa.RecordBatchReader]:
         with self._engine_errors():
-            reader = self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS)
+            reader = self._connection.sql(sql).to_arrow_reader(batch_rows)
         schema = pa.schema(map(pa.Field.with_name, reader.schema, names or reader.schema.names))
         is_open = True
 
