@@ -1,8 +1,10 @@
-"""Keeps the secret fields of connections from anyone who has only the store."""
+"""Secrets: sealed against anyone who has only the store, or read by reference from the environment."""
 
 from __future__ import annotations
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
@@ -12,6 +14,34 @@ from filelock import FileLock
 
 from airflow_nova.errors import NotConfiguredError
 from airflow_nova.providers.objects import write_atomically
+
+_PATH = re.compile(r"[a-z0-9]+(?:[_./-][a-z0-9]+)*", re.ASCII | re.IGNORECASE)
+
+
+def stored_reference(owner_id: str, field: str) -> str:
+    """What stands in an answer for a secret that Nova keeps. It means nothing to any other owner."""
+    return f"nova:{owner_id}/{field}"
+
+
+def read_reference(group: str, reference: str) -> str:
+    """`sales/shop/dsn` is the variable NOVA_SECRET_SALES__SHOP_DSN, and only for the group sales."""
+    prefix, _, path = reference.partition("/")
+    if prefix != group or len(path) > 200 or not _PATH.fullmatch(path):
+        # The reference is not quoted, as someone may have put the secret itself there.
+        raise NotConfiguredError(
+            f"a secret reference of the group {group} is {group}/<name>, such as {group}/dsn"
+        )
+    variable = f"NOVA_SECRET_{_spelled(group)}__{re.sub('[./-]', '_', path).upper()}"
+    if not os.environ.get(variable):
+        raise NotConfiguredError(
+            f"the secret {reference} does not exist; set {variable} where the server runs"
+        )
+    return os.environ[variable]
+
+
+def _spelled(group: str) -> str:
+    """No two groups share a spelling, and none holds `__`: `data-eng` is DATA_2DENG."""
+    return re.sub("[^a-z0-9]", lambda sign: f"_{ord(sign[0]):02X}", group).upper()
 
 
 class SecretStore(Protocol):

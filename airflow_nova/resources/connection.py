@@ -7,12 +7,13 @@ import re
 from collections.abc import Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model
 
 SECRET_KEY = re.compile("password|passwd|passphrase|secret|token|credential", re.IGNORECASE)
+URL_WITH_PASSWORD = re.compile(r"://[^/@:]*:[^/@]*@")
 _TYPE_OF_SCHEME = {"postgres": "postgresql", "file": "folder", "fs": "folder"}
 
 
@@ -23,6 +24,8 @@ class Connection(Model):
     type: str
     config: dict[str, str]
     secret: dict[str, str] = Field(repr=False)
+    defaults: dict[str, JsonValue] = Field(default={}, exclude_if=lambda defaults: not defaults)
+    """For the loads that use it and do not say: `schema`, and keys of their `config`."""
 
     @classmethod
     def from_url(cls, name: str, url: str) -> Connection:

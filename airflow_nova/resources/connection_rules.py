@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.resources.connection import SECRET_KEY
+from airflow_nova.resources.connection import SECRET_KEY, URL_WITH_PASSWORD
 from airflow_nova.resources.connection_views import NewConnection
 from airflow_nova.resources.group_name import is_group_name
 
@@ -16,7 +16,6 @@ CONNECTION_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
 _CONFIG_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,62}")
 _SECRET_FIELD = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
-_URL_WITH_PASSWORD = re.compile(r"://[^/@:]*:[^/@]*@")
 
 
 class _Required(NamedTuple):
@@ -27,7 +26,7 @@ class _Required(NamedTuple):
 
 _DATABASE = _Required(("host",), (("user", "password"),))
 _TYPES = {
-    **dict.fromkeys(("postgresql", "mysql", "sqlserver", "oracle"), _DATABASE),
+    **dict.fromkeys(("postgresql", "mysql", "sqlserver", "oracle", "mongodb"), _DATABASE),
     "rest-api": _Required(("baseUrl",), (("token",), ("clientId", "clientSecret"))),
     "s3": _Required(("bucket",), (("accessKeyId", "secretAccessKey"),)),
     "sftp": _Required(("host",), (("user", "password"), ("user", "privateKey"))),
@@ -46,7 +45,7 @@ def check_new(connection: NewConnection) -> None:
     if connection.type not in _TYPES:
         raise ConfigError(f"a connection's type is one of {', '.join(_TYPES)}")
     _check_config(connection.config)
-    if connection.type != "folder":
+    if connection.secret or _has_secret(connection):
         _check_secret(connection.secret)
     _check_type(connection)
     if connection.refresh_interval is not None:
@@ -61,6 +60,14 @@ def check_rotation(secret: Mapping[str, str], stored_keys: Collection[str], *, w
         )
     if whole and len(secret) < len(stored_keys):
         raise ConfigError(f"a managed connection's rotation sends every field: {', '.join(stored_keys)}")
+
+
+def _has_secret(connection: NewConnection) -> bool:
+    return connection.type != "folder" and not uses_servers_role(connection.type, connection.config)
+
+
+def uses_servers_role(connection_type: str, config: Mapping[str, str]) -> bool:
+    return connection_type == "s3" and config.get("authMethod") == "instance_profile"
 
 
 def _check_scope(connection: NewConnection) -> None:
@@ -88,7 +95,7 @@ def _check_config(config: Mapping[str, str]) -> None:
                 f"config.{key} looks like a secret, and config is shown in lists; move it to secret"
             )
         _check_value(f"config.{key}", value, 512)
-        if _URL_WITH_PASSWORD.search(value):
+        if URL_WITH_PASSWORD.search(value):
             raise ConfigError(f"config.{key} is a URL with a password in it; move the password to secret")
 
 
@@ -118,7 +125,9 @@ def _check_type(connection: NewConnection) -> None:
     for key in required.config:
         if not config.get(key, "").strip():
             raise ConfigError(f"{subject} needs config.{key}")
-    if not any(connection.secret.keys() >= set(fields) for fields in required.secret):
+    if _has_secret(connection) and not any(
+        connection.secret.keys() >= set(fields) for fields in required.secret
+    ):
         choices = ", or ".join(" and ".join(fields) for fields in required.secret)
         raise ConfigError(f"{subject} needs the secret fields {choices}")
     if connection.type == "folder" and connection.secret:

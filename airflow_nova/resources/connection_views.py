@@ -14,7 +14,7 @@ class NewConnection(Model):
     name: str
     scope: Scope
     type: str
-    """postgresql, mysql, sqlserver, oracle, rest-api, s3, sftp, kafka, generic or folder."""
+    """postgresql, mysql, sqlserver, oracle, mongodb, rest-api, s3, sftp, kafka, generic or folder."""
     owner_group: str | None = None
     """For the scope `group`."""
     usable_by: list[str] = Field(default=[])

@@ -1,6 +1,6 @@
 """The connectors that come with Nova."""
 
-from airflow_nova.providers.connectors import configs
+from airflow_nova.providers.connectors import configs, databases, nodes, object_stores
 from airflow_nova.providers.connectors.registry import Connector
 from airflow_nova.resources.ingest import WRITE_MODES
 
@@ -8,7 +8,17 @@ _HOME = "airflow_nova.providers"
 
 CONNECTORS = [
     Connector(
-        "postgres", "source", "postgresql", f"{_HOME}.postgres:open_source", configs.PostgresSourceConfig
+        "postgres",
+        "source",
+        "postgresql",
+        f"{_HOME}.postgres:open_source",
+        configs.PostgresSourceConfig,
+        settings=databases.PostgresSourceSettings,
+        node=nodes.PostgresSourceNode,
+        schema_field="schema",
+        title="PostgreSQL",
+        description="Reads tables whole, by a cursor, or from the write-ahead log.",
+        maturity="stable",
     ),
     Connector(
         "mysql",
@@ -17,14 +27,75 @@ CONNECTORS = [
         f"{_HOME}.mysql.source:open_source",
         configs.MysqlSourceConfig,
         extra="mysql",
+        settings=databases.MysqlSourceSettings,
+        node=nodes.MysqlSourceNode,
+        schema_field="database",
+        title="MySQL",
+        description="Reads MySQL or MariaDB tables whole, by a cursor, or from the binary log.",
     ),
     Connector(
-        "postgres", "sink", "postgresql", f"{_HOME}.sql_sink.postgres:open_sink", write_modes=WRITE_MODES
+        "sample",
+        "source",
+        "sample",
+        f"{_HOME}.sample:open_source",
+        configs.SampleConfig,
+        node=nodes.SampleNode,
+        title="Sample",
+        description="Made-up users and orders.",
+        maturity="stable",
     ),
     Connector(
-        "mysql", "sink", "mysql", f"{_HOME}.sql_sink.mysql:open_sink", write_modes=WRITE_MODES, extra="mysql"
+        "postgres",
+        "sink",
+        "postgresql",
+        f"{_HOME}.sql_sink.postgres:open_sink",
+        write_modes=WRITE_MODES,
+        settings=databases.PostgresSettings,
+        node=nodes.PostgresSinkNode,
+        schema_field="schema",
+        title="PostgreSQL",
+        description="Writes typed tables, each in one transaction.",
     ),
-    Connector("iceberg", "sink", "iceberg", f"{_HOME}.iceberg.sink:open_sink", write_modes=WRITE_MODES),
+    Connector(
+        "mysql",
+        "sink",
+        "mysql",
+        f"{_HOME}.sql_sink.mysql:open_sink",
+        write_modes=WRITE_MODES,
+        extra="mysql",
+        settings=databases.MysqlSettings,
+        node=nodes.MysqlSinkNode,
+        schema_field="database",
+        title="MySQL",
+        description="Writes typed tables to MySQL or MariaDB.",
+    ),
+    Connector(
+        "mongodb",
+        "sink",
+        "mongodb",
+        f"{_HOME}.mongodb.sink:open_sink",
+        write_modes=("replace", "append", "upsert"),
+        extra="mongodb",
+        settings=databases.MongodbSettings,
+        node=nodes.MongodbSinkNode,
+        schema_field="database",
+        title="MongoDB",
+        description="Writes a document for each row.",
+        maturity="alpha",
+    ),
+    Connector(
+        "iceberg",
+        "sink",
+        "iceberg",
+        f"{_HOME}.lake_sink.outside:open_sink",
+        write_modes=WRITE_MODES,
+        settings=object_stores.IcebergSettings,
+        node=nodes.IcebergNode,
+        schema_field="namespace",
+        title="Apache Iceberg",
+        description="Writes tables in Nova's lake or in another catalog.",
+        maturity="stable",
+    ),
     Connector(
         "s3",
         "sink",
@@ -33,5 +104,20 @@ CONNECTORS = [
         configs.S3SinkConfig,
         write_modes=("replace", "append"),
         extra="s3",
+        settings=object_stores.S3Settings,
+        node=nodes.S3Node,
+        schema_field="prefix",
+        title="Amazon S3",
+        description="Writes JSON or Parquet objects to a bucket.",
+    ),
+    Connector(
+        "stdout",
+        "sink",
+        "stdout",
+        f"{_HOME}.stdout:open_sink",
+        write_modes=WRITE_MODES,
+        title="Standard output",
+        description="Prints each row as a line of JSON in the task's log.",
+        maturity="stable",
     ),
 ]

@@ -4,7 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from airflow_nova.providers.connectors.registry import Config
+from airflow_nova.providers.connectors.settings import Config
+
+
+class SampleConfig(Config):
+    rows: int = Field(default=3, ge=0, le=10**8)
+    """How many rows each resource has."""
 
 
 class PostgresSourceConfig(Config):

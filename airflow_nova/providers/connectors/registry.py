@@ -9,9 +9,8 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
-
 from airflow_nova.errors import ConfigError, NotConfiguredError
+from airflow_nova.providers.connectors.settings import Config, ConnectionSettings, NodeConfig
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SinkOptions, SourceOptions, WriteMode
 from airflow_nova.resources.problems import validated
@@ -23,12 +22,6 @@ if TYPE_CHECKING:
 
 GROUP = "airflow_nova.connectors"
 Kind = Literal["source", "sink"]
-
-
-class Config(BaseModel):
-    """A connector's own settings, in snake case."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
 
 @dataclass(frozen=True)
@@ -44,9 +37,26 @@ class Connector:
     write_modes: tuple[WriteMode, ...] = ()
     extra: str | None = None
     """The extra of airflow-nova that installs its driver."""
+    settings: type[ConnectionSettings] = ConnectionSettings
+    node: type[NodeConfig] = NodeConfig
+    schema_field: str = ""
+    """The node's setting that is the load's `schema`."""
+    title: str = ""
+    description: str = ""
+    maturity: Literal["alpha", "beta", "stable"] = "beta"
+
+    @property
+    def replications(self) -> tuple[Literal["standard", "cdc"], ...]:
+        has_log = "replication" in self.settings.model_fields or "merge" in self.write_modes
+        return ("standard", "cdc") if has_log else ("standard",)
 
     def open(self, connection: Connection, options: SourceOptions | SinkOptions, *more: Any) -> Any:
-        config = validated(self.config, options.config, f"config of {connection.name}")
+        if options.schema_name is None:
+            options = options.model_copy(update={"schema_name": connection.defaults.get("schema")})
+        defaults = {
+            key: value for key, value in connection.defaults.items() if key in self.config.model_fields
+        }
+        config = validated(self.config, defaults | options.config, f"config of {connection.name}")
         try:
             opener = resolve_name(self.opener)
         except ModuleNotFoundError as error:
@@ -62,6 +72,16 @@ def connectors() -> tuple[Connector, ...]:
     """Each entry point names a list of them."""
     found = (connector for entry in entry_points(group=GROUP) for connector in entry.load())
     return tuple(sorted(found, key=lambda connector: (connector.name, connector.kind)))
+
+
+def find_connector(name: str, kind: Kind) -> Connector | None:
+    return next((each for each in connectors() if (each.name, each.kind) == (name, kind)), None)
+
+
+def connector_of_type(connection_type: str, kind: Kind) -> Connector | None:
+    return next(
+        (each for each in connectors() if (each.connection_type, each.kind) == (connection_type, kind)), None
+    )
 
 
 def connector_for(connection: Connection, kind: Kind) -> Connector:
