@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from airflow.sdk import Asset, AssetAlias
 
@@ -29,6 +30,8 @@ def pipeline_asset(name: str) -> Asset:
 
 def written_asset(table: str) -> Asset:
     """For a table that a result names. SQL can make names that `table_asset` would refuse."""
+    if ":" in table.partition(".")[0]:
+        return Asset(f"nova://tables/{quote(table, safe='')}")
     return Asset("iceberg://" + "/".join(table.split(".", 2)))
 
 

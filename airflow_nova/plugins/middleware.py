@@ -13,6 +13,7 @@ from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from airflow_nova.control.services import Services
+from airflow_nova.nova_views.ingestion_rpc import SERVICE_PATH, create_rpc_app
 from airflow_nova.nova_views.rest import create_app
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.airflow_scheduler import AirflowScheduler
@@ -32,12 +33,15 @@ class NovaMiddleware:
         self._scheduler = AirflowScheduler()
         self._services = Services(airflow_settings(), self._scheduler, FabDirectory())
         self._nova = create_app(self._services, authenticate)
+        self._rpc = create_rpc_app(self._services, authenticate)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._lifespan(scope, receive, send)
         elif scope["type"] == "http" and _is_nova_path(get_route_path(scope)):
             await self._nova(scope, receive, send)
+        elif scope["type"] == "http" and get_route_path(scope).startswith(SERVICE_PATH):
+            await self._rpc(scope, receive, send)
         else:
             await self._airflow(scope, receive, send)
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_val
 
 from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.file_options import FileOptions
+from airflow_nova.resources.names import snake_case
 from airflow_nova.settings import DEFAULT_CATALOG
 
 EVERY_TABLE = "*"
@@ -132,6 +133,10 @@ class SinkOptions(Model):
             raise ValueError("`config` applies to a connection, not to a catalog; remove it")
         return self
 
+    def name_of(self, table: str) -> str:
+        place = f"{self.connection}:" if self.connection else f"{self.catalog}."
+        return f"{place}{self.schema_name}.{table}"
+
 
 class Ingest(Model):
     source: SourceOptions = Field(alias="from")
@@ -209,6 +214,17 @@ class Ingest(Model):
     @property
     def connections(self) -> list[str]:
         return list(dict.fromkeys(filter(None, (self.source.connection, self.sink.connection))))
+
+    @property
+    def destinations(self) -> dict[str, TableOptions]:
+        """The tables that it writes, as far as is known without the source: `*` stands for the others."""
+        found = {}
+        for name, options in self.tables.items():
+            table = self.source.table or name
+            found[options.name or (table if table == EVERY_TABLE else snake_case(table))] = options
+            if options.history:
+                found[options.history] = options
+        return found
 
     def write_of(self, options: TableOptions) -> WriteMode:
         return self.write or (

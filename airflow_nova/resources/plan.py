@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.catalog import Verb
-from airflow_nova.resources.ingest import EVERY_TABLE, Ingest
+from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.into import Into
-from airflow_nova.resources.names import TableName, snake_case
+from airflow_nova.resources.names import TableName
 from airflow_nova.resources.order import OrderError, TableUse, Upstream, infer_upstream
 from airflow_nova.resources.patterns import matching
 from airflow_nova.resources.pipeline import Pipeline, PipelineHeader
@@ -154,8 +154,7 @@ class _TaskChecker:
 
     def _ingest(self, ingest: Ingest, path: KeyPath) -> None:
         source, sink = ingest.source, ingest.sink
-        for name in [source.table] if source.table else ingest.tables:
-            table = name if name == EVERY_TABLE else snake_case(name)
+        for table in ingest.destinations if sink.connection is None else ():
             self._note("create", TableName(sink.catalog, sink.schema_name, table))
         for name, options in ingest.tables.items():
             with self._at(*path, "tables", name, "where"):

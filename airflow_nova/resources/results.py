@@ -1,5 +1,7 @@
 """What a task reports when it ends."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 from pydantic import Field, JsonValue
@@ -22,6 +24,13 @@ class TableResult(Model):
     """A load found nothing new, so nothing that waits for this table need run."""
     notes: list[str] = Field(default=[])
     """What the load did that was not asked of it in so many words. No data values."""
+
+    def after(self, earlier: TableResult | None) -> TableResult:
+        """With what an earlier attempt of the same run landed."""
+        if earlier is None:
+            return self
+        sums = {"rows": earlier.rows + self.rows, "bytes": earlier.bytes + self.bytes}
+        return self.model_copy(update={**sums, "is_unchanged": self.is_unchanged and earlier.is_unchanged})
 
 
 class CheckResult(Model):
@@ -68,6 +77,12 @@ class TaskResult(Model):
     """Where the executed copy is kept."""
     lineage: SkipJsonSchema[list[Step]] = Field(default=[], exclude_if=lambda steps: not steps)
     """For the server, which keeps it apart from the result and shows it by the catalogs' grants."""
+
+    @classmethod
+    def of_tables(cls, tables: list[TableResult]) -> TaskResult:
+        errors = [table.error for table in tables if table.error]
+        error = f"{len(errors)} of {len(tables)} tables failed: {errors[0]}" if errors else None
+        return cls(error=error, tables=tables)
 
     @property
     def landed(self) -> list[TableResult]:

@@ -1,7 +1,6 @@
 """Runs one attempt of one task, the same way under Airflow and under `nova run`."""
 
 from airflow_nova.errors import CommitUnknownError, NovaError
-from airflow_nova.governance.access import Access
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.results import TableResult, TaskResult
@@ -62,23 +61,10 @@ def _sql(sql: str, into: Into | None, context: TaskContext) -> TaskResult:
 
 
 def _ingest(ingest: Ingest, context: TaskContext, landed: list[TableResult]) -> TaskResult:
-    from airflow_nova.providers.iceberg import Lake
-    from airflow_nova.runtime.ingest import run_ingest
+    from airflow_nova.runtime.ingest.load import run_ingest
 
-    Access.current(context.settings, context.identity).require("create", ingest.sink.catalog)
-    filled = {
-        name: options.model_copy(update={"where": options.where and context.sql(options.where)})
-        for name, options in ingest.tables.items()
+    earlier = {table.table: table for table in landed}
+    loaded = {
+        table.table: table.after(earlier.get(table.table)) for table in run_ingest(ingest, context, earlier)
     }
-    tables = landed + run_ingest(
-        ingest.model_copy(update={"tables": filled}),
-        lake=Lake(context.settings),
-        port=context.port,
-        bundle_files=context.files,
-        write_id=context.write_id,
-        landed={table.table for table in landed},
-        recorder=context.recorder,
-    )
-    errors = [table.error for table in tables if table.error]
-    error = f"{len(errors)} of {len(tables)} tables failed: {errors[0]}" if errors else None
-    return TaskResult(error=error, tables=tables)
+    return TaskResult.of_tables([*(earlier | loaded).values()])

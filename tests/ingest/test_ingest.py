@@ -3,19 +3,15 @@ import os
 import signal
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import psutil
 import pytest
-from pyiceberg.catalog.sql import SqlCatalog
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.postgres import source as postgres_source
 from airflow_nova.resources.connection import Connection
-from airflow_nova.resources.ingest import Ingest
-from airflow_nova.runtime.ingest import pool, run_ingest
-from airflow_nova.settings import Settings
+from airflow_nova.runtime.ingest import pool
+from tests.ingest.loading import Port, ingest, lake_table
 
 NUMBERS = "CREATE TABLE t AS SELECT id, date '2020-01-01' since FROM generate_series(1, 5000) id; ANALYZE t;"
 ALL_IDS = list(range(1, 5001))
@@ -23,37 +19,6 @@ SLOWLY = {"t": {"where": "pg_sleep((id % 100 = 0)::int * 0.08) IS NOT NULL"}}
 SLEEPERS = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
 
 pytestmark = pytest.mark.usefixtures("settings")
-
-
-@dataclass
-class Port:
-    given: Connection | None
-    on_progress: object = None
-    reports: list = field(default_factory=list)
-
-    def connection(self, name):
-        return self.given
-
-    def progress(self, *report):
-        self.reports.append(report)
-        if self.on_progress:
-            self.on_progress()
-
-
-def ingest(port, tables="*", write="replace", source=None, **arguments):
-    spec = {
-        "from": source or {"connection": "shop"},
-        "to": {"schema": "raw"},
-        "tables": tables,
-        "write": write,
-    }
-    arguments = {"bundle_files": {}, "write_id": "run-1", **arguments}
-    return run_ingest(Ingest.model_validate(spec), lake=Lake(Settings.load()), port=port, **arguments)
-
-
-def lake_table(name):
-    catalog = SqlCatalog("warehouse", uri=f"sqlite:///{Settings.load().lake_dir}/catalog.db")
-    return catalog.load_table(("raw", name))
 
 
 def ids(name="t"):
@@ -137,7 +102,7 @@ def test_files_come_from_the_bundle_or_a_folder_connection(tmp_path):
     source = {"connection": "drop", "files": "*.csv"}
     ingest(Port(folder), write="append", source=source)
     assert ids() == [7, 7]
-    with pytest.raises(ConfigError, match="needs a folder connection"):
+    with pytest.raises(ConfigError, match="needs a folder"):
         ingest(Port(folder.model_copy(update={"type": "postgresql"})), source=source)
     with pytest.raises(ConfigError, match="no tables to read"):
         ingest(Port(folder))

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from airflow_nova.errors import NovaError
+from airflow_nova.errors import DataError, NovaError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from airflow_nova.providers.sink import Target
     from airflow_nova.providers.source import Part
-
-
-class Target(Protocol):
-    def write(self, batches: Iterable[pa.RecordBatch]) -> list[Any]:
-        """Writes files that no reader sees before they are committed."""
 
 
 @dataclass(frozen=True)
@@ -25,9 +21,13 @@ class Job:
     parts: Sequence[Part]
     column_names: Sequence[str]
     target: Target
+    table: str
+    key: Sequence[str]
+    constants: Mapping[str, pa.Scalar]
 
     def run(self, claim: Callable[[], int | None], count: Callable[[int], None]) -> list[Any]:
         """Writes the parts that `claim` hands out as one stream, so small parts do not make small files."""
+        import pyarrow as pa
 
         def read() -> Iterator[pa.RecordBatch]:
             while (index := claim()) is not None:
@@ -36,10 +36,23 @@ class Job:
         def renamed() -> Generator[pa.RecordBatch]:
             for batch in read():
                 count(batch.num_rows)
-                yield batch.rename_columns(self.column_names)
+                batch = checked_key(batch.rename_columns(self.column_names), self.key, self.table)
+                for name, value in self.constants.items():
+                    batch = batch.append_column(name, pa.repeat(value, batch.num_rows))
+                yield batch
 
         with closing(renamed()) as batches:
             return self.target.write(batches)
+
+
+def checked_key(batch: pa.RecordBatch, key: Sequence[str], table: str) -> pa.RecordBatch:
+    for column in key:
+        if batch[column].null_count:
+            raise DataError(
+                f"{table}, column {column}: it is part of the key, and a row has NULL in it; "
+                "fix the row, leave it out with `where`, or give another `key`"
+            )
+    return batch
 
 
 def describe(error: Exception) -> str:

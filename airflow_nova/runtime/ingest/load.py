@@ -1,73 +1,106 @@
-"""Loads each chosen table in one commit."""
+"""Runs a route: opens both ends, and loads each table in the way that its options ask for."""
 
 from __future__ import annotations
 
-import logging
-import time
-from collections.abc import Collection, Mapping
-from contextlib import closing
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 
-from airflow_nova.errors import NovaError
+from airflow_nova.errors import ConfigError
+from airflow_nova.governance.access import Access
+from airflow_nova.providers.change_log import LoggedDatabase
+from airflow_nova.providers.connectors import open_sink
+from airflow_nova.providers.connectors.registry import connector_for
+from airflow_nova.providers.sink import Sink
+from airflow_nova.providers.source import Database, FileSet, Source
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.results import TableResult
-from airflow_nova.runtime.ingest.job import Job, describe
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.full import load_full
 from airflow_nova.runtime.ingest.pool import WorkerPool
+from airflow_nova.runtime.ingest.route import Route
 from airflow_nova.runtime.ingest.sources import open_load_source
-from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_schema
-from airflow_nova.runtime.lineage import Recorder
-from airflow_nova.runtime.lineage.loads import load_steps
-from airflow_nova.runtime.port import TaskPort
-
-if TYPE_CHECKING:
-    from airflow_nova.providers.iceberg import Lake
-
-log = logging.getLogger(__name__)
+from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables
 
 
-def run_ingest(
-    spec: Ingest,
-    *,
-    lake: Lake,
-    port: TaskPort,
-    bundle_files: Mapping[str, Path],
-    write_id: str,
-    landed: Collection[str] = (),
-    recorder: Recorder | None = None,
-) -> list[TableResult]:
-    """Returns a result for each table that is not in `landed`; a table that fails has its `error` set.
+def run_ingest(spec: Ingest, context: TaskContext, landed: Collection[str] = ()) -> list[TableResult]:
+    """Returns a result for each table that it loaded; a table that fails has its `error` set.
 
-    Raises, before anything is written, when the source cannot be opened or `tables` does not fit it.
+    Those in `landed` are passed over. Raises, before anything is written, when either end cannot be opened
+    or `tables` does not fit the source.
     """
-    recording = (recorder or Recorder()).recording
+    filled = {
+        name: options.model_copy(update={"where": options.where and context.sql(options.where)})
+        for name, options in spec.tables.items()
+    }
+    connection = None if spec.source.connection is None else context.port.connection(spec.source.connection)
+    with open_load_source(spec.source, connection, context.files) as source:
+        return load_source(spec.model_copy(update={"tables": filled}), source, context, landed)
 
-    def load(table: ChosenTable) -> tuple[int, int]:
-        name = str(table.destination)
-        with source.read(table.source_name, table.options) as read:
-            schema = lake_schema(table, read)
-            columns = zip(read.schema.names, schema.names, strict=True)
-            with (
-                recording(lambda: load_steps(spec, table.source_name, table.destination, columns)),
-                lake.write(table.destination, schema, spec.write, write_id) as write,
-            ):
-                if write.already_committed:
-                    return 0, 0
-                job = Job(read.parts, schema.names, write.target)
-                files = pool.run(job, lambda rows: port.progress(name, rows, read.estimated_rows))
-                write.commit(files)
-        return sum(file.record_count for file in files), sum(file.file_size_in_bytes for file in files)
 
-    def attempt(table: ChosenTable) -> TableResult:
-        name, started = str(table.destination), time.monotonic()
-        try:
-            rows, size = load(table)
-        except Exception as error:
-            if not isinstance(error, NovaError):
-                log.exception("Loading %s failed", name)
-            return TableResult(table=name, seconds=time.monotonic() - started, error=describe(error))
-        return TableResult(table=name, rows=rows, bytes=size, seconds=time.monotonic() - started)
+def load_source(
+    spec: Ingest, source: Source, context: TaskContext, landed: Collection[str] = ()
+) -> list[TableResult]:
+    """`run_ingest`, from a source that is open already."""
+    with open_load_sink(spec, context) as sink, closing(WorkerPool()) as pool:
+        route, tables = Route(spec, source, sink, context, pool), choose_tables(spec, source)
+        if spec.is_cdc:
+            _follow(route, tables)
+            return [route.report(table) for table in tables]
+        results = []
+        for table in (table for table in tables if sink.name_of(table.name) not in landed):
+            with route.lock(table.name):
+                route.until_won(partial(_load, route, table), table)
+            results.append(route.report(table))
+        return results
 
-    connection = None if spec.source.connection is None else port.connection(spec.source.connection)
-    with open_load_source(spec.source, connection, bundle_files) as source, closing(WorkerPool()) as pool:
-        return [attempt(t) for t in choose_tables(spec, source) if str(t.destination) not in landed]
+
+def open_load_sink(spec: Ingest, context: TaskContext) -> AbstractContextManager[Sink]:
+    options = spec.sink
+    if options.connection is None:
+        from airflow_nova.providers.iceberg import Lake
+        from airflow_nova.providers.lake_sink.sink import LakeSink
+
+        Access.current(context.settings, context.identity).require("create", options.catalog)
+        return nullcontext(LakeSink(Lake(context.settings), options.catalog, options.schema_name))
+    connection = context.port.connection(options.connection)
+    modes = connector_for(connection, "sink").write_modes
+    for table in spec.tables.values():
+        if (write := spec.write_of(table)) not in modes or (table.history and "upsert" not in modes):
+            raise ConfigError(
+                f"connection {connection.name} cannot {'keep a history' if write in modes else write}; "
+                f"set `write` to {' or '.join(modes)}"
+            )
+        if table.partition_by and connection.type != "iceberg":
+            raise ConfigError(f"`partitionBy` is for Iceberg, and {connection.name} is not; remove it")
+    return open_sink(connection, options, context.settings)
+
+
+def _load(route: Route, table: ChosenTable) -> None:
+    with route.sparing_others(table):
+        destination, source = Destination(route, table), route.source
+        if table.options.read != "incremental":
+            load_full(destination)
+        elif isinstance(source, Database):
+            from airflow_nova.runtime.ingest.incremental import IncrementalLoad
+
+            IncrementalLoad(destination, source).run()
+        elif isinstance(source, FileSet):
+            from airflow_nova.runtime.ingest.new_files import load_new_files
+
+            load_new_files(destination, source)
+        else:
+            raise ConfigError(f"{destination.name}: this source cannot be read incrementally; remove `read`")
+
+
+def _follow(route: Route, tables: Sequence[ChosenTable]) -> None:
+    """All the tables, landed or not: one that was left out would lose its place in the log."""
+    from airflow_nova.runtime.ingest.cdc import LogLoad
+
+    if not isinstance(route.source, LoggedDatabase):
+        raise ConfigError(
+            f"connection {route.spec.source.connection} has no log of changes; remove `replication`"
+        )
+    with route.lock(f"log of {route.source.identity}"):
+        route.until_won(LogLoad(route, route.source, tables).run, *tables)

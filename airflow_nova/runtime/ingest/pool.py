@@ -64,8 +64,8 @@ class WorkerPool:
         self._size = min(available_cpus(), MAX_PROCESSES) - 1
         self._workers: list[Worker] = []
 
-    def run(self, job: Job, progress: Callable[[int], None]) -> list[Any]:
-        """Returns every file written. `progress` is called on this thread. After an error nothing writes."""
+    def run(self, job: Job, progress: Callable[[int], None]) -> tuple[list[Any], int]:
+        """Returns the pieces and their rows. `progress` is called on this thread. An error stops all writes."""
         tally = _Tally(len(job.parts))
         shares: list[Future[list[Any]]] = []
 
@@ -101,7 +101,7 @@ class WorkerPool:
                 threads.shutdown()
                 self.close()
                 raise
-        return files + [file for share in shares for file in share.result()]
+        return files + [file for share in shares for file in share.result()], tally.rows
 
     def close(self) -> None:
         while self._workers:

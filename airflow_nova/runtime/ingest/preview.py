@@ -7,8 +7,8 @@ from airflow_nova.errors import NovaError
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.deploy import TablePreview
-from airflow_nova.resources.ingest import Ingest
-from airflow_nova.resources.names import snake_case
+from airflow_nova.resources.ingest import Ingest, SinkOptions
+from airflow_nova.resources.names import TableName, snake_case
 from airflow_nova.runtime.ingest.sources import open_load_source
 from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_schema
 
@@ -18,21 +18,25 @@ def preview_load(
 ) -> Iterator[TablePreview]:
     with open_load_source(spec.source, connection, bundle_files) as source:
         for table in choose_tables(spec, source):
-            yield _preview(source, table)
+            yield _preview(source, table, spec.sink)
 
 
-def _preview(source: Source, table: ChosenTable) -> TablePreview:
+def _preview(source: Source, table: ChosenTable, sink: SinkOptions) -> TablePreview:
     # The server imports this module, and must not load pyiceberg.
     from airflow_nova.providers.embedded.type_names import trino_columns
     from airflow_nova.providers.iceberg.schemas import schema_after_write
 
-    named = TablePreview(source=table.source_name, table=str(table.destination))
+    name = TableName(sink.catalog, sink.schema_name, table.name)
+    named = TablePreview(source=table.source_name, table=sink.name_of(table.name))
     try:
         # A filter changes no type, and may hold placeholders that only a run can fill.
         with source.read(table.source_name, table.options.model_copy(update={"where": None})) as read:
-            schema = schema_after_write(table.destination, lake_schema(table, read), None, replace=True)
+            schema = schema_after_write(name, lake_schema(table, read), None, replace=True)
     except NovaError as error:
         return named.model_copy(update={"error": str(error)})
     return named.model_copy(
-        update={"key": list(map(snake_case, read.key)), "columns": dict(trino_columns(schema))}
+        update={
+            "key": list(map(snake_case, table.options.key or read.key)),
+            "columns": dict(trino_columns(schema)),
+        }
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.source import Database, Source, TableRead
 from airflow_nova.resources.ingest import EVERY_TABLE, Ingest, TableOptions
-from airflow_nova.resources.names import TableName, lake_names, snake_case
+from airflow_nova.resources.names import lake_names, snake_case
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -21,7 +21,8 @@ _NAMES_SHOWN = 10
 @dataclass(frozen=True)
 class ChosenTable:
     source_name: str
-    destination: TableName
+    name: str
+    """In the destination."""
     options: TableOptions
 
 
@@ -42,11 +43,9 @@ def choose_tables(spec: Ingest, source: Source) -> list[ChosenTable]:
         )
     if isinstance(source, Database):
         source.select(chosen.keys())
-    sink = spec.sink
-    return [
-        ChosenTable(table, TableName(sink.catalog, sink.schema_name, lake_name), chosen[table])
-        for table, lake_name in zip(chosen, lake_names(chosen, "tables"), strict=True)
-    ]
+    histories = [options.history for options in chosen.values() if options.history]
+    names = lake_names([*(options.name or table for table, options in chosen.items()), *histories], "tables")
+    return [ChosenTable(table, name, chosen[table]) for table, name in zip(chosen, names, strict=False)]
 
 
 def lake_schema(table: ChosenTable, read: TableRead) -> pa.Schema:

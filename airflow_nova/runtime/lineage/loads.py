@@ -8,7 +8,7 @@ from airflow_nova.resources.names import TableName
 
 
 def load_steps(
-    spec: Ingest, source: str, destination: TableName, columns: Iterable[tuple[str, str]]
+    spec: Ingest, source: str, destination: TableName, columns: Iterable[tuple[str, str]], whole: bool
 ) -> list[Step]:
     """`columns` pairs the source's names with the lake's."""
     if spec.source.files is not None:
@@ -16,4 +16,4 @@ def load_steps(
     elif spec.source.schema_name is not None:
         source = f"{spec.source.schema_name}.{source}"
     origin = Input(dataset=Dataset(OWN_SOURCE, source), columns=list(columns), complete=True)
-    return [Write(dataset=Dataset.of(destination), whole=spec.write == "replace", inputs=[origin])]
+    return [Write(dataset=Dataset.of(destination), whole=whole, inputs=[origin])]

@@ -1,0 +1,109 @@
+"""Follows a database's log for all the tables of a route at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from airflow_nova.providers.change_log import (
+    Altered,
+    ChangeLog,
+    Changes,
+    Event,
+    Failed,
+    LoggedDatabase,
+    Position,
+    Reached,
+    Truncated,
+)
+from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.followed_table import FollowedTable, saved_position
+from airflow_nova.runtime.ingest.followers import follower_of
+from airflow_nova.runtime.ingest.route import Route
+from airflow_nova.runtime.ingest.scratch import Scratch
+from airflow_nova.runtime.ingest.tables import ChosenTable
+
+COMMIT_ROWS = 4_000_000
+"""A long log is committed in parts of about this many changes, each ending with a transaction."""
+_COMMIT_BYTES = 2 * 2**30
+_NOTED_LAG_BYTES = 2**30
+
+
+class LogLoad:
+    def __init__(self, route: Route, source: LoggedDatabase, tables: Sequence[ChosenTable]) -> None:
+        self._route, self._source = route, source
+        self._chosen = {table.source_name: table for table in tables}
+        self._tables: dict[str, FollowedTable] = {}
+
+    def run(self) -> None:
+        route = self._route
+        destinations = {name: Destination(route, table) for name, table in self._chosen.items()}
+        options = {name: table.options for name, table in self._chosen.items()}
+        follower = follower_of(route.spec, route.sink.identity)
+        with self._source.follow(follower, options, _positions(destinations)) as log:
+            self._tables = {name: FollowedTable(each, log) for name, each in destinations.items()}
+            for name in self._chosen:
+                with self._about(name):
+                    if name in log.refused:
+                        raise log.refused[name]
+                    self._tables[name].begin()
+            if self._tables:
+                self._read(log)
+            for name in [name for name, table in self._tables.items() if table.needs_snapshot]:
+                with self._about(name):
+                    self._tables[name].begin()
+            # A table that failed holds the log back, so that mending it loses nothing.
+            kept = {n: each for n, each in destinations.items() if n in self._tables or n not in log.lost}
+            if positions := _positions(kept):
+                log.acknowledge(positions.values())
+            self._note_lag(log)
+
+    def _read(self, log: ChangeLog) -> None:
+        events = log.read({name: table.position.log for name, table in self._tables.items()})
+        has_more = True
+        while has_more:
+            with Scratch(self._route.context.settings.scratch_dir) as scratch:
+                reached, has_more = self._gather(events, scratch)
+                for name in list(self._tables) if reached is not None else ():
+                    with self._about(name):
+                        self._tables[name].commit(reached)
+
+    def _gather(self, events: Iterator[Event], scratch: Scratch) -> tuple[Position | None, bool]:
+        """Up to a position at which to commit. Says whether the log may go on."""
+        reached = None
+        for event in events:
+            if isinstance(event, Reached):
+                reached = event.position
+                rows = sum(table.pending_rows for table in self._tables.values())
+                if rows >= COMMIT_ROWS or scratch.size >= _COMMIT_BYTES:
+                    return reached, True
+            elif table := self._tables.get(event.table):
+                with self._about(event.table):
+                    match event:
+                        case Changes():
+                            table.add(event.batch, scratch)
+                        case Truncated():
+                            table.truncate(event, scratch)
+                        case Altered():
+                            table.alter()
+                        case Failed():
+                            raise event.error
+        return reached, False
+
+    @contextmanager
+    def _about(self, name: str) -> Iterator[None]:
+        with self._route.sparing_others(self._chosen[name]):
+            yield
+        if self._route.outcome(self._chosen[name]).error:
+            del self._tables[name]
+
+    def _note_lag(self, log: ChangeLog) -> None:
+        if (retained := log.retained_bytes() or 0) >= _NOTED_LAG_BYTES:
+            self._route.outcome(next(iter(self._chosen.values()))).note(
+                f"the source keeps {retained / 2**30:.1f} GiB of its log for this load; see `nova slot list`"
+            )
+
+
+def _positions(destinations: dict[str, Destination]) -> dict[str, Position]:
+    found = {name: saved_position(destination) for name, destination in destinations.items()}
+    return {name: position.log for name, position in found.items() if position}

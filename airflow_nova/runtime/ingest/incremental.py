@@ -1,0 +1,206 @@
+"""Loads the rows past a table's cursor.
+
+Each run reads a window that overlaps the last one, and leaves out what the destination has already. So the
+checkpoint stays a few numbers, however many rows share the cursor's greatest value.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from airflow_nova.providers.source import Database, Range, TableRead
+from airflow_nova.resources.base import Model
+from airflow_nova.resources.names import snake_case
+from airflow_nova.runtime.ingest.checkpoint import Progress
+from airflow_nova.runtime.ingest.continuation import Start, how_to_start
+from airflow_nova.runtime.ingest.cursors import choose_cursor
+from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.reads import commit_chosen, commit_read, held_rows, mode_of, winners
+from airflow_nova.runtime.ingest.watermarks import Cursor, Watermark, number_of
+
+if TYPE_CHECKING:
+    from airflow_nova.runtime.ingest.scratch import Spool
+
+STEP_ROWS = 4_000_000
+"""A first load commits about this many rows at a time, and a killed one goes on from the last commit."""
+_MAX_STEPS = 32
+_WRITERS_PATIENCE_SECONDS = 2
+
+
+class CursorPosition(Model):
+    mark: Watermark = Field(default_factory=Watermark)
+    step_column: str | None = None
+    cuts: list[int] = Field(default=[])
+    """Where the steps begin that an unfinished first load has still to take."""
+    late_columns: dict[str, int | None] = Field(default={})
+    """Columns that appended rows lack up to this cursor value, so that equal rows differ in them."""
+
+
+class IncrementalLoad:
+    def __init__(self, destination: Destination, source: Database) -> None:
+        self._destination, self._source = destination, source
+        self._table = destination.chosen.source_name
+        self._columns = {column.name: column for column in source.describe([self._table])[self._table]}
+        chosen = choose_cursor(destination.name, list(self._columns.values()), destination.options.cursor)
+        self._cursor = Cursor(chosen, destination.options.lookback_seconds)
+
+    def run(self) -> None:
+        destination = self._destination
+        with self._read() as read:
+            destination.take_shape(read)
+            estimated_rows = read.estimated_rows or 0
+        self._wanted = destination.fingerprint(
+            "cursor", destination.column(self._cursor.column.name, "cursor")
+        )
+        start = how_to_start(destination, self._wanted)
+        position = self._saved_position() if start is Start.CONTINUE else None
+        if position is None:
+            start = Start.REREAD if start is Start.CONTINUE else start
+            position = self._load_everything(start, estimated_rows)
+            if not position.cuts:
+                return
+        while position.cuts:
+            position = self._load_step(position)
+        self._load_window(position)
+
+    def _saved_position(self) -> CursorPosition | None:
+        """None if the table must be read again to have all that it should."""
+        destination, saved = self._destination, self._destination.saved
+        assert saved is not None
+        position = CursorPosition.model_validate(saved.position)
+        drift = destination.drift(self._wanted)
+        if destination.table.is_rolled_back:
+            destination.outcome.note("it was rolled back, so the source was read again")
+            return None
+        if destination.write == "append":
+            if drift.added:
+                destination.outcome.note(
+                    f"the rows loaded before have no value for {', '.join(drift.added)}; "
+                    f"`--reload {destination.chosen.name}` would backfill them from the source as it is now"
+                )
+            late = dict.fromkeys(drift.added, self._greatest_in_source()) if drift.added else {}
+            return position.model_copy(update={"late_columns": position.late_columns | late})
+        has_other_values = saved.revision != self._wanted.revision and not drift.changed
+        if drift.added or has_other_values or saved.history != self._wanted.history:
+            destination.outcome.note("its columns or its history changed, so the source was read again")
+            return None
+        return position
+
+    def _load_everything(self, start: Start, estimated_rows: int) -> CursorPosition:
+        """The whole table or, of a large new one, the first step."""
+        destination = self._destination
+        # Whatever changes from now on has at least this value, unless a writer has begun already.
+        greatest, writers = self._greatest_in_source(), self._lasting_writers()
+        steps = min(math.ceil(estimated_rows / STEP_ROWS), _MAX_STEPS) if start is Start.CREATE else 1
+        column, cuts = self._cuts(steps)
+        within = self._step(column, None, cuts) if cuts else None
+        with self._read(within) as read:
+            still_open = sorted({*writers} & {*read.open_writers})
+            mark = Watermark(seen=greatest, writers=still_open) if still_open else Watermark(settled=greatest)
+            position = CursorPosition(mark=mark, step_column=column if cuts else None, cuts=cuts)
+            if start is Start.REREAD and destination.write == "append":
+                added = destination.drift(self._wanted).added
+                position = position.model_copy(update={"late_columns": dict.fromkeys(added, greatest)})
+            self._destination.require_same_shape(read)
+            commit_read(destination, read, start, self._at(position))
+        return position
+
+    def _load_step(self, position: CursorPosition) -> CursorPosition:
+        assert position.step_column is not None
+        low, *cuts = position.cuts
+        following = position.model_copy(update={"cuts": cuts})
+        with self._read(self._step(position.step_column, low, cuts)) as read:
+            self._destination.require_same_shape(read)
+            commit_read(self._destination, read, Start.CONTINUE, self._at(following))
+        return following
+
+    def _load_window(self, position: CursorPosition) -> None:
+        from airflow_nova.runtime.ingest.choices import not_in
+
+        destination, window = self._destination, self._cursor.window(position.mark)
+        with destination.scratch() as scratch:
+            with self._read(window) as read:
+                self._destination.require_same_shape(read)
+                spool = destination.spool(scratch, read)
+                mark = position.mark.after(self._greatest_in(spool), read.open_writers)
+            late = self._late_columns(position, window)
+            progress = self._at(CursorPosition(mark=mark, late_columns=late))
+            chosen = winners(destination, spool, progress, against_table=True)
+            if spool.rows:
+                compared = [name for name in spool.schema.names if name not in late]
+                within = window and window._replace(column=snake_case(window.column))
+                held = held_rows(destination, spool, compared, within)
+                fresh = not_in(spool, held, counting=destination.write == "append")
+                chosen = fresh if chosen is None else chosen & fresh
+            has_settled = position.mark.settled is None and mark.settled is not None
+            assert destination.saved is not None
+            is_same_load = destination.saved.model_copy(update={"position": progress.position}) == progress
+            if (chosen is not None and chosen.any()) or has_settled or not is_same_load:
+                commit_chosen(destination, spool, chosen, mode_of(destination, Start.CONTINUE), progress)
+
+    def _late_columns(self, position: CursorPosition, window: Range | None) -> dict[str, int | None]:
+        if window is None or window.or_null:
+            return position.late_columns
+        assert window.low is not None
+        low = number_of(window.low)
+        return {
+            name: until for name, until in position.late_columns.items() if until is not None and until >= low
+        }
+
+    def _read(self, within: Range | None = None) -> AbstractContextManager[TableRead]:
+        return self._source.read(self._table, self._destination.options, within)
+
+    def _at(self, position: CursorPosition) -> Progress:
+        return self._wanted.model_copy(update={"position": position.model_dump(exclude_defaults=True)})
+
+    def _greatest_in_source(self) -> int | None:
+        bounds = self._source.bounds(self._table, self._cursor.column.name)
+        return self._cursor.believed(number_of(bounds[1]) if bounds else None)
+
+    def _greatest_in(self, spool: Spool) -> int | None:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        tops = (pc.max(batch[self._wanted.cursor]) for batch in spool.batches())
+        as_numbers = (
+            top.cast(pa.timestamp("us")).value
+            if pa.types.is_date(top.type)
+            else top.value
+            if pa.types.is_timestamp(top.type)
+            else int(top.as_py())
+            for top in tops
+            if top.is_valid
+        )
+        return self._cursor.believed(max(as_numbers, default=None))
+
+    def _lasting_writers(self) -> Collection[str]:
+        """Those open now that do not end soon. Each of them makes the next run read the whole table."""
+        deadline, writers = time.monotonic() + _WRITERS_PATIENCE_SECONDS, None
+        while True:
+            with self._read() as read:
+                writers = {*read.open_writers} if writers is None else writers & {*read.open_writers}
+            if not writers or time.monotonic() > deadline:
+                return writers
+            time.sleep(0.1)
+
+    def _cuts(self, steps: int) -> tuple[str, list[int]]:
+        """By the key if that is a number, as it has an index; else by the cursor."""
+        first_key = self._destination.source_key[:1]
+        keys = (c for c in self._columns.values() if [snake_case(c.name)] == first_key)
+        column = next((c for c in keys if c.logical_type.startswith("int")), self._cursor.column).name
+        bounds = self._source.bounds(self._table, column) if steps > 1 else None
+        if bounds is None:
+            return column, []
+        low, high = map(number_of, bounds)
+        return column, sorted({low + (high - low) * step // steps for step in range(1, steps)})
+
+    def _step(self, name: str, low: int | None, cuts: list[int]) -> Range:
+        column = Cursor(self._columns[name], None)
+        ends = [None if end is None else column.value(end) for end in (low, next(iter(cuts), None))]
+        return Range(name, ends[0], ends[1], or_null=not cuts and column.column.is_nullable)

@@ -1,0 +1,103 @@
+"""One source, one sink, and what the loads of their tables share."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from filelock import FileLock
+
+from airflow_nova.errors import NovaError
+from airflow_nova.providers.sink import LostRaceError, Sink
+from airflow_nova.providers.source import Source
+from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.results import TableResult
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.ingest.job import describe
+from airflow_nova.runtime.ingest.pool import WorkerPool
+from airflow_nova.runtime.ingest.tables import ChosenTable
+
+log = logging.getLogger(__name__)
+_RACES = 5
+
+
+@dataclass
+class Outcome:
+    """What the load of one table has committed so far."""
+
+    rows: int = 0
+    bytes: int = 0
+    has_changed: bool = False
+    is_reloaded: bool = False
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+@dataclass
+class Route:
+    spec: Ingest
+    source: Source
+    sink: Sink
+    context: TaskContext
+    pool: WorkerPool
+    _outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+    def outcome(self, table: ChosenTable) -> Outcome:
+        return self._outcomes.setdefault(table.name, Outcome())
+
+    def must_reload(self, table: ChosenTable) -> bool:
+        names = {table.source_name, table.name, self.sink.name_of(table.name)}
+        return bool(names.intersection(self.context.run.reload)) and not self.outcome(table).is_reloaded
+
+    def lock(self, subject: str) -> FileLock:
+        """Runs on one home take turns. Elsewhere the checkpoint's compare-and-swap decides."""
+        folder = self.context.settings.lake_dir / "_locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        digest = hashlib.sha256(f"load {self.sink.identity} {subject}".encode()).hexdigest()
+        return FileLock(folder / f"{digest[:32]}.lock")
+
+    @contextmanager
+    def sparing_others(self, table: ChosenTable) -> Iterator[None]:
+        """An error fails this table alone. A lost race is left to `until_won`."""
+        outcome = self.outcome(table)
+        try:
+            yield
+        except LostRaceError:
+            raise
+        except Exception as error:
+            if not isinstance(error, NovaError):
+                log.exception("Loading %s failed", table.name)
+            outcome.error = describe(error)
+
+    def until_won(self, load: Callable[[], None], *tables: ChosenTable) -> None:
+        """The loser of a race reads again, from the winner's checkpoint."""
+        for races_left in reversed(range(_RACES)):
+            try:
+                return load()
+            except LostRaceError as error:
+                for table in tables:
+                    self.outcome(table).error = None if races_left else str(error)
+
+    def report(self, table: ChosenTable) -> TableResult:
+        outcome = self.outcome(table)
+        result = TableResult(
+            table=self.sink.name_of(table.name),
+            source=table.source_name,
+            rows=outcome.rows,
+            bytes=outcome.bytes,
+            seconds=time.monotonic() - outcome.started,
+            error=outcome.error,
+            is_unchanged=not (outcome.has_changed or outcome.error),
+            notes=outcome.notes,
+        )
+        self.context.port.table_done(result)
+        return result
