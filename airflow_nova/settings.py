@@ -37,6 +37,9 @@ class Settings:
     trino_credential: str = field(default="", repr=False)
     openlineage_url: str = ""
     metrics_refresh_seconds: int = 300
+    model_url: str = ""
+    model_name: str = ""
+    model_key: str = field(default="", repr=False)
 
     @classmethod
     def load(cls, section: Mapping[str, Any] | None = None) -> Settings:

@@ -35,7 +35,7 @@ class TableRead:
     A field's metadata may give its native type under the connection's type, for a sink of the same kind.
     """
     parts: Sequence[Part]
-    """Together they yield every row once. Each can be pickled, so it may run in another process."""
+    """Together they yield every row once. If there are several, each can be pickled for another process."""
     estimated_rows: int | None = None
     key: Sequence[str] = ()
     """The columns of the source's primary key."""

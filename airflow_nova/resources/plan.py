@@ -18,6 +18,7 @@ from airflow_nova.resources.pipeline import Pipeline, PipelineHeader
 from airflow_nova.resources.placeholders import fill_sql, fill_text
 from airflow_nova.resources.problems import KeyPath, Problem, closest
 from airflow_nova.resources.quality import Check
+from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.run import Run
 from airflow_nova.resources.task import Task
 
@@ -101,6 +102,8 @@ class _TaskChecker:
             self._into(task.into, (*path, "into"))
         if task.ingest:
             self._ingest(task.ingest, (*path, "ingest"))
+        if task.recipe:
+            self._recipe(task.recipe, (*path, "recipe", "recipe"))
         for index, check in enumerate(task.quality or ()):
             self._check(check, (*path, "quality", index))
         for index, pattern in enumerate(task.optimize or ()):
@@ -159,9 +162,24 @@ class _TaskChecker:
         for name, options in ingest.tables.items():
             with self._at(*path, "tables", name, "where"):
                 fill_sql(options.where or "", self.values)
-        with self._at(*path, "from", "files"):
-            if source.files and not source.connection and not matching(source.files, self._files):
-                raise ConfigError(f"no file matches {source.files}; paths start at the folder of bundle.yaml")
+        if source.files and not source.connection:
+            self._require_files(source.files, (*path, "from", "files"))
+
+    def _recipe(self, task: RecipeTask, path: KeyPath) -> None:
+        if problems := task.problems():
+            self.problems += [Problem((*path, *each.path), each.message) for each in problems]
+            return
+        for table in task.reads:
+            self._note("select", table)
+        for table in task.writes:
+            self._note("create", table)
+        for pattern in task.file_patterns:
+            self._require_files(pattern, path)
+
+    def _require_files(self, pattern: str, path: KeyPath) -> None:
+        if not matching(pattern, self._files):
+            message = f"no file matches {pattern}; paths start at the folder of bundle.yaml"
+            self.problems.append(Problem(path, message))
 
     def _check(self, check: Check, path: KeyPath) -> None:
         if check.sql is not None:

@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.lineage import Step
+from airflow_nova.resources.recipe.counts import RecipeResult
 
 
 class TableResult(Model):
@@ -39,6 +40,8 @@ class CheckResult(Model):
     failing_rows: int = 0
     columns: list[str] = Field(default=[])
     sample: list[list[JsonValue]] = Field(default=[])
+    reads: list[str] | None = None
+    """The tables that it read, and those that they came from. Their policies decide who sees the sample."""
     error: str | None = None
     """Why the check could not run. That fails the task whatever the severity."""
 
@@ -73,6 +76,7 @@ class TaskResult(Model):
     tables: list[TableResult] = Field(default=[])
     checks: list[CheckResult] = Field(default=[])
     upkeep: list[UpkeepResult] = Field(default=[])
+    recipe: RecipeResult | None = None
     notebook: str | None = None
     """Where the executed copy is kept."""
     lineage: SkipJsonSchema[list[Step]] = Field(default=[], exclude_if=lambda steps: not steps)
@@ -104,6 +108,7 @@ class TaskResult(Model):
             *(f"{table.table}: {note}" for table in self.tables for note in table.notes),
             *map(str, self.checks),
             *map(str, self.upkeep),
+            *(self.recipe.summary() if self.recipe else []),
             *([f"executed notebook: {self.notebook}"] if self.notebook else []),
         ]
 

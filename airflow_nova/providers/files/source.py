@@ -1,7 +1,8 @@
 """Which tables a pattern of files stands for."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+import hashlib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -22,18 +23,33 @@ class FileSource:
     def discover(self) -> list[str]:
         return list(self._tables)
 
+    def read(self, table: str, options: TableOptions) -> AbstractContextManager[TableRead]:
+        return self.read_files(table, options, self._files)
+
+    def versions(self, table: str) -> dict[str, str]:
+        """By content, as a deploy or a copy gives the same file another time."""
+        versions = {}
+        for name in dict.fromkeys(file.name for file in self._files_of(table)):
+            with self._files[name].open("rb") as content:
+                versions[name] = hashlib.file_digest(content, "sha256").hexdigest()
+        return versions
+
     @contextmanager
-    def read(self, table: str, options: TableOptions) -> Iterator[TableRead]:
+    def read_files(self, table: str, options: TableOptions, names: Collection[str]) -> Iterator[TableRead]:
         from airflow_nova.providers.files.table import plan_table
 
+        wanted = set(names)
+        with ExitStack() as cleanup:
+            yield plan_table(table, [f for f in self._files_of(table) if f.name in wanted], options, cleanup)
+
+    def _files_of(self, table: str) -> list[DataFile]:
         name = next((name for name in self._tables if snake_case(name) == snake_case(table)), None)
         if name is None:
             raise ConfigError(
                 f"no file matching {self._options.files!r} gives the table {table!r}; "
                 f"name one of {', '.join(self._tables)}"
             )
-        with ExitStack() as cleanup:
-            yield plan_table(table, self._tables[name], options, cleanup)
+        return self._tables[name]
 
     @cached_property
     def _tables(self) -> dict[str, list[DataFile]]:

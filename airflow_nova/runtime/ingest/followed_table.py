@@ -94,7 +94,7 @@ class FollowedTable:
         elif unknown:
             names = ", ".join(sorted(unknown))
             raise DataError(
-                f"{destination.name}, column {names}: the log has it, but the source's table did not when this "
+                f"{destination.name}, column {names}: the log has it, but the table did not when this "
                 f"run began. If it is new, run again; if it is gone, add `dropped: [{names}]`"
             )
         if not self.needs_snapshot:

@@ -98,7 +98,8 @@ def _versions(
         WITH steps AS MATERIALIZED ({steps}),
         changes AS (
             SELECT * FROM (SELECT * FROM steps {endings})
-            QUALIFY {ROW} = -1 OR {state} IS DISTINCT FROM lag({state}) OVER (PARTITION BY {by_key} ORDER BY {ROW})
+            QUALIFY {ROW} = -1
+                OR {state} IS DISTINCT FROM lag({state}) OVER (PARTITION BY {by_key} ORDER BY {ROW})
         ),
         dated AS (
             SELECT {with_kept}, {ROW}, {GONE}, max({AT}) OVER so_far AS {VALID_FROM},

@@ -129,7 +129,7 @@ class IncrementalLoad:
                 self._destination.require_same_shape(read)
                 spool = destination.spool(scratch, read)
                 mark = position.mark.after(self._greatest_in(spool), read.open_writers)
-            late = self._late_columns(position, window)
+            late = self._late_columns(position, window, spool)
             progress = self._at(CursorPosition(mark=mark, late_columns=late))
             chosen = winners(destination, spool, progress, against_table=True)
             if spool.rows:
@@ -144,8 +144,12 @@ class IncrementalLoad:
             if (chosen is not None and chosen.any()) or has_settled or not is_same_load:
                 commit_chosen(destination, spool, chosen, mode_of(destination, Start.CONTINUE), progress)
 
-    def _late_columns(self, position: CursorPosition, window: Range | None) -> dict[str, int | None]:
-        if window is None or window.or_null:
+    def _late_columns(
+        self, position: CursorPosition, window: Range | None, spool: Spool
+    ) -> dict[str, int | None]:
+        if not position.late_columns or window is None:
+            return position.late_columns
+        if any(batch[self._wanted.cursor].null_count for batch in spool.batches()):
             return position.late_columns
         assert window.low is not None
         low = number_of(window.low)
@@ -203,4 +207,4 @@ class IncrementalLoad:
     def _step(self, name: str, low: int | None, cuts: list[int]) -> Range:
         column = Cursor(self._columns[name], None)
         ends = [None if end is None else column.value(end) for end in (low, next(iter(cuts), None))]
-        return Range(name, ends[0], ends[1], or_null=not cuts and column.column.is_nullable)
+        return Range(name, ends[0], ends[1], or_null=not cuts)

@@ -75,7 +75,7 @@ def _refuse_changed_files(destination: Destination, wanted: list[str], loaded: M
     if changed and destination.write == "append":
         raise DataError(
             f"{destination.name}: {changed} has changed since it was loaded, and appending it again could "
-            f"repeat rows; give the new rows a file of their own, give a `key`, or {reload_advice(destination)}"
+            f"repeat rows; put new rows in a new file, give a `key`, or {reload_advice(destination)}"
         )
 
 

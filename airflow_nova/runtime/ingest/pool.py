@@ -65,7 +65,7 @@ class WorkerPool:
         self._workers: list[Worker] = []
 
     def run(self, job: Job, progress: Callable[[int], None]) -> tuple[list[Any], int]:
-        """Returns the pieces and their rows. `progress` is called on this thread. An error stops all writes."""
+        """Returns the pieces and their rows. `progress` runs on this thread. An error stops all writes."""
         tally = _Tally(len(job.parts))
         shares: list[Future[list[Any]]] = []
 

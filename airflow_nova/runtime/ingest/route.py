@@ -82,7 +82,8 @@ class Route:
         """The loser of a race reads again, from the winner's checkpoint."""
         for races_left in reversed(range(_RACES)):
             try:
-                return load()
+                load()
+                return
             except LostRaceError as error:
                 for table in tables:
                     self.outcome(table).error = None if races_left else str(error)

@@ -50,7 +50,8 @@ class Cursor:
         if mark.settled is None:
             return None
         low = mark.settled if self._is_integer else max(mark.settled - self._lookback, _EARLIEST)
-        return Range(self.column.name, self.value(low), or_null=self.column.is_nullable)
+        # Whatever the column declares: MySQL's zero dates are read as NULL.
+        return Range(self.column.name, self.value(low), or_null=True)
 
     def believed(self, greatest: int | None) -> int | None:
         """One row dated 2099 must not carry the cursor past all the rows to come."""

@@ -1,0 +1,146 @@
+import random
+from functools import partial
+
+import pytest
+
+from airflow_nova.providers.iceberg import Lake, alterations
+from airflow_nova.resources.names import TableName
+from airflow_nova.runtime.ingest.pending import Pending
+from tests.ingest.loading import Port, commits, ingest, lake_rows
+
+TABLE = "CREATE TABLE t (id int PRIMARY KEY, n int, doc text); ALTER TABLE t ALTER doc SET STORAGE EXTERNAL;"
+CDC = {"connection": "shop", "replication": "cdc"}
+DROP_SLOTS = (
+    "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE database = current_database()"
+)
+
+
+@pytest.fixture
+def load(postgres, load):
+    postgres.execute(TABLE + "INSERT INTO t VALUES (1, 0, 'one'), (2, 0, 'two')")
+    return partial(load, source=CDC)
+
+
+def events():
+    return [row[1:] for row in lake_rows("_nova_sequence", "id", "_nova_op", "n")]
+
+
+def replayed():
+    rows = {}
+    log = lake_rows("_nova_sequence", "_nova_op", "id", "n", "doc")
+    for _, op, id_, n, doc in log:
+        rows = {} if op == "truncate" else rows | {id_: None if op == "delete" else (id_, n, doc)}
+    return sorted(filter(None, rows.values()))
+
+
+def versions():
+    rows = lake_rows("id", "_nova_version", "n", "_nova_valid_from", "_nova_valid_to", table="t_history")
+    assert all(until is None or since <= until for *_, since, until in rows)
+    return [(id_, version, n, until is None) for id_, version, n, _, until in rows]
+
+
+@pytest.mark.parametrize("write", ["merge", "append"])
+def test_random_changes_with_large_values_give_the_sources_rows(postgres, load, write):
+    chance, options = random.Random(7), {"history": "t_history"} if write == "merge" else {}
+    for _ in range(5):
+        for _ in range(25):
+            id_, other, doc = chance.randrange(6), chance.randrange(6), chance.randbytes(2000).hex()
+            choices = {
+                f"INSERT INTO t VALUES ({id_}, 0, '{doc}') ON CONFLICT DO NOTHING": 8,
+                f"UPDATE t SET n = n + 1 WHERE id = {id_}": 8,
+                f"UPDATE t SET id = {other} WHERE id = {id_} AND NOT EXISTS (SELECT FROM t WHERE id = {other})": 8,
+                f"UPDATE t SET doc = NULL WHERE id = {id_}": 1,
+                f"DELETE FROM t WHERE id = {id_}": 2,
+                "TRUNCATE t": 0.5,
+            }
+            postgres.execute(chance.choices([*choices], [*choices.values()])[0])
+        load(write, **options)
+        source = postgres.execute("SELECT * FROM t ORDER BY id")
+        assert (lake_rows("id", "n", "doc") if write == "merge" else replayed()) == source
+        if options:
+            history = lake_rows("_nova_valid_to", "id", "n", "doc", table="t_history")
+            assert [row[1:] for row in history if row[0] is None] == source
+
+
+def test_an_append_has_every_change_in_order_and_a_reload_keeps_them(postgres, load):
+    load("append")
+    postgres.execute("UPDATE t SET n = 1 WHERE id = 1; DELETE FROM t WHERE id = 2")
+    load("append")
+    load("append", reload=["t"])
+    assert events() == [
+        (1, "insert", 0),
+        (2, "insert", 0),
+        (1, "update", 1),
+        (2, "delete", None),
+        (None, "truncate", None),
+        (1, "insert", 1),
+    ]
+
+
+def test_nothing_new_commits_nothing(postgres, load):
+    load()
+    postgres.execute("CREATE TABLE other AS SELECT 1")
+    assert (load().is_unchanged, commits()) == (True, 1)
+
+
+def test_a_lost_position_is_mended_by_a_snapshot_or_stops_an_event_log(postgres, load):
+    load()
+    postgres.execute("DELETE FROM t WHERE id = 1")
+    postgres.execute(DROP_SLOTS)
+    assert "loaded afresh" in load().notes[0]
+    assert lake_rows("id") == [(2,)]
+    load("append", reload=["t"])
+    postgres.execute(DROP_SLOTS)
+    assert "--reload t" in load("append", fails=True).error
+
+
+def test_a_rollback_stops_the_table(settings, postgres, load):
+    load()
+    postgres.execute("DELETE FROM t WHERE id = 1")
+    load()
+    name, lake = TableName("warehouse", "raw", "t"), Lake(settings)
+    alterations.roll_back(name, lake.find_table(name), lake.find_table(name).snapshots()[0])
+    assert "it was rolled back" in load(fails=True).error
+    load(reload=["t"])
+    assert lake_rows("id") == [(2,)]
+
+
+def test_adding_a_table_reloads_no_other_and_a_failed_one_loses_no_change(postgres, load):
+    load()
+    postgres.execute("CREATE TABLE u (id int PRIMARY KEY, x int); INSERT INTO u VALUES (1, 1)")
+    port = Port(postgres.connection)
+    assert [result.rows for result in ingest(port, source=CDC)] == [0, 1]
+    postgres.execute("INSERT INTO u VALUES (2, 2); ALTER TABLE u DROP x; UPDATE t SET n = 1")
+    assert [bool(result.error) for result in ingest(port, source=CDC)] == [False, True]
+    ingest(port, {"t": {}, "u": {"dropped": ["x"]}}, source=CDC)
+    assert lake_rows("id", table="u") == [(1,), (2,)]
+
+
+def test_without_a_snapshot_only_changes_arrive(postgres, load):
+    load(source=CDC | {"snapshot": "none"})
+    postgres.execute("UPDATE t SET n = 1 WHERE id = 2")
+    load(source=CDC | {"snapshot": "none"})
+    assert lake_rows("id", "n") == [(2, 1)]
+
+
+def test_a_history_has_each_version_once_though_a_run_dies_between_the_commits(postgres, load, monkeypatch):
+    load(history="t_history")
+    for change in ("n = 1", "n = 1", "n = 2"):
+        postgres.execute(f"UPDATE t SET {change} WHERE id = 1")
+    with monkeypatch.context() as patch:
+        patch.setattr(Pending, "merge", lambda *_: 1 / 0)
+        load(history="t_history", fails=True)
+    postgres.execute("DELETE FROM t WHERE id = 2")
+    load(history="t_history")
+    assert versions() == [(1, 1, 0, False), (1, 2, 1, False), (1, 3, 2, True), (2, 1, 0, False)]
+
+
+def test_full_reads_keep_a_history_too(postgres, load):
+    for change in (
+        "SELECT",
+        "UPDATE t SET n = 1 WHERE id = 1; DELETE FROM t WHERE id = 2",
+        "INSERT INTO t VALUES (2, 0)",
+    ):
+        postgres.execute(change)
+        load(source={}, history="t_history")
+    assert versions() == [(1, 1, 0, False), (1, 2, 1, True), (2, 1, 0, False), (2, 2, 0, True)]
