@@ -48,7 +48,7 @@ def test_random_changes_with_large_values_give_the_sources_rows(postgres, load, 
             choices = {
                 f"INSERT INTO t VALUES ({id_}, 0, '{doc}') ON CONFLICT DO NOTHING": 8,
                 f"UPDATE t SET n = n + 1 WHERE id = {id_}": 8,
-                f"UPDATE t SET id = {other} WHERE id = {id_} AND NOT EXISTS (SELECT FROM t WHERE id = {other})": 8,
+                f"UPDATE t SET id = {other} WHERE id = {id_} AND {other} NOT IN (SELECT id FROM t)": 8,
                 f"UPDATE t SET doc = NULL WHERE id = {id_}": 1,
                 f"DELETE FROM t WHERE id = {id_}": 2,
                 "TRUNCATE t": 0.5,

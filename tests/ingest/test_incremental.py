@@ -138,7 +138,7 @@ def test_a_large_first_load_resumes_where_it_stopped(postgres, load, monkeypatch
     monkeypatch.setattr(incremental, "STEP_ROWS", 25)
     postgres.execute(f"""
         CREATE TABLE t (id int {key}, v int, updated_at timestamp);
-        INSERT INTO t SELECT n, 0, timestamp '2025-01-01' + n * interval '1 day' FROM generate_series(1, 99) n;
+        INSERT INTO t SELECT n, 0, date '2025-01-01' + n FROM generate_series(1, 99) n;
         {insert(100, None)} ANALYZE t""")
     step = incremental.IncrementalLoad._load_step
     with monkeypatch.context() as patch:
@@ -163,7 +163,7 @@ def test_what_a_rollback_undid_is_read_again(settings, postgres, load, write):
     load(write)
     name, lake = TableName("warehouse", "raw", "t"), Lake(settings)
     alterations.roll_back(name, lake.find_table(name), lake.find_table(name).snapshots()[0])
-    lake_table("t").delete("id = 1000")
+    lake_table("t").append(lake_table("t").scan().to_arrow().slice(0, 0))
     assert "rolled back" in load(write).notes[0]
     assert lake_rows("id") == [(1,), (2,), (3,)]
     assert load(write).is_unchanged

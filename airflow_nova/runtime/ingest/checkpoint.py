@@ -53,6 +53,16 @@ class Progress(Model):
     """The table holds nothing that a new read of the source would not bring."""
     position: Position = Field(default={})
 
+    @property
+    def is_plain_append(self) -> bool:
+        return self.reading == "full" and self.write == "append"
+
+    def tolerates(self, other: Progress) -> bool:
+        """Whether both may write one table. Among full loads, an append can harm no other's rows."""
+        if self.reading == other.reading == "full" and (self.is_plain_append or other.is_plain_append):
+            return True
+        return self.shared and not other.is_mirror
+
     def changes_since(self, saved: Progress) -> list[str]:
         """Those after which the saved position no longer says which rows the table has."""
         differs = {
@@ -81,6 +91,7 @@ class Checkpoint(Model):
             ) from None
 
     def after(self, progress: Progress) -> str:
-        others = [load for load in self.loads if progress.shared and not load.origin.is_like(progress.origin)]
+        keeps_others = progress.shared or progress.is_plain_append
+        others = [load for load in self.loads if keeps_others and not load.origin.is_like(progress.origin)]
         following = Checkpoint(format=1, serial=self.serial + 1, loads=[*others, progress])
         return following.model_dump_json(exclude_defaults=True)

@@ -74,7 +74,7 @@ def _changed(destination: Destination, saved: Progress, changes: list[str]) -> S
 
 def _require_own_table(destination: Destination, wanted: Progress) -> None:
     for other in destination.checkpoint.loads:
-        if not (other.origin.is_like(wanted.origin) or (wanted.shared and other.write != "replace")):
+        if not (other.origin.is_like(wanted.origin) or wanted.tolerates(other)):
             raise ConfigError(
                 f"{destination.name} is loaded from {other.origin}; give this load another `name` or schema, "
                 f"or say `shared: true` in both. To hand the table over, {reload_advice(destination)}"
@@ -96,9 +96,8 @@ def _drift(destination: Destination, wanted: Progress) -> Drift:
 def _refuse_loss(destination: Destination, wanted: Progress, drift: Drift) -> None:
     # A file or a message may leave a column out, and its types are found from its values.
     is_declared = bool(wanted.origin.database) and wanted.reading != "topic"
-    is_plain_append = wanted.reading == "full" and wanted.write == "append"
     may_be_renamed = drift.added and wanted.reading != "topic"
-    if drift.missing and (may_be_renamed or (is_declared and not is_plain_append)):
+    if drift.missing and (may_be_renamed or (is_declared and not wanted.is_plain_append)):
         names = ", ".join(drift.missing)
         renamed = f", and {', '.join(drift.added)} is new, so it may have been renamed" if drift.added else ""
         raise DataError(
