@@ -295,12 +295,11 @@ def test_a_receiver_that_fails_at_first_still_gets_the_events(settings, receiver
     for name in "abc":
         api.query(write(name, "t"))
     with time_machine.travel(now(), tick=False) as clock:
-        for seconds, posts in ((0, 1), (1, 1), (1, 2), (3, 2)):
+        for seconds, posts in ((0, 1), (0, 2), (0, 3), (1, 3), (1, 5), (600, 5)):
             clock.shift(seconds)
-            api.services.lineage.outbox.deliver()
+            restarted = Api(settings).services.outbox
+            for lane in restarted.deliver():
+                lane.join()
             assert len(receiver.posts) == posts
-    restarted = Api(settings).services.lineage.outbox
-    restarted.deliver()
-    restarted.deliver()
     assert receiver.posts == [("a", 0), ("b", 503), ("c", 400), ("a", 201), ("b", 201)]
     assert receiver.authorization == "Basic bWU6aHVudGVyMg==" and "hunter2" not in caplog.text

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.lineage import edges
 from airflow_nova.control.lineage.events import inputs_of, outputs_of
+from airflow_nova.control.lineage.outbox import delivery_of
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables.lineage import LineageRunRow
 from airflow_nova.resources.lineage import OWN_SOURCE, STEPS, Step, Write
@@ -78,9 +79,8 @@ def _record(session: Session, settings: Settings, run: LineageRunRow, steps: lis
         with session.begin_nested():
             run.event_time = now()
             run.steps = STEPS.dump_python(steps, mode="json")
-            run.failed_posts = 0 if settings.openlineage_url else None
             if inputs_of(steps) or outputs_of(steps):
-                session.add(run)
+                session.add_all([run, delivery_of(run)] if settings.openlineage_url else [run])
             for step in steps:
                 edges.apply(session, run, step)
     except Exception:

@@ -10,11 +10,13 @@ from sqlalchemy import delete, exists, func, or_, select
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.lineage.events import inputs_of, outputs_of, run_event
 from airflow_nova.control.lineage.graph import graph_around
-from airflow_nova.control.lineage.outbox import Outbox
+from airflow_nova.control.lineage.outbox import CHANNEL, LineageChannel
 from airflow_nova.control.lineage.sight import Sight
 from airflow_nova.control.lineage.views import LineageDataset, LineageEvents, LineageGraph, LineageRun
+from airflow_nova.control.outbox import Outbox
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables.lineage import EdgeRow, LineageRunRow
+from airflow_nova.control.store.tables.runs import DeliveryRow
 from airflow_nova.errors import ConfigError, ForbiddenError, NotFoundError
 from airflow_nova.resources.lineage import STEPS, Dataset
 from airflow_nova.resources.names import TableName
@@ -29,7 +31,9 @@ class Lineage:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
         self._store = store
-        self.outbox = Outbox(settings, store)
+        self.channels = [LineageChannel(settings, store)] if settings.openlineage_url else []
+        """For the outbox. Without an address, the events that wait go on waiting."""
+        self.outbox = Outbox(store, self.channels)
 
     def graph(self, caller: Caller, name: TableName, depth: int, columns: bool) -> LineageGraph:
         if not (name.catalog and name.table):
@@ -81,3 +85,5 @@ class Lineage:
         is_named = exists().where(EdgeRow.run_id == LineageRunRow.id)
         with self._store.write() as session:
             session.execute(delete(LineageRunRow).where(is_old, ~is_named))
+            is_kept = exists().where(LineageRunRow.id == DeliveryRow.id)
+            session.execute(delete(DeliveryRow).filter_by(channel=CHANNEL).where(~is_kept))

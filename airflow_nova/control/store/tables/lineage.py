@@ -12,7 +12,7 @@ from airflow_nova.control.store.tables.base import Row, now
 
 
 class LineageRunRow(Row):
-    """One attempt of a task, or one query. It is also the outbox's entry for its event."""
+    """One attempt of a task, or one query."""
 
     __tablename__ = "lineage_runs"
     __table_args__ = ({"sqlite_autoincrement": True},)
@@ -26,8 +26,6 @@ class LineageRunRow(Row):
     """The id of the pipeline's run, or of the query."""
     event_type: Mapped[str]
     event_time: Mapped[datetime] = mapped_column(default=now, index=True)
-    failed_posts: Mapped[int | None] = mapped_column(index=True)
-    """None unless its event waits to be posted."""
     steps: Mapped[list[Any]] = mapped_column(JSON)
 
 

@@ -108,3 +108,10 @@ def _add_outbox() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_deliveries_receiver", "deliveries", ["receiver", "attempts", "number"])
+    op.execute(
+        "INSERT INTO deliveries (id, channel, receiver, attempts, due_at) "
+        "SELECT id, 'lineage', 'openlineage_url', failed_posts, event_time FROM lineage_runs "
+        "WHERE failed_posts IS NOT NULL ORDER BY number"
+    )
+    op.drop_index("ix_lineage_runs_failed_posts", "lineage_runs")
+    op.drop_column("lineage_runs", "failed_posts")
