@@ -16,6 +16,7 @@ from airflow_nova.errors import UnavailableError
 from airflow_nova.operators.settings import server_url
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.object_keys import digest_of
+from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.results import TableResult, TaskResult
 
 if TYPE_CHECKING:
@@ -59,6 +60,9 @@ class ServerPort:
     def published_notebook(self, name: str, version: str) -> bytes:
         # The server knows which one the task is pinned to.
         return json.dumps(self._send("GET", "notebook")).encode()
+
+    def pinned_recipe(self, pin: str) -> RecipeTask:
+        return RecipeTask.model_validate(self._send("POST", "recipe", params={"pin": pin}))
 
     def keep_notebook(self, content: bytes) -> str:
         return str(self._send("PUT", "notebook", content=content))

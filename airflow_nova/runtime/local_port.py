@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from airflow_nova.errors import ConfigError
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.results import TableResult, TaskResult
 
 
@@ -35,6 +37,9 @@ class LocalPort:
 
     def published_notebook(self, name: str, version: str) -> bytes:
         return self.find_notebook(name, version)
+
+    def pinned_recipe(self, pin: str) -> RecipeTask:
+        raise ConfigError("a project's recipe is kept by a Nova server; deploy the pipeline and run it there")
 
     def keep_notebook(self, content: bytes) -> str:
         key = f"{self.key}.ipynb"

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.results import TableResult, TaskResult
 
 
@@ -19,6 +20,9 @@ class TaskPort(Protocol):
         """A table has landed or failed. `finish` reports it again, unless the attempt is killed first."""
 
     def published_notebook(self, name: str, version: str) -> bytes: ...
+
+    def pinned_recipe(self, pin: str) -> RecipeTask:
+        """The recipe of the commit that this run of a project's task is pinned to."""
 
     def keep_notebook(self, content: bytes) -> str:
         """Store the executed notebook, and say where."""

@@ -35,7 +35,15 @@ def task_begin(attempt: AttemptDep, services: ServicesDep) -> list[TableResult]:
 
 @router.get("/connection")
 def task_connection(name: str, attempt: AttemptDep, services: ServicesDep) -> Connection:
+    if attempt.task.recipe and attempt.task.recipe.project:
+        return services.projects.pins.connection(attempt, name)
     return services.tasks.connection(attempt, name)
+
+
+@router.post("/recipe")
+def task_recipe(pin: str, attempt: AttemptDep, services: ServicesDep) -> Response:
+    task = services.projects.pins.recipe_task(attempt, pin)
+    return Response(task.model_dump_json(exclude_defaults=True), media_type="application/json")
 
 
 @router.get("/notebook")
