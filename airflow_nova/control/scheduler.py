@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.resources.run_views import RunPage, RunView, TaskView
+from airflow_nova.resources.run_request import RunScope
+from airflow_nova.resources.run_views import ACTIVE_STATES, RunPage, RunView, TaskView
+
+ENDED_TASK_STATES = ("success", "failed", "upstream_failed", "skipped", "removed")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,45 @@ class RunningTask:
     attempt: int
     has_failed: bool
     """It was stopped a moment ago, and may still be clearing up."""
+
+
+class RunMark(NamedTuple):
+    pipeline: str
+    run_id: str
+    stamp: str
+    """Differs whenever the run's state, or anything about one of its loads, has changed."""
+    changed_at: datetime
+
+
+class TaskFacts(NamedTuple):
+    attempt_id: str
+    state: str | None
+    number: int
+    started_at: datetime | None
+    ended_at: datetime | None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in ENDED_TASK_STATES
+
+
+@dataclass(frozen=True)
+class RunFacts:
+    stamp: str
+    state: str
+    release: str | None
+    scope: RunScope
+    fire: datetime | None
+    """Set if the schedule made the run."""
+    requested_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+    tasks: Mapping[str, TaskFacts]
+    """Its loads, and once it has ended all its tasks."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ACTIVE_STATES
 
 
 class Scheduler(Protocol):
@@ -68,8 +110,9 @@ class Scheduler(Protocol):
         conf: Mapping[str, Any],
         note: str,
         logical_date: datetime | None = None,
+        run_id: str | None = None,
     ) -> RunView:
-        """Raises ConflictError if another run has that logical date."""
+        """Raises ConflictError if another run has that logical date or id."""
 
     def stop(self, caller: Caller, pipeline: str, run_id: str) -> RunView: ...
 
@@ -83,3 +126,26 @@ class Scheduler(Protocol):
         """Drop the runs and logs of a deleted pipeline."""
 
     def running_task(self, pipeline: str, run_id: str, task: str) -> RunningTask | None: ...
+
+    def active_runs(self, pipeline: str | None) -> list[RunMark]:
+        """The queued and running runs of one pipeline, or of all."""
+
+    def runs_changed(self, since: datetime) -> list[RunMark]:
+        """Earliest change first. This looks at every run."""
+
+    def run_facts(self, pipeline: str, run_id: str) -> RunFacts | None: ...
+
+    def end_attempt(self, attempt_id: str) -> None:
+        """Fail one task for good, unless it has ended. Its worker is stopped a moment later."""
+
+    def skip_tasks(self, pipeline: str, run_id: str) -> None:
+        """Skip those that have not ended."""
+
+    def requeue(self, pipeline: str, run_id: str) -> None:
+        """Have a run that has ended looked at again."""
+
+    def discard(self, pipeline: str, run_id: str) -> None:
+        """Remove a run that has ended."""
+
+    def page_url(self, pipeline: str, run_id: str | None = None, task: str | None = None) -> str:
+        """Airflow's page. A task's shows its log."""

@@ -13,12 +13,13 @@ from starlette.types import Scope
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.plugins.airflow_api import AirflowApi
+from airflow_nova.plugins.airflow_runs import AirflowRuns
 from airflow_nova.plugins.airflow_tables import AirflowTables, run_view
 from airflow_nova.resources.pipeline import dag_id
 from airflow_nova.resources.run_views import RunView
 
 
-class AirflowScheduler(AirflowTables):
+class AirflowScheduler(AirflowTables, AirflowRuns):
     def attach(self, lifespan: Scope) -> None:
         """Called on the API server's event loop, once Airflow's app has started."""
         self._api = AirflowApi(lifespan)
@@ -33,10 +34,11 @@ class AirflowScheduler(AirflowTables):
         conf: Mapping[str, Any],
         note: str,
         logical_date: datetime | None = None,
+        run_id: str | None = None,
     ) -> RunView:
         now = datetime.now(UTC)
         body = {
-            "dag_run_id": f"manual__{now.isoformat(timespec='microseconds')}",
+            "dag_run_id": run_id or f"manual__{now.isoformat(timespec='microseconds')}",
             "logical_date": logical_date and logical_date.isoformat(),
             # The scheduler compares this with SQLite's clock, which counts whole seconds.
             "run_after": (now - timedelta(seconds=1)).isoformat(),

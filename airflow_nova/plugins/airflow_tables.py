@@ -1,4 +1,4 @@
-"""What Airflow's REST API lacks or is too slow for. Its tables are not stable, so only this reads them."""
+"""What Airflow's REST API lacks or is too slow for. Its tables are not stable, so only `plugins` reads them."""
 
 from __future__ import annotations
 
@@ -22,7 +22,6 @@ from airflow.models.task_state_store import TaskStateStoreModel
 from airflow.models.taskinstance import TaskInstance
 from airflow.providers.fab.auth_manager.models import User
 from airflow.utils.log.task_log_address import prepare_task_log_contexts, render_task_log_filename
-from pydantic import ValidationError
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import aliased
@@ -50,20 +49,13 @@ def run_view(run: Mapping[Any, Any]) -> RunView:
         run_id=run["dag_run_id"],
         state=run["state"] or "",
         type=run["run_type"],
-        logical_date=run["logical_date"] or _due(run["conf"]),
+        logical_date=run["logical_date"] or RunScope.lenient(run["conf"]).due,
         started_at=start,
         ended_at=end,
         duration_seconds=(end - start).total_seconds() if start and end else None,
         triggered_by=run["triggered_by"],
         note=run["note"],
     )
-
-
-def _due(given: Mapping[str, Any] | None) -> datetime | None:
-    try:
-        return RunScope.of(given).due
-    except ValidationError:  # Anyone who may trigger the DAG can write its conf.
-        return None
 
 
 def _runs() -> Select[*tuple[Any, ...]]:

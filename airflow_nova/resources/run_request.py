@@ -34,6 +34,14 @@ class RunScope(Model):
     def of(cls, conf: Mapping[str, Any] | None) -> RunScope:
         return cls.model_validate((conf or {}).get(_CONF_KEY, {}))
 
+    @classmethod
+    def lenient(cls, conf: Mapping[str, Any] | None) -> RunScope:
+        """Anyone who may trigger the DAG can write its conf. A bad one fails its tasks, and nothing else."""
+        try:
+            return cls.of(conf)
+        except ValidationError:
+            return cls()
+
     def conf(self, params: Mapping[str, str]) -> dict[str, Any]:
         scope = self.model_dump(mode="json", exclude_none=True)
         return {**params, _CONF_KEY: scope} if scope else dict(params)
