@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -35,13 +35,13 @@ def start_run(
     params: Mapping[str, str] | None = None,
     wait: bool = False,
     timeout: float | None = None,
+    reload: Sequence[str] = (),
 ) -> None:
     """Prints the run. Raises NovaError if it was waited for and did not succeed."""
     pipeline = _remote(name, client)
     # A datetime counts as its day.
-    run = pipeline.call(
-        "pipelines_run_trigger", body={"date": date and str(date)[:10], "params": dict(params or {})}
-    )
+    body: dict[str, object] = {"date": date and str(date)[:10], "params": dict(params or {})}
+    run = pipeline.call("pipelines_run_trigger", body=body | ({"reload": list(reload)} if reload else {}))
     pipeline.report([run], wait, timeout)
 
 
@@ -54,10 +54,13 @@ def trigger(
         dt.datetime | None, typer.Option(formats=_DAY, metavar="YYYY-MM-DD", help="The run's date.")
     ] = None,
     param: Params = None,
+    reload: Annotated[
+        list[str] | None, typer.Option(metavar="TABLE", help="Load this table afresh; repeatable.")
+    ] = None,
 ) -> None:
     """Start a run on the server."""
     params = parse_pairs(param, "--param")
-    start_run(Client(), pipeline, date, params, wait, timeout)
+    start_run(Client(), pipeline, date, params, wait, timeout, reload or ())
 
 
 @app.command()

@@ -8,8 +8,13 @@ from sqlalchemy import select
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.manifests import Manifests
+from airflow_nova.control.notifiers.lateness import Lateness
 from airflow_nova.control.pipelines import live_pipelines, visible_pipeline
 from airflow_nova.control.publisher import Publisher
+from airflow_nova.control.route_runs.listing import RouteRuns
+from airflow_nova.control.route_runs.signals import Signals
+from airflow_nova.control.route_runs.tracker import RunTracker
 from airflow_nova.control.run_starts import RunStarts
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
@@ -17,6 +22,7 @@ from airflow_nova.control.store.tables import AttemptRow, PipelineRow, RunRow
 from airflow_nova.control.task_logs import Position, log_page
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.object_keys import run_key
 from airflow_nova.resources.results import RunResults, TaskResult
 from airflow_nova.resources.run_views import LogPage, RunDetail, RunPage, RunView
@@ -33,7 +39,18 @@ class Runs:
     scheduler: Scheduler
 
     def __post_init__(self) -> None:
-        self.starts = RunStarts(self.settings, self.store, self.audit, self.publisher, self.scheduler)
+        self.tracker = RunTracker(self.store, Manifests(Releases(self.objects)), self.scheduler)
+        self.starts = RunStarts(
+            self.settings, self.store, self.audit, self.publisher, self.scheduler, self.tracker
+        )
+        self.routes = RouteRuns(self.store, self.tracker)
+        self.signals = Signals(self.store, self.audit, self.scheduler, self.routes, self.starts)
+        self._lateness = Lateness(self.store, self.scheduler)
+
+    def watch(self) -> None:
+        """In this order, so that a run which has just ended is not called late."""
+        self.tracker.follow_active()
+        self._lateness.check()
 
     def page(
         self,
@@ -107,10 +124,10 @@ class Runs:
         with self.store.read() as session:
             pipeline = visible_pipeline(session, caller, name)
             run = session.scalar(select(RunRow).filter_by(pipeline_id=pipeline.id, run_id=run_id))
-            if run is None:
-                raise NotFoundError("no such run, or none of its tasks has started")
-            attempts = session.scalars(select(AttemptRow).filter_by(run=run.id).order_by(AttemptRow.number))
-            latest = {attempt.task: attempt.result for attempt in attempts}
+            attempts = select(AttemptRow).filter_by(run=run.id if run else None).order_by(AttemptRow.number)
+            latest = {attempt.task: attempt.result for attempt in session.scalars(attempts)}
+        if run is None or not latest:
+            raise NotFoundError("no such run, or none of its tasks has started")
         tasks = {
             task: TaskResult.model_validate(result) for task, result in latest.items() if result is not None
         }

@@ -5,24 +5,29 @@ from __future__ import annotations
 import hmac
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.lineage import record_task
+from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.principals import require_principal
+from airflow_nova.control.route_runs.attempts import Work
+from airflow_nova.control.route_runs.tracker import RunTracker
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import AttemptRow, RunRow
-from airflow_nova.errors import ForbiddenError, NotSignedInError
+from airflow_nova.control.store.tables.runs import RouteRunRow
+from airflow_nova.errors import ConflictError, ForbiddenError, NotSignedInError
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.object_keys import digest_of, run_key
+from airflow_nova.resources.progress import DROPPED, Progress
 from airflow_nova.resources.results import TableResult, TaskResult
 from airflow_nova.resources.task import Task
 from airflow_nova.settings import Settings
@@ -40,10 +45,6 @@ class Attempt:
         return self.manifest.pipeline.owner_group
 
 
-def _has_succeeded(row: AttemptRow | None) -> bool:
-    return row is not None and row.result is not None and TaskResult.model_validate(row.result).error is None
-
-
 class TaskGateway:
     def __init__(
         self,
@@ -57,11 +58,11 @@ class TaskGateway:
         self._settings = settings
         self._store = store
         self._objects = objects
-        self._releases = Releases(objects)
+        self._manifests = Manifests(Releases(objects))
         self._connections = connections
         self._notebooks = notebooks
         self._scheduler = scheduler
-        self._manifest = lru_cache(maxsize=64)(self._read_manifest)
+        self._tracker = RunTracker(store, self._manifests, scheduler)
 
     def sign_in(
         self, pipeline: str, run_id: str, task: str, token: str, even_stopped: bool = False
@@ -75,26 +76,34 @@ class TaskGateway:
             running is None
             or (running.has_failed and not even_stopped)
             or not hmac.compare_digest(running.token_digest, digest_of(token.encode()))
+            or not (manifest := self._manifests.find(running.release, pipeline))
         ):
             raise NotSignedInError("this is not the token of a running task")
-        manifest = self._manifest(running.release, pipeline)
         definition = next(candidate for candidate in manifest.pipeline.tasks if candidate.name == task)
         return Attempt(manifest, run_id, definition, running.attempt)
 
     def begin(self, attempt: Attempt) -> list[TableResult]:
+        run = self._tracker.follow(attempt.manifest.pipeline.name, attempt.run_id)
         with self._store.write() as session:
             require_principal(session, attempt.group)
+            signal = select(RouteRunRow.signal).filter_by(task=attempt.task.name)
+            if run is None or run.status == DROPPED or session.scalar(signal.filter_by(run=run.id)):
+                raise ConflictError("this run was skipped, paused or canceled before the task began")
             row = self._row(session, attempt)
             earlier = (
-                select(AttemptRow).filter_by(run=row.run, task=row.task).where(AttemptRow.result.is_not(None))
+                select(AttemptRow).filter_by(run=run.id, task=row.task).where(AttemptRow.number < row.number)
             )
             last = session.scalar(earlier.order_by(AttemptRow.number.desc()).limit(1))
-        # A retry on another version may load the same tables differently.
-        return (
-            TaskResult.model_validate(last.result).kept_on_retry
-            if last and last.version == row.version
-            else []
-        )
+            # A retry on another version may load the same tables differently.
+            work = Work.of(last if last and last.version == row.version else None)
+            kept = work.result.kept_on_retry if work.result else work.landed
+            row.progress = _stored(Progress(done={table.table: table for table in kept}))
+        return kept
+
+    def report(self, attempt: Attempt, news: Progress) -> None:
+        with self._store.write() as session:
+            row = self._row(session, attempt)
+            row.progress = _stored(Progress.model_validate(row.progress or {}).followed_by(news))
 
     def connection(self, attempt: Attempt, name: str) -> Connection:
         if name not in attempt.task.connections:
@@ -132,21 +141,21 @@ class TaskGateway:
                 return False
             return all(
                 task.state == "running"
-                and _has_succeeded(session.get(AttemptRow, (row.run, task.task_id, task.try_number)))
+                and Work.of(session.get(AttemptRow, (row.run, task.task_id, task.try_number))).has_succeeded
                 for task in self._scheduler.unsuccessful_tasks(attempt.manifest.pipeline.name, attempt.run_id)
             )
 
     def _row(self, session: Session, attempt: Attempt) -> AttemptRow:
         identity = {"pipeline_id": attempt.manifest.pipeline_id, "run_id": attempt.run_id}
-        run = session.scalar(select(RunRow).filter_by(**identity)) or RunRow(**identity)
-        run.version = attempt.manifest.version
-        session.add(run)
-        session.flush()
+        run = session.scalars(select(RunRow.id).filter_by(**identity)).first()
+        if run is None:
+            raise ConflictError("this task has not announced its attempt")
         return session.merge(
-            AttemptRow(run=run.id, task=attempt.task.name, number=attempt.number, version=run.version)
+            AttemptRow(
+                run=run, task=attempt.task.name, number=attempt.number, version=attempt.manifest.version
+            )
         )
 
-    def _read_manifest(self, release: str, pipeline: str) -> Manifest:
-        return Manifest.model_validate_json(
-            self._releases.manifest(self._releases.manifests(release)[pipeline])
-        )
+
+def _stored(progress: Progress) -> dict[str, Any]:
+    return progress.model_dump(mode="json", exclude_defaults=True)

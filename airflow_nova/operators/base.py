@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import BaseOperator
@@ -46,14 +47,16 @@ class NovaOperator(BaseOperator):
             if self.manifest
             else hand_written_context(self.work, context)
         )
-        with cancelling_on_stop(lambda: surroundings.engine.cancel()):
+        port = surroundings.port
+        reporting = port.reporting() if isinstance(port, ServerPort) and self.work.ingest else nullcontext()
+        with reporting, cancelling_on_stop(lambda: surroundings.engine.cancel()):
             result = run_task(self.work, surroundings)
         for line in result.summary():
             self.log.info("%s", line)
         if result.error is not None:
             raise (TaskError if result.retryable else AirflowFailException)(result.error)
         changed = [written_asset(table.table) for table in result.tables if not table.is_unchanged]
-        if self.manifest and isinstance(surroundings.port, ServerPort) and surroundings.port.completed_run:
+        if self.manifest and isinstance(port, ServerPort) and port.completed_run:
             changed.append(pipeline_asset(self.manifest.pipeline.name))
         announce(context, self._outlet, changed)
         return {table.table: table.rows for table in result.tables} or None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -13,9 +14,11 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_exponenti
 
 from airflow_nova.client import ApiError, Client
 from airflow_nova.errors import UnavailableError
+from airflow_nova.operators.progress_reports import ProgressReports
 from airflow_nova.operators.settings import server_url
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.object_keys import digest_of
+from airflow_nova.resources.progress import Progress
 from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.results import TableResult, TaskResult
 
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 TOKEN_STATE_KEY = "nova_token_digest"
 # Long enough for the API server to restart: a task's work should not be redone for want of a report.
 _PATIENCE_SECONDS = 120
+_REPORT_SECONDS = 5
 
 
 def _is_outage(error: BaseException) -> bool:
@@ -40,7 +44,15 @@ class ServerPort:
         self._client = Client(server_url(), token)
         self._path = f"/api/tasks/{pipeline}/{quote(context['run_id'], safe='')}/{context['ti'].task_id}"
         self._show_progress = show_progress
+        self._reports: ProgressReports | None = None
         self.completed_run = False
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Inside this the server hears of each table as it goes, and at its end that the work has stopped."""
+        self._reports = ProgressReports(self._report)
+        with closing(self._reports):
+            yield
 
     def begin(self) -> list[TableResult]:
         return [TableResult.model_validate(table) for table in self._send("POST", "begin")]
@@ -53,9 +65,12 @@ class ServerPort:
 
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         self._show_progress(table, rows, estimated_rows)
+        if self._reports:
+            self._reports.reading(table, rows)
 
     def table_done(self, result: TableResult) -> None:
-        pass
+        if self._reports:
+            self._reports.done(result)
 
     def published_notebook(self, name: str, version: str) -> bytes:
         # The server knows which one the task is pinned to.
@@ -69,6 +84,10 @@ class ServerPort:
 
     def finish(self, result: TaskResult) -> None:
         self.completed_run = self._send("PUT", "result", content=result.model_dump_json().encode())
+
+    def _report(self, progress: Progress) -> None:
+        content = progress.model_dump_json(exclude_defaults=True).encode()
+        self._client.request("POST", f"{self._path}/progress", content=content, timeout=_REPORT_SECONDS)
 
     @retry(
         retry=retry_if_exception(_is_outage),

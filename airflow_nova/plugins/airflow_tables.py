@@ -1,4 +1,4 @@
-"""What Airflow's REST API lacks or is too slow for. Its tables are not stable, so only `plugins` reads them."""
+"""What Airflow's REST API lacks or is too slow for. Its tables are not stable, so no service reads them."""
 
 from __future__ import annotations
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice
 from typing import Any
@@ -11,12 +11,17 @@ from pydantic import AwareDatetime, TypeAdapter, ValidationError
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model
+from airflow_nova.resources.ingest import EVERY_TABLE
+from airflow_nova.resources.names import snake_case
 from airflow_nova.resources.pipeline import ParamValue, Pipeline
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.run import due_on
 from airflow_nova.resources.schedule import Schedule
+from airflow_nova.resources.workers import WorkerSettings
 
 MAX_BACKFILL_RUNS = 400
+_MAX_RELOADS = 1000
+_LONGEST_TABLE_NAME = 500
 _YEARS = range(1900, 3000)
 # No parameter's name starts with an underscore.
 _CONF_KEY = "_nova"
@@ -29,6 +34,9 @@ class RunScope(Model):
     tasks: list[str] | None = None
     """The others are skipped."""
     reload: list[str] | None = None
+    """Tables to load afresh."""
+    workers: WorkerSettings | None = None
+    """In place of the pipeline's."""
 
     @classmethod
     def of(cls, conf: Mapping[str, Any] | None) -> RunScope:
@@ -62,6 +70,32 @@ def check_overrides(pipeline: Pipeline, params: Mapping[str, str], tasks: list[s
     for name in tasks or ():
         if name not in names:
             raise ConfigError(f"{pipeline.name} has no task {name[:80]!r}; {closest(name[:80], names)}")
+
+
+def check_reload(pipeline: Pipeline, tables: Sequence[str]) -> None:
+    """Which tables `"*"` stands for is known only to the run."""
+    loads = [task.ingest for task in pipeline.tasks if task.ingest]
+    if tables and not loads:
+        raise ConfigError(f"reload: {pipeline.name} has no load; leave it out")
+    if len(tables) > _MAX_RELOADS:
+        raise ConfigError(f"reload: name at most {_MAX_RELOADS:,} tables")
+    known = {
+        spelling: None
+        for load in loads
+        for name, options in load.tables.items()
+        for spelling in (
+            name,
+            options.name or snake_case(name),
+            load.sink.name_of(options.name or snake_case(name)),
+        )
+    }
+    for table in tables:
+        if not (table.isprintable() and 0 < len(table) <= _LONGEST_TABLE_NAME):
+            raise ConfigError("reload: give each table's name in the source or in the destination")
+        if not known.keys() & {EVERY_TABLE, table}:
+            raise ConfigError(
+                f"reload: {pipeline.name} loads no table {table[:80]!r}; {closest(table, known)}"
+            )
 
 
 def parse_day(text: str, key: str) -> date:

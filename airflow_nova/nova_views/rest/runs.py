@@ -20,6 +20,8 @@ class StartRequest(Model):
     """The run's `${run.date}`, as YYYY-MM-DD. Now when omitted."""
     params: dict[str, str] = Field(default={})
     """Values in place of the pipeline's defaults."""
+    reload: list[str] = Field(default=[])
+    """Tables that this run loads afresh, by their names in the source or in the destination."""
 
 
 class BackfillRequest(Model):
@@ -62,7 +64,7 @@ def pipelines_run_trigger(
     limit of starts a minute.
     """
     body = body or StartRequest()
-    return services.runs.starts.start(caller, name, body.date, body.params)
+    return services.runs.starts.start(caller, name, body.date, body.params, reload=body.reload)
 
 
 @router.post("/{namespace}/{name}/backfill", status_code=201)

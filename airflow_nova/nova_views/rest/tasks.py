@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from airflow_nova.control.task_gateway import Attempt
 from airflow_nova.nova_views.rest.dependencies import Bearer, ServicesDep, body_chunks
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.progress import Progress
 from airflow_nova.resources.results import TableResult, TaskResult
 
 router = APIRouter(prefix="/tasks/{pipeline}/{run_id}/{task}")
@@ -56,6 +57,14 @@ def task_notebook(
     request: Request, attempt: Annotated[Attempt, Depends(_stopped_or_running)], services: ServicesDep
 ) -> str:
     return services.tasks.keep_notebook(attempt, body_chunks(request))
+
+
+@router.post("/progress", status_code=204)
+async def task_progress(
+    request: Request, attempt: Annotated[Attempt, Depends(_stopped_or_running)], services: ServicesDep
+) -> None:
+    news = Progress.model_validate_json(await request.body())
+    await run_in_threadpool(services.tasks.report, attempt, news)
 
 
 @router.put("/result")

@@ -1,0 +1,1 @@
+"""Tells webhooks and Slack what happens to runs."""
