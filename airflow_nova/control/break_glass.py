@@ -10,9 +10,10 @@ from sqlalchemy import select
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.connection_rows import find_connection
 from airflow_nova.control.rate_limits import RateLimit
 from airflow_nova.control.store import Store, now
-from airflow_nova.control.store.tables import AuditRow, ConnectionRow
+from airflow_nova.control.store.tables import AuditRow
 from airflow_nova.errors import (
     ConfigError,
     ForbiddenError,
@@ -120,7 +121,7 @@ class BreakGlass:
     def _read_with_notice(self, attempt: _Attempt) -> BreakGlassRead:
         with self._store.write() as session:
             _READ_LIMIT.take(session, attempt.caller)
-            row = session.get(ConnectionRow, ("group", attempt.group, attempt.name))
+            row = find_connection(session, "group", attempt.group, attempt.name)
             if row is None:
                 raise NotFoundError("no such connection")
             fields = self._secrets.unseal(row.secret)

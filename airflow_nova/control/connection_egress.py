@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
-from airflow_nova.errors import ConfigError
+from airflow_nova.errors import ConfigError, ForbiddenError
 from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.connection_rules import uses_servers_role
 
 # Drivers' options that name another address or a file on the server, spelled as `_plain` gives them.
 _DETOUR = re.compile(
@@ -17,6 +18,11 @@ _DETOUR = re.compile(
     r"|.*(key|keystore|ca|cert|certificate|crl|wallet)(path|location)"
 )
 _URL = re.compile(r"https?://[^\s\\]+", re.IGNORECASE)
+_CATALOG_URLS = ("uri", "oauth2-server-uri", "s3.endpoint")
+_HARMLESS_PROPERTY = re.compile(
+    r"type|name|warehouse|prefix|token|credential|scope|audience|resource|header\..+"
+    r"|s3\.(region|access-key-id|secret-access-key|session-token|force-virtual-addressing|path-style-access)"
+)
 
 
 def checked_addresses(guard: EgressGuard, connection: Connection) -> dict[str, list[str]]:
@@ -24,7 +30,8 @@ def checked_addresses(guard: EgressGuard, connection: Connection) -> dict[str, l
     _refuse_detours(connection)
     addresses = {}
     for key, value in connection.config.items():
-        if hosts_in := _HOSTS_IN.get(_plain(key)):
+        is_catalog_url = connection.type == "iceberg" and key in _CATALOG_URLS
+        if hosts_in := _host_of_url if is_catalog_url else _HOSTS_IN.get(_plain(key)):
             subject = f"config.{key} of the connection {connection.name}"
             found = [guard.check(host, subject) for host in hosts_in(value, subject)]
             addresses[key] = [address for each in found for address in each] if all(found) else []
@@ -40,15 +47,22 @@ def ready_for_task(guard: EgressGuard, connection: Connection) -> Connection:
                 f"config.{key} of the connection {connection.name} names a host that DNS does not know; "
                 "check its spelling"
             )
-    if connection.type != "postgresql":
+    if connection.type not in ("postgresql", "mysql"):
         return connection
-    # With `hostaddr`, libpq goes to the address that was checked and does not ask DNS again.
+    # With `hostaddr`, the driver goes to the address that was checked and does not ask DNS again.
     return connection.model_copy(update={"config": connection.config | {"hostaddr": addresses["host"][0]}})
 
 
 def _refuse_detours(connection: Connection) -> None:
     if connection.type == "generic":
         return  # No driver of Nova's reads its keys.
+    if uses_servers_role(connection.type, connection.config):
+        raise ForbiddenError(
+            "instance_profile signs in as the server itself, so only administrators may use it; give keys"
+        )
+    if connection.type == "iceberg":
+        _refuse_catalog_detours(connection)
+        return
     is_postgres = connection.type == "postgresql"
     for key in (*connection.config, *connection.secret):
         if _DETOUR.fullmatch(_plain(key)) or (is_postgres and _plain(key) == "service"):
@@ -61,6 +75,19 @@ def _refuse_detours(connection: Connection) -> None:
     for key in ("database", "dbname"):
         if is_postgres and re.search("=|://", connection.config.get(key, "")):
             raise ConfigError(f"config.{key} must be the name of a database, and not a connection string")
+
+
+def _refuse_catalog_detours(connection: Connection) -> None:
+    config = connection.config
+    is_rest = config.get("type", "rest") == "rest" and _URL.fullmatch(config.get("uri", ""))
+    is_path = re.match(r"[/.~]|file:", config.get("warehouse", ""), re.IGNORECASE)
+    if (config or connection.secret) and (is_path or not is_rest):
+        raise ForbiddenError(
+            "only administrators may name a path on the server, or a catalog that is not a REST server"
+        )
+    for key in (*config.keys() - _CATALOG_URLS, *connection.secret):
+        if not _HARMLESS_PROPERTY.fullmatch(key):
+            raise ForbiddenError(f"only administrators may set the catalog property {key}")
 
 
 def _plain(key: str) -> str:

@@ -6,16 +6,24 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from sqlalchemy import and_, or_, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.break_glass import BreakGlass
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connection_egress import checked_addresses, ready_for_task
+from airflow_nova.control.connection_rows import (
+    find_connection,
+    is_lake,
+    live_connections,
+    seen_by,
+    usable_connection,
+)
+from airflow_nova.control.connection_settings import connector_of, opened
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import ConnectionRow
-from airflow_nova.errors import ConflictError, ForbiddenError, NotConfiguredError, NotFoundError
+from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotConfiguredError, NotFoundError
 from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.providers.secrets import FernetSecrets, SecretStore
 from airflow_nova.resources.connection import Connection
@@ -38,21 +46,16 @@ class ConnectionName(NamedTuple):
 
 class Connections:
     def __init__(self, settings: Settings, store: Store, audit: Audit) -> None:
-        self._secrets: SecretStore = FernetSecrets(settings.home / "secret.key")
+        self.secrets: SecretStore = FernetSecrets(settings.home / "secret.key")
         self._guard = EgressGuard(settings.egress_allow)
+        self._trusted_groups = settings.trusted_groups
         self._store = store
         self._audit = audit
-        self.break_glass = BreakGlass(store, audit, self._secrets)
+        self.break_glass = BreakGlass(store, audit, self.secrets)
 
     def visible(self, caller: Caller) -> list[ConnectionView]:
-        own = and_(ConnectionRow.scope == "personal", ConnectionRow.owner == caller.sub)
-        shared = (
-            ConnectionRow.scope != "personal"
-            if caller.is_admin
-            else and_(ConnectionRow.scope == "group", ConnectionRow.owner.in_(caller.groups))
-        )
         with self._store.read() as session:
-            rows = list(session.scalars(select(ConnectionRow).where(or_(own, shared))))
+            rows = list(session.scalars(live_connections().where(seen_by(caller))))
         rows.sort(key=lambda row: (_LIST_ORDER.index(row.scope), row.name, row.owner))
         return [_view(caller, row, self._sync(row)) for row in rows]
 
@@ -68,7 +71,7 @@ class Connections:
                 checked_addresses(self._guard, connection)
             scope, owner, name = target.key(caller)
             with self._store.write() as session:
-                if session.get(ConnectionRow, (scope, owner, name)):
+                if find_connection(session, scope, owner, name):
                     raise ConflictError("a connection with this name already exists")
                 row = ConnectionRow(
                     scope=scope,
@@ -76,11 +79,13 @@ class Connections:
                     name=name,
                     type=new.type,
                     config=new.config,
-                    secret=self._seal_new(session, new.secret),
+                    secret=self.seal_new(session, new.secret),
                     secret_keys=sorted(new.secret),
                     usable_by=list(dict.fromkeys(new.usable_by)),
                     version=1,
                     guarded=not caller.is_admin,
+                    created_by=caller.user,
+                    changed_by=caller.user,
                 )
                 session.add(row)
         return _view(caller, row, sync=None)
@@ -90,9 +95,17 @@ class Connections:
             _authorise(caller, target)
             row = _existing(session, caller, target)
             check_rotation(secret, row.secret_keys, whole=target.scope == "managed")
-            row.secret = self._secrets.seal({**self._secrets.unseal(row.secret), **secret})
+            row.secret = self.secrets.seal({**self.secrets.unseal(row.secret), **secret})
             row.version += 1
             row.last_rotated, row.break_glass = now(), None
+            row.changed_at, row.changed_by = row.last_rotated, caller.user
+            if row.settings is not None and (connector := connector_of(row)):
+                key_of = connector.settings.key_of
+                row.settings = {
+                    path: value for path, value in row.settings.items() if key_of(path) not in secret
+                }
+                # These secrets hold an address.
+                row.guarded |= not caller.is_admin and not secret.keys().isdisjoint({"dsn", "uri"})
             detail.update(fields=sorted(secret), version=row.version)
         return _view(caller, row, self._sync(row))
 
@@ -100,39 +113,56 @@ class Connections:
         with self._attempt(caller, "connection.delete", target), self._store.write() as session:
             if not caller.is_admin:
                 _authorise(caller, target)
-            session.delete(_existing(session, caller, target))
+            erase(_existing(session, caller, target), caller)
 
     def require_usable(self, session: Session, group: str, name: str) -> ConnectionRow:
-        """The group's own connection, or else a managed one that lists the group."""
-        if own := session.get(ConnectionRow, ("group", group, name)):
-            return own
-        managed = session.get(ConnectionRow, ("managed", "", name))
-        if managed and group in managed.usable_by:
-            return managed
-        raise NotFoundError(
-            f"the group {group} has no connection {name}; add it with `nova connection create`"
-        )
+        row = usable_connection(session, group, name)
+        if row is None:
+            raise NotFoundError(
+                f"the group {group} has no connection {name}; add it with `nova connection create`"
+            )
+        if is_lake(row):
+            raise ConfigError(f"the connection {name} stands for Nova's lake; name a `catalog` in its place")
+        return row
 
     def resolve(self, group: str, name: str) -> Connection:
         """With its secret, for a task of this group and no one else."""
         with self._store.read() as session:
             row = self.require_usable(session, group, name)
-        connection = Connection(
-            name=name, type=row.type, config=row.config, secret=self._secrets.unseal(row.secret)
-        )
-        return ready_for_task(self._guard, connection) if row.guarded else connection
+        return self.for_task(row)
 
-    def _seal_new(self, session: Session, secret: Mapping[str, str]) -> bytes:
+    def for_task(self, row: ConnectionRow) -> Connection:
+        connection = opened(row, self.secrets)
+        return self.within_reach(connection) if row.guarded else connection
+
+    def within_reach(self, connection: Connection) -> Connection:
+        return ready_for_task(self._guard, connection)
+
+    def check_reach(self, connection: Connection, group: str) -> None:
+        """For what a non-administrator saves."""
+        # pyiceberg lets a catalog's answers choose the files that it opens and the classes that it loads.
+        if (
+            connection.type == "iceberg"
+            and (connection.config or connection.secret)
+            and group not in self._trusted_groups
+        ):
+            raise ForbiddenError(
+                f"a catalog outside Nova can direct tasks to the server's files, and {group} is not a "
+                "trusted group; ask an administrator to add it to [nova] trusted_groups"
+            )
+        checked_addresses(self._guard, connection)
+
+    def seal_new(self, session: Session, secret: Mapping[str, str]) -> bytes:
         # Fails if the key is lost or wrong. Secrets under two keys could never all be read again.
         if earlier := session.scalar(select(ConnectionRow).where(ConnectionRow.secret != b"").limit(1)):
-            self._secrets.unseal(earlier.secret)
-        return self._secrets.seal(secret)
+            self.secrets.unseal(earlier.secret)
+        return self.secrets.seal(secret)
 
     def _sync(self, row: ConnectionRow) -> Sync | None:
         if row.scope == "personal":
             return None
         try:
-            self._secrets.unseal(row.secret)
+            self.secrets.unseal(row.secret)
         except NotConfiguredError as error:
             return Sync(ready=False, reason="SecretUnreadable", message=str(error))
         return Sync(ready=True, reason="Stored")
@@ -144,6 +174,11 @@ class Connections:
         return self._audit.attempt(caller, action, name, scope=target.scope, group=group)
 
 
+def erase(row: ConnectionRow, caller: Caller) -> None:
+    row.deleted_at, row.deleted_by = now(), caller.user
+    row.secret, row.secret_keys, row.secret_refs = b"", [], {}
+
+
 def _authorise(caller: Caller, target: ConnectionName) -> None:
     if target.scope == "group":
         caller.require_member(target.group)
@@ -152,7 +187,7 @@ def _authorise(caller: Caller, target: ConnectionName) -> None:
 
 
 def _existing(session: Session, caller: Caller, target: ConnectionName) -> ConnectionRow:
-    row = session.get(ConnectionRow, target.key(caller))
+    row = find_connection(session, *target.key(caller))
     if row is None:
         raise NotFoundError("no such connection")
     return row

@@ -65,7 +65,7 @@ class Groups:
                 require_group(self.directory, name)
                 pipelines = select(PipelineRow.name).filter_by(owner_group=name, deleted_at=None)
                 _require_none(name, "pipelines", session.scalars(pipelines).all())
-                connections = select(ConnectionRow.name).filter_by(scope="group", owner=name)
+                connections = select(ConnectionRow.name).filter_by(scope="group", owner=name, deleted_at=None)
                 _require_none(name, "connections", session.scalars(connections).all())
                 _require_none(name, "notebooks", [notebook.name for notebook in published])
                 catalogs = read_catalogs(self.settings).values()
@@ -110,6 +110,7 @@ def _disown(session: Session, settings: Settings, group: str) -> None:
     """The history of deleted pipelines and of deploys passes to a name that no group can have."""
     for table in (PipelineRow, DeployRow):
         session.execute(update(table).filter_by(owner_group=group).values(owner_group=f"{group} (deleted)"))
+    session.execute(delete(ConnectionRow).filter_by(scope="group", owner=group))
     uploads = FolderObjects(settings.objects_dir).path(file_key(group, ""))
     # A role made in Airflow may have a name such as `..`.
     if is_group_name(group) and uploads.exists():

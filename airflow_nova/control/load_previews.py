@@ -4,8 +4,10 @@ from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.connectors.registry import connector_for
 from airflow_nova.resources.deploy import LoadPreviewRequest, TablePreview
 from airflow_nova.runtime.ingest.preview import preview_load
+from airflow_nova.runtime.requirements import Requirement, load_requirements
 
 _LIMITS = Limits(seconds=45)
 
@@ -13,11 +15,27 @@ _LIMITS = Limits(seconds=45)
 def preview_for_group(
     caller: Caller, request: LoadPreviewRequest, connections: Connections, workers: Workers
 ) -> list[TablePreview]:
-    caller.require_member(request.owner_group)
-    if request.ingest.source.connection is None:
+    group, ingest = request.owner_group, request.ingest
+    caller.require_member(group)
+    if ingest.source.connection is None:
         raise ConfigError(
             "the server previews loads from a connection; a bundle's own files are read where they are"
         )
-    connection = connections.resolve(request.owner_group, request.ingest.source.connection)
-    with workers.run(_LIMITS, preview_load, request.ingest, connection, {}) as job:
-        return list(job)
+    if ingest.sink.connection:
+        sink = connector_for(connections.resolve(group, ingest.sink.connection), "sink")
+        for write in sorted(set(map(ingest.write_of, ingest.tables.values())) - set(sink.write_modes)):
+            raise ConfigError(sink.refusal_of(write, sink.write_modes))
+    connection = connections.resolve(group, ingest.source.connection)
+    with workers.run(_LIMITS, preview_load, ingest, connection, {}) as job:
+        previews = list(job)
+    if ingest.source.files:
+        return previews
+    with workers.run(_LIMITS, load_requirements, ingest, connection) as needs:
+        by_table = dict(needs)
+    return [_judged(preview, by_table.get(preview.source, [])) for preview in previews]
+
+
+def _judged(preview: TablePreview, requirements: list[Requirement]) -> TablePreview:
+    blocking = "; ".join(each.message for each in requirements if each.blocking)
+    notes = [each.message for each in requirements if not (each.satisfied or each.blocking)]
+    return preview.model_copy(update={"error": preview.error or blocking or None, "notes": notes})

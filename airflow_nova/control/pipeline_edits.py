@@ -121,7 +121,7 @@ class PipelineEdits:
 
     def delete(self, caller: Caller, name: str) -> None:
         with self.audit.attempt(caller, "pipeline.delete", name), self.store.write() as session:
-            self.pipelines.delete(self._managed_here(session, caller, name))
+            self.pipelines.delete(self._managed_here(session, caller, name), caller.user)
         self.publisher.publish([name])
 
     def set_paused(self, caller: Caller, name: str, paused: bool) -> PipelineRow:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
@@ -14,19 +15,22 @@ from airflow_nova.control.connections import Connections
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.principals import require_principal
 from airflow_nova.control.rate_limits import RateLimit
+from airflow_nova.control.run_plans import follow_edit
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.governance.access import Access, Identity
 from airflow_nova.providers.objects.releases import Releases
+from airflow_nova.resources.graph import Graph
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.names import TableName
-from airflow_nova.resources.pipeline import Pipeline, Trigger
+from airflow_nova.resources.pipeline import Pipeline, PipelineHeader, Trigger
 from airflow_nova.resources.plan import Plan, plan_pipeline
 from airflow_nova.settings import Settings
 
 _VERSIONED = {"tasks", "params", "files", "trigger"}
+_IN_PLACE = ("name", "owner_group", "description", "schedule", "options", "notify", "workers")
 
 
 def live_pipelines() -> Select[PipelineRow]:
@@ -44,10 +48,31 @@ def visible_pipeline(session: Session, caller: Caller, name: str) -> PipelineRow
     return row
 
 
+def pipeline_by_id(session: Session, caller: Caller, pipeline_id: str) -> PipelineRow:
+    """Also a deleted one."""
+    if not pipeline_id:
+        raise ConfigError("give the pipeline's id")
+    row = session.get(PipelineRow, pipeline_id)
+    if row is None or not caller.sees(row.owner_group):
+        raise NotFoundError("no such pipeline")
+    return row
+
+
 def current_pipeline(session: Session, row: PipelineRow) -> Pipeline:
-    header = {"name": row.name, "ownerGroup": row.owner_group, "description": row.description}
-    definition = session.get_one(VersionRow, (row.id, row.version)).definition
-    return Pipeline.model_validate({**header, "schedule": row.schedule, "options": row.options, **definition})
+    header = {key: getattr(row, key) for key in _IN_PLACE}
+    if not row.version:
+        return without_tasks(PipelineHeader.model_validate(header))
+    return Pipeline.model_validate(header | session.get_one(VersionRow, (row.id, row.version)).definition)
+
+
+def without_tasks(header: PipelineHeader) -> Pipeline:
+    """A pipeline that waits for its first version."""
+    return Pipeline.model_construct(**dict(header), tasks=[])
+
+
+def require_live(row: PipelineRow) -> None:
+    if row.deleted_at is not None:
+        raise ConflictError("this pipeline was deleted; create a new one")
 
 
 def require_managed_here(row: PipelineRow) -> None:
@@ -60,6 +85,13 @@ def require_managed_here(row: PipelineRow) -> None:
 def is_modified(row: PipelineRow) -> bool:
     """Whether someone edited it since a bundle deployed it."""
     return row.deployment is not None and row.deployment["digest"] != row.digest
+
+
+def _sound_plan(pipeline: Pipeline) -> Plan:
+    plan = plan_pipeline(pipeline)
+    if plan.problems:
+        raise ConfigError("; ".join(map(str, plan.problems)))
+    return plan
 
 
 def _check_trigger(
@@ -103,21 +135,20 @@ class Pipelines:
         """Every rule that holds whichever face the pipeline came through. `siblings` arrive with it."""
         group = pipeline.owner_group
         require_principal(session, group)
-        plan = plan_pipeline(pipeline)
-        if plan.problems:
-            raise ConfigError("; ".join(map(str, plan.problems)))
+        plan = _sound_plan(pipeline)
         access = Access.current(self._settings, Identity.of_pipelines(group))
         for verb, catalog in sorted(plan.grants):
             access.require(verb, catalog)
         if pipeline.trigger and pipeline.trigger.enabled:
             _check_trigger(session, caller, access, pipeline.trigger, siblings)
-        runs_code = any(task.notebook for task in pipeline.tasks)
+        runs_code = any(task.notebook or (task.recipe and task.recipe.runs_code) for task in pipeline.tasks)
         if runs_code and not caller.is_admin and group not in self._settings.trusted_groups:
             raise ForbiddenError(
-                f"notebooks are code that runs on the server's machine, and {group} is not a trusted group; "
+                "notebooks and Python rules are code that runs on the server's machine, "
+                f"and {group} is not a trusted group; "
                 "ask an administrator to add it to [nova] trusted_groups"
             )
-        for name in sorted({name for task in pipeline.tasks for name in task.connections}):
+        for name in sorted(pipeline.connections):
             self._connections.require_usable(session, group, name)
         for notebook in (task.notebook for task in pipeline.tasks):
             if notebook and notebook.name and notebook.object_version:
@@ -125,22 +156,63 @@ class Pipelines:
         return plan
 
     def save(
-        self, session: Session, caller: Caller, row: PipelineRow | None, pipeline: Pipeline, plan: Plan
+        self,
+        session: Session,
+        caller: Caller,
+        row: PipelineRow | None,
+        pipeline: Pipeline,
+        plan: Plan,
+        graph: Graph | None = None,
     ) -> PipelineRow:
-        """Create the pipeline, or change `row`. Only new tasks, params or files make a new version."""
+        """Create the pipeline, or change `row`. Only a graph, or new tasks, params or files, make a version."""
         row = row or self._new_row(session, caller, pipeline)
-        stored = pipeline.model_dump(mode="json", exclude_defaults=True)
         definition = pipeline.model_dump(mode="json", include=_VERSIONED, exclude_defaults=True)
         current = session.get(VersionRow, (row.id, row.version))
-        is_new_version = current is None or current.definition != definition
+        is_changed = current is None or current.definition != definition
+        is_new_version = bool(pipeline.tasks) and (is_changed or graph is not None)
         row.version += is_new_version
+        self._write(session, caller, row, pipeline, plan)
+        if is_new_version:
+            version = VersionRow(
+                pipeline_id=row.id,
+                number=row.version,
+                definition=definition,
+                graph=graph and graph.model_dump(mode="json", exclude_defaults=True),
+                created_by=caller.user,
+            )
+            session.add(version)
+        follow_edit(session, row, caller.user)
+        return row
+
+    def amend(self, session: Session, caller: Caller, row: PipelineRow, **parts: Any) -> None:
+        """Changes parts of the header in place. No grant is asked for, so a schedule can always be stopped."""
+        pipeline = current_pipeline(session, row).model_copy(update=parts)
+        self._write(session, caller, row, pipeline, _sound_plan(pipeline))
+        follow_edit(session, row, caller.user)
+
+    def delete(self, row: PipelineRow, user: str | None = None) -> None:
+        row.deleted_at, row.deleted_by = now(), user
+        session = Session.object_session(row)
+        assert session is not None
+        follow_edit(session, row, user or row.created_by)
+
+    def _write(
+        self, session: Session, caller: Caller, row: PipelineRow, pipeline: Pipeline, plan: Plan
+    ) -> None:
+        stored = pipeline.model_dump(mode="json", exclude=_VERSIONED, exclude_defaults=True)
         row.revision += 1
-        row.changed_at = now()
+        row.changed_at, row.changed_by = now(), caller.user
         if row.schedule != stored.get("schedule"):
             row.schedule, row.schedule_since = stored.get("schedule"), row.changed_at
         row.description, row.options = pipeline.description, stored.get("options", {})
+        row.notify, row.workers = stored.get("notify", []), stored.get("workers")
         row.digest, row.task_kinds = pipeline.digest, {task.name: task.kind for task in pipeline.tasks}
         row.writes = sorted(str(table) for table in plan.use.writes if table.table)
+        row.manifest = self._add_manifest(row, pipeline, plan) if row.version else ""
+        session.add(row)
+        session.flush()
+
+    def _add_manifest(self, row: PipelineRow, pipeline: Pipeline, plan: Plan) -> str:
         manifest = Manifest(
             format=1,
             pipeline_id=row.id,
@@ -149,19 +221,7 @@ class Pipelines:
             upstream=plan.upstream,
             schedule_since=row.schedule_since,
         )
-        row.manifest = self._releases.add_manifest(manifest.model_dump_json(exclude_defaults=True).encode())
-        session.add(row)
-        session.flush()
-        if is_new_version:
-            session.add(
-                VersionRow(
-                    pipeline_id=row.id, number=row.version, definition=definition, created_by=caller.user
-                )
-            )
-        return row
-
-    def delete(self, row: PipelineRow) -> None:
-        row.deleted_at = now()
+        return self._releases.add_manifest(manifest.model_dump_json(exclude_defaults=True).encode())
 
     def _new_row(self, session: Session, caller: Caller, pipeline: Pipeline) -> PipelineRow:
         # Airflow keeps history by DAG id, so the new pipeline would inherit a deleted one's runs and logs.

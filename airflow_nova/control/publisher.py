@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from sqlalchemy import update
+from sqlalchemy import Select, update
 
 from airflow_nova.control.pipelines import live_pipelines
 from airflow_nova.control.scheduler import DagState, Scheduler
@@ -17,6 +17,10 @@ from airflow_nova.providers.objects.releases import Releases
 
 # More than this would be a backlog of their own, in front of the next person's edit.
 _MOST_URGENT = 10
+
+
+def _with_tasks() -> Select[PipelineRow]:
+    return live_pipelines().where(PipelineRow.version > 0)
 
 
 class Publisher:
@@ -30,7 +34,7 @@ class Publisher:
         """Make the latest release equal the store."""
         # Inside a write transaction, so that an older state cannot be published over a newer one.
         with self._store.write() as session:
-            rows = session.execute(live_pipelines().with_only_columns(PipelineRow.name, PipelineRow.manifest))
+            rows = session.execute(_with_tasks().with_only_columns(PipelineRow.name, PipelineRow.manifest))
             self._releases.publish(dict(rows.all()))
         # Airflow would find the release by itself; asking only makes it sooner.
         with suppress(UnavailableError):
@@ -41,7 +45,7 @@ class Publisher:
         self.publish()
         with self._store.read() as session:
             awaited = PipelineRow.loaded_manifest.is_distinct_from(PipelineRow.manifest)
-            rows = session.scalars(live_pipelines().where(awaited)).all()
+            rows = session.scalars(_with_tasks().where(awaited)).all()
         if rows:
             self._follow(rows, self._scheduler.dags([row.name for row in rows]))
 

@@ -8,6 +8,7 @@ from typing import Any
 from airflow.sdk import DAG, AssetAny, AssetOrTimeSchedule, AssetTriggeredTimetable, Param
 from pydantic import ValidationError
 
+from airflow_nova.dag_factory.pods import executor_config
 from airflow_nova.dag_factory.timetable import NovaTimetable
 from airflow_nova.errors import ConfigError
 from airflow_nova.operators import (
@@ -59,6 +60,7 @@ def build_dag(published: Any) -> DAG:
             "trigger_rule": "none_failed",
             "retries": options.retries,
             "retry_delay": timedelta(minutes=options.backoff_minutes),
+            "executor_config": executor_config(pipeline.workers),
         },
     ) as dag:
         operators = {task.name: _operator(task, manifest) for task in pipeline.tasks}
@@ -84,7 +86,9 @@ def _timetable(manifest: Manifest) -> Any:
 def _operator(task: Task, manifest: Manifest) -> NovaOperator:
     operator: NovaOperator
     if task.ingest:
-        operator = IngestOperator(task_id=task.name, ingest=task.ingest)
+        # A log of changes has one reader at a time, also where runs may overlap.
+        at_once = 1 if task.ingest.is_cdc else None
+        operator = IngestOperator(task_id=task.name, ingest=task.ingest, max_active_tis_per_dag=at_once)
     elif task.quality:
         operator = QualityOperator(task_id=task.name, checks=task.quality)
     elif task.recipe:

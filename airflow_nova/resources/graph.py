@@ -21,6 +21,7 @@ class Node(Model):
     connection: str = ""
     config: dict[str, JsonValue] = Field(default={})
     """Laid over the connection's own settings."""
+    secret_refs: dict[str, str] = Field(default={})
 
 
 class Cursor(Model):

@@ -33,6 +33,8 @@ def graph_faults(graph: Graph) -> Iterator[Fault]:
             yield Fault(f"nodes[{index}].id", "give the node an id of 1 to 200 characters, with no slash")
         elif ids[node.id] > 1:
             yield Fault(f"nodes[{index}].id", f"several nodes have the id {node.id}; rename one")
+        if node.secret_refs:
+            yield Fault(f"nodes[{index}].secret_refs", "secrets belong to the connection; set them there")
     for index, edge in enumerate(graph.edges):
         for field, message in _dangling(edge, ids):
             yield Fault(f"edges[{index}].{field}", message)

@@ -9,6 +9,7 @@ from airflow_nova.resources.graph import Cursor, Edge, RouteKey
 from airflow_nova.resources.graph_checks import destination_of
 from airflow_nova.resources.ingest import EVERY_TABLE, Ingest, SinkOptions, SourceOptions, TableOptions
 from airflow_nova.resources.object_keys import digest_of
+from airflow_nova.resources.problems import validated
 from airflow_nova.resources.task import Task
 
 _PLAIN_ID = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9-]|_(?=[A-Za-z0-9])){0,29}")
@@ -30,8 +31,7 @@ def compile_route(edges: Sequence[Edge], source: SourceOptions, sink: SinkOption
     # An edge that names a resource comes later, and so wins over the one for every resource.
     for edge in sorted(edges, key=lambda edge: bool(edge.resource)):
         tables |= tables_of(edge)
-    load = {"from": source, "to": sink, "write": edges[0].write_mode, "tables": tables}
-    return Ingest.model_validate(load | ({"keyless": "append"} if load["write"] == "upsert" else {}))
+    return validated(Ingest, {"from": source, "to": sink, "write": edges[0].write_mode, "tables": tables})
 
 
 def tables_of(edge: Edge) -> dict[str, TableOptions]:

@@ -14,6 +14,7 @@ from airflow_nova.resources.notify import Notify
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.task import Task
+from airflow_nova.resources.workers import WorkerSettings
 
 NAMESPACE = "nova"
 SINGLE_TASK = "run"
@@ -82,6 +83,8 @@ class PipelineHeader(Model):
     """Defaults for `${params.<name>}`. A run may override them."""
     options: Options = Field(default_factory=Options)
     notify: list[Notify] = Field(default=[], max_length=20)
+    workers: WorkerSettings | None = None
+    """For Airflow's Kubernetes executor: resources, node selector and tolerations of the tasks' pods."""
 
 
 class Pipeline(PipelineHeader):
@@ -103,10 +106,25 @@ class Pipeline(PipelineHeader):
             if single
             else "tasks"
         )
-        parts = ("tasks", "files", "schedule", "trigger", "params", "options", "notify", "description")
+        parts = (
+            "tasks",
+            "files",
+            "schedule",
+            "trigger",
+            "params",
+            "options",
+            "notify",
+            "workers",
+            "description",
+        )
         return [
             work if part == "tasks" else part for part in parts if getattr(self, part) != getattr(other, part)
         ]
+
+    @property
+    def connections(self) -> set[str]:
+        of_notifiers = {each.connection for each in self.notify if each.connection}
+        return {name for task in self.tasks for name in task.connections} | of_notifiers
 
     @property
     def timeout_minutes(self) -> int | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import field_validator
@@ -90,6 +90,8 @@ class Schedule(Model):
     """An IANA name such as Europe/Berlin."""
     enabled: bool = True
     """When false nothing fires, but `${run.*}` still follows this schedule."""
+    overlap: Literal["allow", "skip"] = "allow"
+    """`skip` drops a fire while a scheduled run is going. Else it waits or overlaps, by `concurrency`."""
 
     @field_validator("cron")
     @classmethod

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import Field, field_validator
@@ -16,6 +17,13 @@ SortBy = Literal["name", "created_at", "updated_at"]
 _DEFAULT_PAGE, _LARGEST_PAGE = 25, 1000
 _LONGEST_SEARCH = 256
 _CURSOR_BYTES = 6
+# Connections from before their times were kept have none.
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+ROW_KEYS: Mapping[SortBy, Callable[[Any], Any]] = {
+    "name": lambda row: row.display_name.casefold(),
+    "created_at": lambda row: row.created_at or _LONG_AGO,
+    "updated_at": lambda row: row.changed_at or _LONG_AGO,
+}
 
 
 class PageRequest(Message):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, PlainSe
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, core_schema
 
+from airflow_nova.control.store.tables import ConnectionRow, PipelineRow
 from airflow_nova.resources.pipeline import NAMESPACE
 
 TENANT = NAMESPACE
@@ -67,3 +68,18 @@ class Audited(Message):
     created_by_user_id: str | None = None
     updated_by_user_id: str | None = None
     deleted_by_user_id: str | None = None
+
+    @staticmethod
+    def fields_of(row: ConnectionRow | PipelineRow) -> dict[str, Any]:
+        return {
+            "created_at": row.created_at,
+            "updated_at": row.changed_at,
+            "deleted_at": row.deleted_at,
+            "created_by_user_id": row.created_by,
+            "updated_by_user_id": row.changed_by,
+            "deleted_by_user_id": row.deleted_by,
+        }
+
+
+class ById(Message):
+    id: str = ""

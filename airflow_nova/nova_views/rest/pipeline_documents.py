@@ -121,8 +121,14 @@ class PipelineState(Shape):
             require_version(group, self.notebook.name, self.notebook.object_version)
         keys["options"] = (self.options or OptionsDocument()).checked()
         keys["schedule"] = self.schedule and self.schedule.checked()
+        if keys["schedule"] and before and before.schedule:
+            keys["schedule"] = keys["schedule"].model_copy(update={"overlap": before.schedule.overlap})
         keys |= {"tasks": self.tasks} if self.tasks else {}
-        kept = before.model_dump(include={"description", "trigger", "files"}) if before else {}
+        kept = (
+            before.model_dump(include={"description", "trigger", "files", "notify", "workers"})
+            if before
+            else {}
+        )
         given = {"description": self.description or "", "trigger": self.trigger}
         pipeline = validated(
             Pipeline, kept | {k: v for k, v in given.items() if k in self.model_fields_set} | keys

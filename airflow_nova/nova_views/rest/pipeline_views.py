@@ -48,6 +48,7 @@ class DeploymentView(Shape):
 
 class PipelineView(Shape):
     name: str
+    title: str | None = omitted_if_empty(description="Its name in the ingestion API, if it has one there.")
     namespace: str
     owner_group: str | None
     run_as: str | None
@@ -105,6 +106,7 @@ def _view(row: PipelineRow, dag: DagState | None) -> dict[str, Any]:
     schedule = row.schedule if row.schedule and row.schedule.get("enabled", True) else None
     return {
         "name": row.name,
+        "title": row.title,
         "namespace": NAMESPACE,
         "ownerGroup": group,
         "runAs": group and pipeline_principal(group),
@@ -126,7 +128,8 @@ def _view(row: PipelineRow, dag: DagState | None) -> dict[str, Any]:
 
 def _state(row: PipelineRow, dag: DagState | None) -> str:
     if dag is None or not dag.loaded:
-        return "not-loaded" if (dag and dag.error) or now() - row.created_at > _LOADING_TIME else "loading"
+        is_awaited = row.version and not (dag and dag.error) and now() - row.created_at <= _LOADING_TIME
+        return "loading" if is_awaited else "not-loaded"
     if dag.paused:
         return "paused"
     return _STATE_OF_RUN.get(dag.last_run.state, "idle") if dag.last_run else "idle"

@@ -118,8 +118,9 @@ class PostgresSourceSettings(PostgresSettings):
             require(self, "publication", hint=", or leave `manage_publication` on")
         return self
 
-    def load_defaults(self) -> dict[str, Any]:
-        return {} if self.manage_publication else {"publication": self.publication}
+    @classmethod
+    def load_defaults(cls, settings: Values) -> dict[str, Any]:
+        return {} if settings.get("manage_publication", True) else {"publication": settings["publication"]}
 
 
 class MysqlSettings(_Database):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +11,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from airflow_nova.errors import ConfigError, NotConfiguredError
-from airflow_nova.providers.connectors.settings import Config, ConnectionSettings, NodeConfig
+from airflow_nova.providers.connectors.settings import Config, ConnectionSettings, NodeConfig, Values
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SinkOptions, SourceOptions, WriteMode
 from airflow_nova.resources.problems import validated
@@ -50,6 +51,9 @@ class Connector:
         has_log = "replication" in self.settings.model_fields or "merge" in self.write_modes
         return ("standard", "cdc") if has_log else ("standard",)
 
+    def refusal_of(self, write: str, others: Sequence[str]) -> str:
+        return f"the {self.name} sink cannot {write}; write by {' or '.join(others) or 'another sink'}"
+
     def open(self, connection: Connection, options: SourceOptions | SinkOptions, *more: Any) -> Any:
         if options.schema_name is None:
             options = options.model_copy(update={"schema_name": connection.defaults.get("schema")})
@@ -57,14 +61,23 @@ class Connector:
             key: value for key, value in connection.defaults.items() if key in self.config.model_fields
         }
         config = validated(self.config, defaults | options.config, f"config of {connection.name}")
+        return self.load_opener(connection.name)(connection, options, config, *more)
+
+    def load_opener(self, connection: str) -> Any:
         try:
-            opener = resolve_name(self.opener)
+            return resolve_name(self.opener)
         except ModuleNotFoundError as error:
             wanted = f"'airflow-nova[{self.extra}]'" if self.extra else error.name
             raise NotConfiguredError(
-                f"connection {connection.name} needs {error.name}; install {wanted} where Nova runs"
+                f"connection {connection} needs {error.name}; install {wanted} where Nova runs"
             ) from None
-        return opener(connection, options, config, *more)
+
+    def completed(self, connection: Connection, settings: Values) -> Connection:
+        """A connection that was saved with these settings, as a driver takes it."""
+        of_node = self.config.model_fields.keys() & self.node.model_fields.keys() & settings.keys()
+        defaults = {key: settings[key] for key in of_node} | self.settings.load_defaults(settings)
+        defaults |= {"schema": settings[self.schema_field]} if self.schema_field in settings else {}
+        return self.settings.completed(connection).model_copy(update={"defaults": defaults})
 
 
 @cache

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from airflow_nova.resources.connection import Connection
@@ -73,7 +74,12 @@ class ConnectionSettings(Config):
     @classmethod
     def values_of(cls, config: Mapping[str, str]) -> Values:
         """The settings that a connection's config stands for."""
-        return {path: value for key, value in config.items() if (path := cls.path_of(key))}
+        values: Values = {path: value for key, value in config.items() if (path := cls.path_of(key))}
+        for path, field in fields_of(cls).items():
+            if path in values and field.annotation in (int, bool):
+                with suppress(ValidationError):
+                    values[path] = TypeAdapter(field.annotation).validate_python(values[path])
+        return values
 
     @classmethod
     def completed(cls, connection: Connection) -> Connection:
@@ -92,7 +98,8 @@ class ConnectionSettings(Config):
         """The settings that the driver gets."""
         return flattened(self.model_dump(by_alias=True, exclude_unset=True))
 
-    def load_defaults(self) -> dict[str, Any]:
+    @classmethod
+    def load_defaults(cls, settings: Values) -> dict[str, Any]:
         """Keys of `config`, for every load through this connection."""
         return {}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index, text
+from sqlalchemy import JSON, ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from airflow_nova.control.store.tables.base import Json, Row, now
@@ -20,12 +20,17 @@ class PipelineRow(Row):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
+    title: Mapped[str | None]
+    """A name in free text, if it was given one. It may change; `name`, and so the DAG, never does."""
     owner_group: Mapped[str]
     description: Mapped[str]
     schedule: Mapped[Json | None]
     schedule_since: Mapped[datetime]
     options: Mapped[Json]
+    notify: Mapped[list[Json]] = mapped_column(JSON, server_default="[]")
+    workers: Mapped[Json | None]
     version: Mapped[int]
+    """0 until it has a first version. It has no tasks then, no manifest and no DAG."""
     revision: Mapped[int]
     """Counts every change, so that an editor can tell when someone else got there first."""
     manifest: Mapped[str]
@@ -41,7 +46,13 @@ class PipelineRow(Row):
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
     changed_at: Mapped[datetime]
+    changed_by: Mapped[str | None]
     deleted_at: Mapped[datetime | None]
+    deleted_by: Mapped[str | None]
+
+    @property
+    def display_name(self) -> str:
+        return self.title or self.name
 
 
 class VersionRow(Row):
@@ -53,6 +64,8 @@ class VersionRow(Row):
     number: Mapped[int] = mapped_column(primary_key=True)
     definition: Mapped[Json]
     """The pipeline's tasks, params and files."""
+    graph: Mapped[Json | None]
+    """What its tasks were compiled from, if it came as a graph. The nodes hold the ids of connections."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
 

@@ -1,0 +1,38 @@
+"""What a source holds, found without reading a row. Runs in one of the server's workers."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from airflow_nova.providers.connectors import open_source
+from airflow_nova.providers.connectors.registry import connector_for
+from airflow_nova.providers.source import Database, SourceColumn
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.ingest import EVERY_TABLE, SourceOptions
+
+
+class Survey(NamedTuple):
+    selectable: list[str]
+    """What an edge for every resource routes."""
+    nameable: list[str]
+    columns: dict[str, list[SourceColumn]] | None
+    """Of the resources that were asked for. None if the source cannot tell."""
+
+
+def load_driver(connection: Connection) -> Iterator[None]:
+    """A new worker takes a moment over this, which is not the source's time."""
+    connector_for(connection, "source").load_opener(connection.name)
+    yield None
+
+
+def survey(connection: Connection, options: SourceOptions, wanted: Collection[str]) -> Iterator[Survey]:
+    """`wanted` may hold `*`, and names that the source does not have."""
+    with open_source(connection, options) as source:
+        selectable = source.discover()
+        if not isinstance(source, Database):
+            yield Survey(selectable, selectable, None)
+            return
+        nameable = source.nameable()
+        asked = {*wanted, *(selectable if EVERY_TABLE in wanted else ())}
+        yield Survey(selectable, nameable, source.describe([name for name in nameable if name in asked]))
