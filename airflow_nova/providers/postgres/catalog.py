@@ -21,10 +21,9 @@ ORDER BY c.relname
 _SCHEMAS = "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema$' ORDER BY 1"
 
 # Each column's type is followed down through domains, and through one array, to a plain type.
-_COLUMNS = """
+_WALK = """
 WITH RECURSIVE walk (relation, position, type, modifier, declared_depth, is_array, step) AS (
-    SELECT attrelid, attnum, atttypid, atttypmod, attndims::int, false, 0
-    FROM pg_attribute WHERE attrelid = ANY (%s::oid[]) AND attnum > 0 AND NOT attisdropped
+    {start}
   UNION ALL
     SELECT relation, position, CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
            CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE modifier END,
@@ -40,10 +39,16 @@ SELECT DISTINCT ON (relation, position)
         WHERE conrelid = relation AND contype = 'p'),
        format_type(type, modifier)
            || CASE WHEN is_array THEN repeat('[]', greatest(declared_depth, 1)) ELSE '' END,
-       NOT a.attnotnull, a.attgenerated <> '', a.atttypid, a.atttypmod, position || '@' || a.xmin
-FROM walk JOIN pg_type t ON t.oid = type JOIN pg_attribute a ON (a.attrelid, a.attnum) = (relation, position)
+       NOT a.attnotnull, a.attgenerated, a.atttypid, a.atttypmod, position || '@' || a.xmin
+FROM walk LEFT JOIN pg_type t ON t.oid = type
+LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (relation, position)
 ORDER BY relation, position, step DESC
 """
+_COLUMNS = _WALK.format(
+    start="SELECT attrelid, attnum, atttypid, atttypmod, attndims::int, false, 0 "
+    "FROM pg_attribute WHERE attrelid = ANY (%s::oid[]) AND attnum > 0 AND NOT attisdropped"
+)
+_TYPE = _WALK.format(start="SELECT 0::oid, 0::int2, %s::oid, %s::int, %s::int, false, 0")
 
 # A table, and below it every partition or child that is not cut off.
 _MEMBERS = """
@@ -80,7 +85,8 @@ class Attribute(NamedTuple):
     spelling: str
     """The type as SQL writes it, with the base type in place of a domain."""
     is_nullable: bool
-    is_generated: bool
+    generated: str
+    """`s` for stored, `v` for virtual, or empty."""
     declared_oid: int
     declared_modifier: int
     version: str
@@ -124,6 +130,12 @@ def attributes(cursor: Cursor, oids: Collection[int]) -> dict[int, list[Attribut
     for oid, *facts in cursor:
         found[oid].append(Attribute(*facts))
     return found
+
+
+def attribute_of_type(cursor: Cursor, name: str, type_oid: int, modifier: int, depth: int) -> Attribute:
+    """For a column that the table no longer has in this form. Only what concerns its type is filled in."""
+    cursor.execute(_TYPE, [type_oid, modifier, depth])
+    return Attribute(name, *cursor.fetchall()[0][2:])
 
 
 def primary_key(attributes: Collection[Attribute]) -> list[str]:

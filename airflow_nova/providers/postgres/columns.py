@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pyarrow as pa
 
@@ -57,6 +58,8 @@ class Column:
     """A built-in type in which another Postgres holds the same values."""
     is_plain_number: bool = False
     """The server sends a number that the type holds without rounding, so the fastest parser will do."""
+    cast: Literal["money", "float"] | None = None
+    """What the expression turns into a numeric."""
 
     @property
     def field(self) -> pa.Field:
@@ -75,7 +78,9 @@ def plan_column(attribute: Attribute, declared: pa.DataType | None, money_scale:
     name = attribute.name
     expression = quote_identifier(name)
     kind = _natural_type(attribute, money_scale)
+    cast: Literal["money", "float"] | None = None
     if attribute.type == "money":
+        cast = "money"
         expression += "::numeric[]" if attribute.depth else "::numeric"
     for _ in range(attribute.depth):
         kind = pa.large_list(kind)
@@ -83,13 +88,13 @@ def plan_column(attribute: Attribute, declared: pa.DataType | None, money_scale:
     if declared is not None and declared != kind:
         if attribute.type in ("float4", "float8") and not attribute.depth and _is_exact_number(declared):
             # Spells out 1e-07. A direct cast would keep only 15 digits.
-            expression += "::text::numeric"
-        return Column(name, TEXT if declared == pa.string() else declared, expression)
+            expression, cast = f"{expression}::text::numeric", "float"
+        return Column(name, TEXT if declared == pa.string() else declared, expression, cast=cast)
     native = attribute.spelling if declared is None and _is_portable(attribute) else None
     if kind == pa.date32():
         # Cheaper than text at both ends.
         return Column(name, kind, f"{expression} - DATE '1970-01-01'", native, is_plain_number=True)
-    return Column(name, kind, expression, native, _is_exact_number(kind) or pa.types.is_floating(kind))
+    return Column(name, kind, expression, native, _is_exact_number(kind) or pa.types.is_floating(kind), cast)
 
 
 def describe_column(attribute: Attribute) -> SourceColumn:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.providers.postgres.columns import Column
-from airflow_nova.providers.postgres.values import Unfit, decode, polars_type
+from airflow_nova.providers.text_values import Unfit, decode, polars_type
 
 CHUNK_BYTES = 4 * 2**20
 # Opens every chunk, so that the parser takes no value for a byte order mark or a compressed file's magic.
@@ -34,7 +34,6 @@ class _Chunks(io.RawIOBase):
     def __init__(self) -> None:
         self.ready: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=1)
         self.is_wanted = True
-        self._held = [_FIRST_LINE]
 
     def writable(self) -> bool:
         return True
@@ -42,23 +41,42 @@ class _Chunks(io.RawIOBase):
     def write(self, data: Any) -> int:
         if not self.is_wanted:
             raise InterruptedError
+        self._take(data)
+        return len(data)
+
+    def _take(self, data: Any) -> None:
+        self.ready.put(bytes(data))
+
+
+class _Lines(_Chunks):
+    def __init__(self) -> None:
+        super().__init__()
+        self._held = [_FIRST_LINE]
+
+    def _take(self, data: Any) -> None:
         # A newline inside a value is escaped, so a bare one ends a row.
         if data[-1:] == b"\n":
             self.ready.put(b"".join([*self._held, data]))
             self._held = [_FIRST_LINE]
         else:
             self._held.append(bytes(data))
-        return len(data)
 
 
 def copy_chunks(cursor: Cursor, query: str) -> Generator[bytes]:
     """Yields whole rows, and when the query fails, every row before the error."""
-    chunks = _Chunks()
+    return _copy(cursor, f"COPY ({query}) TO STDOUT", _Lines())
 
+
+def copy_binary(cursor: Cursor, query: str) -> Generator[bytes]:
+    """A chunk may end inside a row."""
+    return _copy(cursor, f"COPY ({query}) TO STDOUT (FORMAT binary)", _Chunks())
+
+
+def _copy(cursor: Cursor, statement: str, chunks: _Chunks) -> Generator[bytes]:
     def copy() -> None:
         try:
             with io.BufferedWriter(chunks, CHUNK_BYTES) as buffer:
-                cursor.copy_expert(f"COPY ({query}) TO STDOUT", buffer)
+                cursor.copy_expert(statement, buffer)
         except Exception as error:
             chunks.ready.put(error)
         else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -15,10 +14,8 @@ from airflow_nova.errors import DataError
 from airflow_nova.providers.postgres.columns import Column
 from airflow_nova.providers.postgres.copy_text import UnfitValue, copy_chunks, parse_chunk
 from airflow_nova.providers.postgres.sessions import Sessions
+from airflow_nova.providers.text_values import name_row, unfit_problem
 from airflow_nova.resources.names import quote_identifier
-
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = 80
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Scan:
                         rows += batch.num_rows
                         yield batch
             except UnfitValue as unfit:
-                problem = f"{_SHORT.repr(unfit.text)} has no exact form as {_type_name(unfit.column.type)}"
+                problem = unfit_problem(unfit.text, unfit.column.type)
                 raise self._error(cursor, unfit.column, rows + unfit.row, problem) from None
             except psycopg2.DataError as error:
                 if column := self._failing_column(cursor, rows):
@@ -64,7 +61,7 @@ class Scan:
 
     def _error(self, cursor: Cursor, column: Column, index: int, problem: str) -> DataError:
         values = self._read_again(cursor, index, [f"{quote_identifier(n)}::text" for n in self.row_name])
-        row = ", ".join(f"{n} = {_SHORT.repr(v)}" for n, v in zip(self.row_name, values or (), strict=False))
+        row = name_row(self.row_name, values or ())
         way_out = (
             "`exclude` the column"
             if pa.types.is_large_string(column.type)
@@ -96,12 +93,3 @@ class Scan:
         except psycopg2.Error:
             return None
         return cursor.fetchone()
-
-
-def _type_name(kind: pa.DataType) -> str:
-    if pa.types.is_large_list(kind):
-        return f"a list of {_type_name(kind.value_type)}"
-    if pa.types.is_decimal(kind):
-        return f"decimal({kind.precision},{kind.scale})"
-    plain = str(kind).removeprefix("large_").partition("[")[0]
-    return {"date32": "date", "time64": "time", "int32": "integer", "int64": "bigint"}.get(plain, plain)

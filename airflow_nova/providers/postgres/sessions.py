@@ -68,6 +68,14 @@ class Sessions:
             cursor.execute("ROLLBACK")
             self._idle.append(cursor.connection)
 
+    @contextmanager
+    def writing(self, subject: str) -> Iterator[Cursor]:
+        """A transaction that commits."""
+        with self.transaction("READ COMMITTED", subject) as cursor:
+            cursor.execute("SET TRANSACTION READ WRITE")
+            yield cursor
+            cursor.execute("COMMIT AND CHAIN")
+
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()

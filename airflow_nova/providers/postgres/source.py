@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from datetime import date
 
 from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import ConfigError, DataError
+from airflow_nova.providers.change_log import ChangeLog, Follower, Position
 from airflow_nova.providers.connectors.configs import PostgresSourceConfig
 from airflow_nova.providers.postgres import catalog
+from airflow_nova.providers.postgres.cdc.log import follow
 from airflow_nova.providers.postgres.columns import describe_column
 from airflow_nova.providers.postgres.reads import Table, lock
 from airflow_nova.providers.postgres.sessions import Sessions
@@ -20,6 +22,9 @@ from airflow_nova.providers.source import Bound, Range, SourceColumn, TableRead
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import DEFAULT_LOOKBACK_SECONDS, SourceOptions, TableOptions
 from airflow_nova.resources.names import quote_identifier
+
+_SINK_TABLES = ("_nova_loads", "_nova_stage_")
+"""What Nova keeps in a schema that it loads into."""
 
 
 @contextmanager
@@ -45,7 +50,8 @@ class PostgresSource:
         self.select(self.discover())
 
     def discover(self) -> list[str]:
-        return [name for name, r in self._relations.items() if r.kind in "rp" and not r.is_covered]
+        tables = [name for name, r in self._relations.items() if r.kind in "rp" and not r.is_covered]
+        return [name for name in tables if not name.startswith(_SINK_TABLES)]
 
     def nameable(self) -> list[str]:
         return list(self._relations)
@@ -89,6 +95,12 @@ class PostgresSource:
                 yield replace(found.plan(cursor, snapshot, options, within), open_writers=writers)
             finally:
                 self._snapshots.pop(table, None)
+
+    def follow(
+        self, follower: Follower, tables: Mapping[str, TableOptions], saved: Mapping[str, Position]
+    ) -> AbstractContextManager[ChangeLog]:
+        by_oid = {self._relation(name).oid: (self._table(name), options) for name, options in tables.items()}
+        return follow(self._sessions, self._schema, self._config.publication, follower, by_oid, saved)
 
     def _relation(self, table: str) -> catalog.Relation:
         if table not in self._relations:

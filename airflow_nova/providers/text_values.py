@@ -1,6 +1,9 @@
-"""Turns a column of Postgres's text output into Arrow values, exactly or not at all."""
+"""Turns a column of text, as databases print values, into Arrow values, exactly or not at all."""
 
 from __future__ import annotations
+
+import reprlib
+from collections.abc import Sequence
 
 import polars as pl
 import pyarrow as pa
@@ -15,6 +18,8 @@ _MOMENT = (
 _DAY_MICROSECONDS = 86_400_000_000
 _DAYS_IN_400_YEARS = 146_097
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 80
 
 
 class Unfit(Exception):
@@ -42,6 +47,23 @@ def polars_type(kind: pa.DataType) -> pl.DataType:
     if pa.types.is_floating(kind):
         return pl.Float32() if kind.bit_width == 32 else pl.Float64()
     return pl.Int32() if kind.bit_width == 32 else pl.Int64()
+
+
+def name_row(columns: Sequence[str], values: Sequence[str]) -> str:
+    return ", ".join(f"{name} = {_SHORT.repr(value)}" for name, value in zip(columns, values, strict=False))
+
+
+def unfit_problem(text: str, kind: pa.DataType) -> str:
+    return f"{_SHORT.repr(text)} has no exact form as {type_name(kind)}"
+
+
+def type_name(kind: pa.DataType) -> str:
+    if pa.types.is_large_list(kind):
+        return f"a list of {type_name(kind.value_type)}"
+    if pa.types.is_decimal(kind):
+        return f"decimal({kind.precision},{kind.scale})"
+    plain = str(kind).removeprefix("large_").partition("[")[0]
+    return {"date32": "date", "time64": "time", "int32": "integer", "int64": "bigint"}.get(plain, plain)
 
 
 def _refuse(unfit: pl.Series) -> None:

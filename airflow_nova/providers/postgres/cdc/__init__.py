@@ -1,0 +1,1 @@
+"""Follows Postgres's log of changes through a replication slot and `pgoutput`."""
