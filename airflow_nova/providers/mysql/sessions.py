@@ -52,8 +52,8 @@ _DENIED = {
 }
 
 
-def connect(connection: Connection, *, local_infile: bool = False) -> Session:
-    """In autocommit, UTC, utf8mb4 and strict mode. With `local_infile` the server may ask for any file."""
+def connect(connection: Connection) -> Session:
+    """In autocommit, UTC, utf8mb4 and strict mode."""
     config, subject = connection.config, f"connection {connection.name}"
     port = config.get("port") or "3306"
     if not config.get("host"):
@@ -67,7 +67,6 @@ def connect(connection: Connection, *, local_infile: bool = False) -> Session:
         password=connection.secret.get("password", "").encode(),
         charset="utf8mb4",
         autocommit=True,
-        local_infile=local_infile,
         program_name="nova",
         read_timeout=_CONNECT_SECONDS,
         defer_connect=True,
