@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -63,13 +64,19 @@ def _run_in_order(upstream: Upstream, run: Callable[[str], bool], prefix: str = 
 
 class LocalRun:
     def __init__(
-        self, settings: Settings, day: date | None, params: Mapping[str, str], only_task: str | None
+        self,
+        settings: Settings,
+        day: date | None,
+        params: Mapping[str, str],
+        only_task: str | None,
+        reload: Sequence[str] = (),
     ) -> None:
         self._settings = settings
         self._started = datetime.now(UTC)
         self._day = day
         self._params = params
         self._only_task = only_task
+        self._reload = reload
         self.results: dict[str, TaskResult] = {}
 
     def refuse_production_tables(self, bundle: str, pipelines: list[BundlePipeline]) -> None:
@@ -97,22 +104,35 @@ class LocalRun:
             upstream = {name: [] for name in by_name}  # On a server, each has a schedule of its own.
         return _run_in_order(upstream, lambda name: self._run_pipeline(by_name[name]))
 
+    def unused_reloads(self) -> list[str]:
+        tables = (table for result in self.results.values() for table in result.tables if table.source)
+        known = {name for t in tables for name in (t.source, t.table, t.table.rpartition(".")[2])}
+        return [name for name in self._reload if name not in known]
+
     def _run_pipeline(self, pipeline: BundlePipeline) -> bool:
+        header = pipeline.header
+        tasks = {task.name: task for task in pipeline.tasks}
+        upstream = {self._only_task: []} if self._only_task else pipeline.plan.upstream
+        return _run_in_order(upstream, lambda name: self._run_task(pipeline, tasks[name]), f"{header.name}.")
+
+    def _run_task(self, pipeline: BundlePipeline, task: Task) -> bool:
+        started = time.monotonic()
+        with self.context_of(pipeline, task) as context:
+            result = run_task(task, context)
+        self.results[title := f"{pipeline.header.name}.{task.name}"] = result
+        print_task(title, result, time.monotonic() - started)
+        return result.error is None
+
+    @contextmanager
+    def context_of(self, pipeline: BundlePipeline, task: Task) -> Iterator[TaskContext]:
         header = pipeline.header
         run = Run(
             id=f"local__{self._started.isoformat()}",
             due=due_on(self._day, header.schedule) if self._day else self._started,
             schedule=header.schedule,
             params={name: self._params.get(name, default) for name, default in header.params.items()},
+            reload=self._reload,
         )
-        tasks = {task.name: task for task in pipeline.tasks}
-        upstream = {self._only_task: []} if self._only_task else pipeline.plan.upstream
-        return _run_in_order(
-            upstream, lambda name: self._run_task(pipeline, tasks[name], run), f"{header.name}."
-        )
-
-    def _run_task(self, pipeline: BundlePipeline, task: Task, run: Run) -> bool:
-        header, started = pipeline.header, time.monotonic()
         key = run_key(header.owner_group, header.name, run.id, task.name)
         objects = FolderObjects(self._settings.objects_dir)
         with ProgressBars("rows") as bars:
@@ -120,12 +140,7 @@ class LocalRun:
             port = LocalPort(
                 objects, key, partial(self._connection, group), partial(self._notebook, group), bars.show
             )
-            result = run_task(
-                task, TaskContext(self._settings, run, port, pipeline.files, key, MACHINE_OWNER)
-            )
-        self.results[title := f"{header.name}.{task.name}"] = result
-        print_task(title, result, time.monotonic() - started)
-        return result.error is None
+            yield TaskContext(self._settings, run, port, pipeline.files, key, MACHINE_OWNER)
 
     def _connection(self, group: str, name: str) -> Connection:
         if environment_variable(name) in os.environ or not self._settings.store_path.exists():

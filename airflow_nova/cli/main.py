@@ -18,6 +18,7 @@ from airflow_nova.cli import (
     run,
     runs,
     table,
+    verify,
 )
 from airflow_nova.cli.output import FAILED, INVALID, NOT_SIGNED_IN, complain
 from airflow_nova.client import ApiError
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (local.demo, local.up, local.token, run.run):
+for command in (local.demo, local.up, local.token, run.run, verify.verify):
     app.command()(command)
 app.add_typer(runs.app)
 app.add_typer(api.app)

@@ -21,6 +21,8 @@ TargetName = Annotated[
 Params = Annotated[
     list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="Override a parameter.")
 ]
+OnlyPipeline = Annotated[str | None, typer.Option(metavar="PIPELINE", help="Just this pipeline.")]
+OnlyTask = Annotated[str | None, typer.Option(metavar="NAME", help="Just this task.")]
 RunDate = Annotated[
     datetime | None,
     typer.Option("--date", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The run's date."),

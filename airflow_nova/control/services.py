@@ -9,6 +9,9 @@ from airflow_nova.control.directory import Directory
 from airflow_nova.control.groups import Groups
 from airflow_nova.control.lineage import Lineage
 from airflow_nova.control.notebooks import Notebooks
+from airflow_nova.control.notifiers.channel import NotifierChannel
+from airflow_nova.control.notifiers.service import Notifiers
+from airflow_nova.control.outbox import Outbox
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
 from airflow_nova.control.principals import Principals
@@ -54,3 +57,7 @@ class Services:
         self.catalogs = Catalogs(settings, self.store, self.audit, self.workers, self.queries, directory)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
         self.tasks = TaskGateway(settings, self.store, objects, self.connections, self.notebooks, scheduler)
+        self.notifiers = Notifiers(self.store, self.audit, self.connections)
+        self.outbox = Outbox(
+            self.store, [NotifierChannel(settings, self.store, self.connections), *self.lineage.channels]
+        )

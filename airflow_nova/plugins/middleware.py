@@ -23,6 +23,8 @@ from airflow_nova.plugins.sign_in import authenticate
 
 log = logging.getLogger(__name__)
 _RECONCILE_SECONDS = 2
+_RUNS_SECONDS = 1
+_SWEEP_SECONDS = 10
 _TOKEN_SECONDS = 30
 _LINEAGE_TIDY_SECONDS = 600
 
@@ -62,7 +64,9 @@ class NovaMiddleware:
                         (self._services.queries.tidy, _TOKEN_SECONDS),
                         (self._services.watched.sync, _RECONCILE_SECONDS),
                         (self._services.publisher.reconcile, _RECONCILE_SECONDS),
-                        (self._services.lineage.outbox.deliver, _RECONCILE_SECONDS),
+                        (self._services.outbox.deliver, _RUNS_SECONDS),
+                        (self._services.runs.watch, _RUNS_SECONDS),
+                        (self._services.runs.tracker.sweep, _SWEEP_SECONDS),
                         (self._services.lineage.tidy, _LINEAGE_TIDY_SECONDS),
                     )
                 )
@@ -79,7 +83,7 @@ def _is_nova_path(path: str) -> bool:
     return path.startswith("/api/") and path.split("/")[2] not in ("v1", "v2")
 
 
-async def _repeat(chore: Callable[[], None], seconds: float) -> None:
+async def _repeat(chore: Callable[[], object], seconds: float) -> None:
     while True:
         await asyncio.sleep(seconds)
         try:

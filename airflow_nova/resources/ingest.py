@@ -72,7 +72,7 @@ class TableOptions(Model):
     history: DestinationName | None = None
     """A second table beside this one, which keeps every version of each row."""
     dropped: list[str] = Field(default=[])
-    """Columns that the source no longer has. They stay in the destination, and new rows hold NULL."""
+    """Columns that the source no longer has. The destination keeps their values; new rows hold NULL."""
     shared: bool = False
     """Other loads write this table too. Each of them must say so."""
 

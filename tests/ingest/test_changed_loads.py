@@ -51,6 +51,8 @@ def test_a_dropped_column_stays_once_that_is_declared(postgres, follow):
     postgres.execute("ALTER TABLE t DROP note; INSERT INTO t VALUES (3, 30)")
     assert "add `dropped: [note]`" in follow(fails=True).error
     follow(dropped=["note"])
+    postgres.execute("UPDATE t SET qty = 0, updated_at = now()")
+    assert follow(dropped=["note"]).rows == 3
     assert lake_rows("id", "note") == [(1, "a"), (2, "b"), (3, None)]
 
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.postgres import source as postgres_source
+from airflow_nova.providers.postgres import splits
 from airflow_nova.resources.connection import Connection
 from airflow_nova.runtime.ingest import pool
 from tests.ingest.loading import Port, ingest, lake_table
@@ -45,7 +45,7 @@ def wait_for(condition):
 @pytest.fixture
 def parallel(monkeypatch):
     """Makes a table of a few pages load as a large one does."""
-    monkeypatch.setattr(postgres_source, "RANGE_BYTES", 8192)
+    monkeypatch.setattr(splits, "RANGE_BYTES", 8192)
     monkeypatch.setattr(pool, "ALONE_SECONDS", 0)
     monkeypatch.setattr(pool, "available_cpus", lambda: 2)
 
@@ -142,7 +142,7 @@ def test_a_killed_worker_fails_its_table_and_the_next_loads(loaded, parallel):
 
 
 def load_until_stopped(connection):
-    postgres_source.RANGE_BYTES, pool.ALONE_SECONDS, pool.available_cpus = 8192, 0, lambda: 2
+    splits.RANGE_BYTES, pool.ALONE_SECONDS, pool.available_cpus = 8192, 0, lambda: 2
     signal.signal(signal.SIGINT, signal.default_int_handler)
     ingest(Port(connection), {"t": {"where": "pg_sleep((id > 250)::int) IS NOT NULL"}})
 

@@ -171,5 +171,7 @@ def server(tmp_path_factory):
         tmp_path_factory.mktemp("server"),
         AIRFLOW__NOVA__CREATIONS_PER_HOUR="10000",
         AIRFLOW__NOVA__STARTS_PER_MINUTE="10000",
+        # For the receivers that tests start. 127.0.0.1 stays refused.
+        AIRFLOW__NOVA__EGRESS_ALLOW="127.0.0.2",
     ) as running:
         yield running

@@ -16,7 +16,7 @@ from airflow_nova.runtime.ingest.continuation import Start, how_to_start, reload
 from airflow_nova.runtime.ingest.destination import Destination
 from airflow_nova.runtime.ingest.history import History
 from airflow_nova.runtime.ingest.pending import EVENT_FIELDS, Pending
-from airflow_nova.runtime.ingest.reads import require_nothing_lost, with_dropped_columns
+from airflow_nova.runtime.ingest.reads import commit_keeping_dropped, require_nothing_lost
 from airflow_nova.runtime.ingest.scratch import Scratch
 from airflow_nova.runtime.ingest.unchanged import SEQUENCE
 
@@ -163,9 +163,10 @@ class FollowedTable:
         return bool(destination.reason)
 
     def _keep_dropped_columns(self) -> None:
-        """Changes from before the drop still have their values."""
+        """An event log takes the values that changes from before the drop still have."""
         destination = self._destination
-        destination.schema = pa.schema([*destination.schema, *destination.dropped_fields])
+        if destination.write == "append":
+            destination.schema = pa.schema([*destination.schema, *destination.dropped_fields])
 
     def _snapshot(self, start: Start) -> None:
         destination, before = self._destination, saved_position(self._destination)
@@ -197,8 +198,9 @@ class FollowedTable:
                     spool, None, is_whole=mode == "replace", position=position.model_dump()
                 )
             if keeps:
-                spool = with_dropped_columns(destination, spool)
-            destination.commit(spool.batches(), mode, progress, schema=spool.schema)
+                commit_keeping_dropped(destination, spool, None, mode, progress)
+            else:
+                destination.commit(spool.batches(), mode, progress)
 
     def _append_snapshot(self, read: TableRead, start: Start, position: LogPosition) -> None:
         """A reload keeps the log: it adds a truncate and the table's rows, which replay to the source."""

@@ -186,10 +186,12 @@ class IncrementalLoad:
     def _lasting_writers(self) -> Collection[str]:
         """Those open now that do not end soon. Each of them makes the next run read the whole table."""
         deadline, writers = time.monotonic() + _WRITERS_PATIENCE_SECONDS, None
+        known = self._destination.route.lasting_writers
         while True:
             with self._read() as read:
                 writers = {*read.open_writers} if writers is None else writers & {*read.open_writers}
-            if not writers or time.monotonic() > deadline:
+            if writers <= known or time.monotonic() > deadline:
+                known |= writers
                 return writers
             time.sleep(0.1)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 
 from airflow_nova.errors import ConfigError
@@ -23,6 +24,8 @@ from airflow_nova.runtime.ingest.route import Route
 from airflow_nova.runtime.ingest.sources import open_load_source
 from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables
 
+log = logging.getLogger(__name__)
+
 
 def run_ingest(spec: Ingest, context: TaskContext, landed: Collection[str] = ()) -> list[TableResult]:
     """Returns a result for each table that it loaded; a table that fails has its `error` set.
@@ -30,13 +33,20 @@ def run_ingest(spec: Ingest, context: TaskContext, landed: Collection[str] = ())
     Those in `landed` are passed over. Raises, before anything is written, when either end cannot be opened
     or `tables` does not fit the source.
     """
+    with opened_source(spec, context) as (filled, source):
+        return load_source(filled, source, context, landed)
+
+
+@contextmanager
+def opened_source(spec: Ingest, context: TaskContext) -> Iterator[tuple[Ingest, Source]]:
+    """With the load as this run has it, its placeholders filled."""
     filled = {
         name: options.model_copy(update={"where": options.where and context.sql(options.where)})
         for name, options in spec.tables.items()
     }
     connection = None if spec.source.connection is None else context.port.connection(spec.source.connection)
     with open_load_source(spec.source, connection, context.files) as source:
-        return load_source(spec.model_copy(update={"tables": filled}), source, context, landed)
+        yield spec.model_copy(update={"tables": filled}), source
 
 
 def load_source(
@@ -45,6 +55,8 @@ def load_source(
     """`run_ingest`, from a source that is open already."""
     with open_load_sink(spec, context) as sink, closing(WorkerPool()) as pool:
         route, tables = Route(spec, source, sink, context, pool), choose_tables(spec, source)
+        for name in {*context.run.reload}.difference(*map(route.names_of, tables)):
+            log.info("This load has no table %s to reload", name)
         if spec.is_cdc:
             _follow(route, tables)
             return [route.report(table) for table in tables]

@@ -17,6 +17,7 @@ from airflow_nova.runtime.ingest.choices import fields_of, last_of_each_key
 from airflow_nova.runtime.ingest.destination import Destination
 from airflow_nova.runtime.ingest.history import AT, GONE, History
 from airflow_nova.runtime.ingest.job import checked_key
+from airflow_nova.runtime.ingest.reads import commit_keeping_dropped
 from airflow_nova.runtime.ingest.scratch import ROW, Mask, Scratch, listed
 from airflow_nova.runtime.ingest.unchanged import SEQUENCE, filled_rows
 
@@ -77,10 +78,13 @@ class Pending:
         )
         if self._truncates:
             destination.commit((rows.filter(pc.invert(gone)) for rows, gone in marked), "replace", progress)
+            return
+        batches = (rows.append_column(DELETED, gone) for rows, gone in marked)
+        if destination.dropped_fields:
+            net = self._spool.scratch.spool(self._columns.append(pa.field(DELETED, pa.bool_())), batches)
+            commit_keeping_dropped(destination, net, None, "merge", progress)
         else:
-            destination.commit(
-                (rows.append_column(DELETED, gone) for rows, gone in marked), "merge", progress
-            )
+            destination.commit(batches, "merge", progress)
 
     def add_to(self, history: History, skipped: int, position: Position) -> None:
         """`skipped` changes are in the history already, from a run that was killed between the commits."""

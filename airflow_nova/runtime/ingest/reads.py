@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from airflow_nova.errors import ConfigError, DataError
-from airflow_nova.providers.sink import Mode
+from airflow_nova.providers.sink import DELETED, Mode
 from airflow_nova.providers.source import Range, TableRead
 from airflow_nova.runtime.ingest.checkpoint import Progress
 from airflow_nova.runtime.ingest.continuation import Start, reload_advice
@@ -33,6 +33,7 @@ def commit_read(
         or repeats_held
         or options.history
         or options.version
+        or (options.dropped and mode == "merge")
         or _may_repeat_keys(destination, progress)
     ):
         destination.copy(read, mode, progress, write_id=write_id)
@@ -63,7 +64,10 @@ def commit_chosen(
         from airflow_nova.runtime.ingest.history import History
 
         History(destination).add_rows(spool, chosen, is_whole=mode == "replace")
-    destination.commit(spool.batches(chosen), mode, progress, write_id=write_id)
+    if mode == "merge" and destination.dropped_fields:
+        commit_keeping_dropped(destination, spool, chosen, mode, progress)
+    else:
+        destination.commit(spool.batches(chosen), mode, progress, write_id=write_id)
 
 
 def winners(
@@ -122,21 +126,24 @@ def require_nothing_lost(destination: Destination, spool: Spool) -> None:
     )
 
 
-def with_dropped_columns(destination: Destination, spool: Spool) -> Spool:
-    """For a replace that must not lose them: each row with the values that its key has in the table."""
+def commit_keeping_dropped(
+    destination: Destination, spool: Spool, chosen: Mask | None, mode: Mode, progress: Progress
+) -> None:
+    """Each row takes along the values that its key has in the table's `dropped` columns."""
     import pyarrow as pa
 
-    from airflow_nova.runtime.ingest.choices import fields_of
+    from airflow_nova.runtime.ingest.choices import fields_of, rows_with_keys
     from airflow_nova.runtime.ingest.scratch import listed
 
-    scratch, key, kept = spool.scratch, destination.key, destination.dropped_fields
-    if not kept:
-        return spool
-    held_schema = pa.schema([*fields_of(spool.schema, key), *kept])
-    held = scratch.spool(held_schema, destination.table.rows(held_schema))
-    schema = pa.schema([*spool.schema, *kept])
-    sql = f"SELECT {listed(schema.names)} FROM {spool.view()} LEFT JOIN {held.view()} USING ({listed(key)})"
-    return scratch.spool(schema, scratch.query(sql, schema))
+    key, kept = destination.key, destination.dropped_fields
+    held = rows_with_keys(
+        spool, destination.table, key, pa.schema([*fields_of(spool.schema, key), *kept]), chosen
+    )
+    schema = pa.schema([*destination.schema, *kept])
+    marked = pa.schema([*schema, *(field for field in spool.schema if field.name == DELETED)])
+    joined = f"{spool.view(chosen=chosen)} LEFT JOIN {held.view()} USING ({listed(key)})"
+    batches = spool.scratch.query(f"SELECT {listed(marked.names)} FROM {joined}", marked)
+    destination.commit(batches, mode, progress, schema=schema)
 
 
 def _columns_held(destination: Destination) -> list[str]:

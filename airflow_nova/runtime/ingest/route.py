@@ -49,14 +49,19 @@ class Route:
     sink: Sink
     context: TaskContext
     pool: WorkerPool
+    lasting_writers: set[str] = field(default_factory=set)
+    """Transactions that one table has waited for in vain, so that the next need not."""
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
 
     def outcome(self, table: ChosenTable) -> Outcome:
         return self._outcomes.setdefault(table.name, Outcome())
 
     def must_reload(self, table: ChosenTable) -> bool:
-        names = {table.source_name, table.name, self.sink.name_of(table.name)}
-        return bool(names.intersection(self.context.run.reload)) and not self.outcome(table).is_reloaded
+        is_named = not self.names_of(table).isdisjoint(self.context.run.reload)
+        return is_named and not self.outcome(table).is_reloaded
+
+    def names_of(self, table: ChosenTable) -> set[str]:
+        return {table.source_name, table.name, self.sink.name_of(table.name)}
 
     def lock(self, subject: str) -> FileLock:
         """Runs on one home take turns. Elsewhere the checkpoint's compare-and-swap decides."""
