@@ -3,9 +3,12 @@
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.bundle_files import BundleFiles
 from airflow_nova.control.catalogs import Catalogs
+from airflow_nova.control.connection_edits import ConnectionEdits
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
 from airflow_nova.control.directory import Directory
+from airflow_nova.control.graph_pipelines import GraphPipelines
+from airflow_nova.control.graph_validation import GraphValidator
 from airflow_nova.control.groups import Groups
 from airflow_nova.control.lineage import Lineage
 from airflow_nova.control.notebooks import Notebooks
@@ -51,6 +54,9 @@ class Services:
         self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
         self.watched = WatchedFolder(settings, self.store, self.audit, self.pipelines, self.publisher)
         self.workers = Workers()
+        self.connection_edits = ConnectionEdits(self.store, self.audit, self.connections)
+        validator = GraphValidator(settings, self.store, self.connections, self.workers)
+        self.graphs = GraphPipelines(self.store, self.audit, self.pipelines, self.publisher, validator)
         self.lineage = Lineage(settings, self.store)
         self.upkeep = Upkeep(settings, self.audit, self.workers)
         self.queries = Queries(settings, self.store, self.audit, self.workers)

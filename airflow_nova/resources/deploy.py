@@ -81,6 +81,8 @@ class TablePreview(Model):
     table: str
     key: list[str] = Field(default=[])
     columns: dict[str, str] = Field(default={})
+    notes: list[str] = Field(default=[])
+    """What the load will do of its own accord: find a cursor by its name, or append for want of a key."""
     error: str | None = None
 
 

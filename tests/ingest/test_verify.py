@@ -30,7 +30,8 @@ def test_verify_names_the_rows_that_differ_until_they_are_loaded(postgres, nova)
     postgres.execute("""
         UPDATE t SET note = '' WHERE id = 3; DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (4, 'd');
         INSERT INTO loose VALUES (1, 'a')""")
-    changed = "  1 only in the source\n    id = '4'\n  1 with other values\n    id = '3'\n  1 only in the destination"
+    changed = "  1 only in the source\n    id = '4'\n  1 with other values\n    id = '3'\n"
+    changed += "  1 only in the destination"
     assert nova("verify", code=1).stdout == (
         f"warehouse.mirror.t: differs from the source's 3 rows\n{changed}\n    id = '1'\n"
         "warehouse.keyless.loose: differs from the source's 4 rows\n"
