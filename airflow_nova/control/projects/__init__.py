@@ -1,0 +1,1 @@
+"""Governance projects: a recipe under version control, its sources and its runs."""

@@ -1,0 +1,28 @@
+"""What projects run in the server's workers. A worker imports this, so it stays clear of the store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar
+
+from airflow_nova.errors import ForbiddenError, SqlError
+from airflow_nova.resources.names import TableName
+
+T = TypeVar("T")
+
+
+def call(function: Callable[..., T], *arguments: Any) -> Iterator[T]:
+    yield function(*arguments)
+
+
+def require_query(sql: str, allowed: Collection[TableName] | None) -> None:
+    """The text is one query and, with `allowed`, reads only those tables."""
+    from airflow_nova.resources.statements import kinds, read_statement, table_name, tables_in
+
+    statement = read_statement(sql)
+    if not isinstance(statement, kinds.Query):
+        raise SqlError("only a query is allowed here; write a SELECT")
+    for table in map(table_name, tables_in(statement)):
+        if allowed is not None and table not in allowed:
+            names = ", ".join(map(str, list(allowed)[:20])) or "it has none in the lake"
+            raise ForbiddenError(f"{table} is not one of the project's final tables: {names}")

@@ -1,0 +1,74 @@
+"""Reads what projects wrote. Each read is the caller's own query, so grants and policies hold."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.projects import jobs
+from airflow_nova.control.projects.commits import Commits
+from airflow_nova.control.projects.runs import ProjectRuns
+from airflow_nova.control.projects.views import Address, Rows
+from airflow_nova.control.queries import Queries
+from airflow_nova.control.workers import Limits, Workers
+from airflow_nova.errors import ConfigError, ConflictError
+from airflow_nova.resources.names import TableName
+from airflow_nova.resources.problems import closest
+from airflow_nova.resources.recipe.task import RecipeTask
+
+_SOURCE = "nova-governance"
+_PARSE_LIMITS = Limits(seconds=30)
+_RUNS_SEARCHED = 100
+
+
+@dataclass
+class Reading:
+    commits: Commits
+    runs: ProjectRuns
+    workers: Workers
+    queries: Queries
+
+    def final_tables(self, caller: Caller, name: str) -> list[TableName]:
+        """The lake tables of main's targets."""
+        return RecipeTask(project=name, recipe=self.commits.open(caller, Address(name)).recipe).final_tables
+
+    def query_final_tables(self, caller: Caller, name: str, sql: str, limit: int) -> Rows:
+        return self.query(caller, sql, limit, self.final_tables(caller, name))
+
+    def query(
+        self, caller: Caller, sql: str, limit: int, allowed: Collection[TableName] | None = None
+    ) -> Rows:
+        """Refuses all but a query and, with `allowed`, one that reads another table."""
+        with self.workers.run(_PARSE_LIMITS, jobs.call, jobs.require_query, sql, allowed) as job:
+            list(job)
+        return self._rows(caller, sql, limit)
+
+    def invalid_rows(
+        self, caller: Caller, name: str, run_id: str, source: str, offset: int, limit: int
+    ) -> Rows:
+        run = self.runs.get(caller, name, run_id)
+        if not run.invalid:
+            raise ConflictError(
+                f"this run has no invalid set, as it has not got that far; its state is {run.state}"
+            )
+        if (table := run.invalid.get(source or min(run.invalid))) is None or (
+            not source and len(run.invalid) > 1
+        ):
+            raise ConfigError(f"source: say whose rejected rows to read; {closest(source[:80], run.invalid)}")
+        for later in self.runs.page(caller, name, "", 0, _RUNS_SEARCHED):
+            if later.id != run.id and later.created_at > run.created_at and table in later.invalid.values():
+                raise ConflictError(
+                    f"the run {later.id} has replaced this run's invalid set; read that run's"
+                )
+        # By the run too, in case something that this project did not start has written the table since.
+        run_literal = run.pipeline_run_id.replace("'", "''")
+        sql = (
+            f"SELECT * FROM {TableName.parse(table).sql} WHERE _nova_run = '{run_literal}' "
+            f"ORDER BY _nova_row OFFSET {offset} LIMIT {limit + 1}"
+        )
+        return self._rows(caller, sql, limit)
+
+    def _rows(self, caller: Caller, sql: str, limit: int) -> Rows:
+        result = self.queries.run(caller, sql, _SOURCE, most_rows=limit)
+        return Rows(columns=result.columns, rows=result.rows, has_more=result.truncated)
