@@ -164,7 +164,7 @@ class Pipelines:
         plan: Plan,
         graph: Graph | None = None,
     ) -> PipelineRow:
-        """Create the pipeline, or change `row`. Only a graph, or new tasks, params or files, make a version."""
+        """Create the pipeline, or change `row`. Only a graph, or new tasks, params or files, is a version."""
         row = row or self._new_row(session, caller, pipeline)
         definition = pipeline.model_dump(mode="json", include=_VERSIONED, exclude_defaults=True)
         current = session.get(VersionRow, (row.id, row.version))
@@ -185,7 +185,7 @@ class Pipelines:
         return row
 
     def amend(self, session: Session, caller: Caller, row: PipelineRow, **parts: Any) -> None:
-        """Changes parts of the header in place. No grant is asked for, so a schedule can always be stopped."""
+        """Changes the header in place. No grant is asked for, so a schedule can always be stopped."""
         pipeline = current_pipeline(session, row).model_copy(update=parts)
         self._write(session, caller, row, pipeline, _sound_plan(pipeline))
         follow_edit(session, row, caller.user)

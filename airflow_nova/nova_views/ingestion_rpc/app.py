@@ -23,7 +23,7 @@ from airflow_nova.resources.problems import Problem
 
 SERVICE_PATH = "/ingestion.v1.IngestionService/"
 # Importing one registers its RPCs.
-_MODULES: tuple[str, ...] = ()
+_MODULES = ("connectors", "connections", "pipelines", "graphs", "runs", "notifiers")
 _PROBLEMS_SHOWN = 5
 
 

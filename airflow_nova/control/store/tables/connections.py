@@ -36,7 +36,7 @@ class ConnectionRow(Row):
     kind: Mapped[str | None]
     """`source` or `sink`, if it was made as one."""
     settings: Mapped[Json | None]
-    """If it was saved in its connector's terms: those as they were given, by dotted path, less the secrets."""
+    """If it was saved in its connector's terms: those, by dotted path, less the secrets."""
     type: Mapped[str]
     config: Mapped[Json]
     secret: Mapped[bytes]
