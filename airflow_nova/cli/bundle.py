@@ -14,7 +14,7 @@ from airflow_nova.cli.output import complain, print_json_line
 from airflow_nova.errors import ConfigError
 
 app = typer.Typer(help="Create, check and deploy bundles.", no_args_is_help=True)
-Prune = Annotated[bool, typer.Option("--prune", help="Delete the pipelines that the bundle no longer has.")]
+Prune = Annotated[bool, typer.Option("--prune", help="Delete what the bundle no longer has.")]
 AcceptDrift = Annotated[bool, typer.Option("--accept-drift", help="Overwrite edits made on the server.")]
 Diff = Annotated[bool, typer.Option("--diff", help="Show each change as a unified diff.")]
 
@@ -22,6 +22,8 @@ Diff = Annotated[bool, typer.Option("--diff", help="Show each change as a unifie
 class SchemaKind(StrEnum):
     BUNDLE = "bundle"
     PIPELINE = "pipeline"
+    PROJECT = "project"
+    POLICY = "policy"
 
 
 @app.command()
@@ -55,7 +57,7 @@ def validate(
 
 @app.command()
 def schema(kind: Annotated[SchemaKind, typer.Argument()] = SchemaKind.PIPELINE) -> None:
-    """Print the JSON Schema of a pipeline file or of bundle.yaml, for editors."""
+    """Print the JSON Schema of a resource file or of bundle.yaml, for editors."""
     from airflow_nova.resources.bundle.editor_schema import editor_schema
 
     print(json.dumps(editor_schema(kind), indent=2))
@@ -101,9 +103,12 @@ def run(
     """Start one of the bundle's deployed pipelines on the server."""
     from airflow_nova.cli.deployer import Deployer
     from airflow_nova.cli.runs import start_run
+    from airflow_nova.resources.project import pipeline_of
 
     deployer = Deployer(folder, target)
     name = deployer.resolved.deployed_name(pipeline)
+    if any(each.is_project and each.header.name == pipeline for each in deployer.resolved.pipelines):
+        name = pipeline_of(name)
     if name not in (state.name for state in deployer.summary()):
         raise ConfigError(
             f"{name} is not deployed on the target {deployer.resolved.name}; deploy it, or choose with -t"
@@ -114,8 +119,11 @@ def run(
 @app.command()
 def generate(
     arguments: Annotated[list[str], typer.Argument(metavar="[NAMESPACE] PIPELINE [DIR]")],
+    project: Annotated[
+        bool, typer.Option("--project", help="The name is a project's: write its main.")
+    ] = False,
 ) -> None:
-    """Write a pipeline of the server into the bundle."""
+    """Write a pipeline or a project of the server into the bundle."""
     from airflow_nova.cli import documents
     from airflow_nova.client import Client
     from airflow_nova.resources.bundle.loader import Bundle
@@ -123,7 +131,11 @@ def generate(
 
     split = 2 if len(arguments) > 2 or (len(arguments) == 2 and arguments[0] == NAMESPACE) else 1
     bundle = Bundle(Path(*arguments[split:]))
-    documents.generate(bundle, documents.fetch_spec(Client(), arguments[:split]))
+    if project:
+        address = {"project": (name := arguments[split - 1]), "branch": "main"}
+        documents.add_files(bundle, name, Client().call("governance_export_project", address)["yaml"])
+    else:
+        documents.generate(bundle, documents.fetch_spec(Client(), arguments[:split]))
 
 
 @app.command()

@@ -27,9 +27,9 @@ def report(
     by_name = {pipeline.name: pipeline for pipeline in pipelines}
     applied = applied and not outcome.refusals
     for change in outcome.changes:
-        pipeline = by_name.get(change.name)
+        pipeline = by_name.get(change.name) if change.kind == "pipeline" else None
         line: dict[str, Any] = _line(change, applied) | ({} if applied else _next_runs(pipeline))
-        for task, tables in (loads or {}).get(change.name, {}).items():
+        for task, tables in (loads or {}).get(change.name, {}).items() if pipeline else ():
             line.setdefault("loads", {})[task] = [table.model_dump(exclude_defaults=True) for table in tables]
         print_json_line(line)
         if change.modified:
@@ -44,7 +44,7 @@ def report(
 def _line(change: Change, applied: bool) -> dict[str, Any]:
     action = change.action if applied else _PLANNED.get(change.action, change.action)
     return {"action": action, "name": change.name} | change.model_dump(
-        include={"changes", "modified"}, exclude_defaults=True
+        include={"kind", "changes", "modified"}, exclude_defaults=True
     )
 
 

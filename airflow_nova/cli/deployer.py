@@ -9,6 +9,7 @@ from pathlib import Path
 
 from airflow_nova.cli.change_report import report
 from airflow_nova.cli.output import complain
+from airflow_nova.cli.project_uploads import as_project
 from airflow_nova.cli.uploads import Uploads
 from airflow_nova.client import Client
 from airflow_nova.errors import NovaError
@@ -90,13 +91,19 @@ class Deployer:
         return [LoadState.model_validate(state) for state in states]
 
     def _request(self, prune: bool) -> DeployRequest:
-        pipelines = [
-            Pipeline(**dict(pipeline.header), tasks=pipeline.tasks, files=self._uploads.add(pipeline))
+        deployed = [
+            (pipeline, self._uploads.add(pipeline))
             for pipeline in map(self.resolved.as_deployed, self.resolved.pipelines)
         ]
         return DeployRequest(
             **dict(self._scope),
-            pipelines=pipelines,
+            pipelines=[
+                Pipeline(**dict(each.header), tasks=each.tasks, files=files)
+                for each, files in deployed
+                if not each.is_project
+            ],
+            projects=[as_project(each, files) for each, files in deployed if each.is_project],
+            policies=self.resolved.policies,
             revision=_git_revision(self._bundle.root),
             connections=self._bundle.spec.requires.connections,
             prune=prune,

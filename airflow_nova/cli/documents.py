@@ -110,11 +110,14 @@ def generate(bundle: Bundle, spec: dict[str, Any]) -> None:
     defaults = Options(timeout_minutes=DEFAULT_TIMEOUT_MINUTES).model_dump()
     if options := {key: value for key, value in document.pop("options").items() if value != defaults[key]}:
         document["options"] = options
-    files = {}
-    if "sql" in document:
+    if (sql := document.pop("sql", None)) is not None:
         document["sqlFile"] = f"sql/{name}.sql"
-        files[document["sqlFile"]] = ("files", bundle.spec.files, document.pop("sql") + "\n")
-    files[f"resources/{name}.yaml"] = ("include", bundle.spec.include, as_yaml(document))
+    add_files(bundle, name, as_yaml(document), sql)
+
+
+def add_files(bundle: Bundle, name: str, resource: str, sql: str | None = None) -> None:
+    files = {} if sql is None else {f"sql/{name}.sql": ("files", bundle.spec.files, sql + "\n")}
+    files[f"resources/{name}.yaml"] = ("include", bundle.spec.include, resource)
     for path, (key, patterns, _) in files.items():
         if (bundle.root / path).exists():
             raise ConfigError(f"{path} exists already; move it away first")

@@ -17,6 +17,7 @@ from airflow_nova.cli import (
     query,
     run,
     runs,
+    slots,
     table,
     verify,
 )
@@ -41,6 +42,7 @@ app.add_typer(connections.app, name="connection")
 app.add_typer(notebooks.app, name="notebook")
 app.add_typer(catalog.app)
 app.add_typer(table.app, name="table")
+app.add_typer(slots.app, name="slot")
 app.add_typer(query.app)
 app.add_typer(accounts.app)
 

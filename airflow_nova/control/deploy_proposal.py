@@ -17,11 +17,13 @@ from airflow_nova.control.pipelines import (
 )
 from airflow_nova.control.production_tables import ProductionTables
 from airflow_nova.control.store.tables import PipelineRow
+from airflow_nova.control.store.tables.projects import ProjectRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.resources.bundle.loader import development_prefix
 from airflow_nova.resources.deploy import Change, DeployOutcome, DeployRequest, DeployScope
 from airflow_nova.resources.pipeline import Pipeline
 from airflow_nova.resources.plan import Plan
+from airflow_nova.resources.project import Project
 
 
 def scope_identity(caller: Caller, scope: DeployScope) -> dict[str, str]:
@@ -29,7 +31,7 @@ def scope_identity(caller: Caller, scope: DeployScope) -> dict[str, str]:
     return {"bundle": scope.bundle, "target": scope.target, "developer": developer}
 
 
-def in_scope(row: PipelineRow, caller: Caller, scope: DeployScope) -> bool:
+def in_scope(row: PipelineRow | ProjectRow, caller: Caller, scope: DeployScope) -> bool:
     deployed = scope_identity(caller, scope).items() <= (row.deployment or {}).items()
     return deployed and row.owner_group == scope.owner_group
 
@@ -48,7 +50,7 @@ class Proposal:
         self._pipelines = pipelines
         self._rows = {row.name: row for row in session.scalars(live_pipelines())}
         self._names = {pipeline.name for pipeline in request.pipelines}
-        self._production_tables = ProductionTables(
+        self.production_tables = ProductionTables(
             self._rows.values() if request.mode == "development" else (), caller.sees
         )
         names: set[str] = set()
@@ -61,7 +63,7 @@ class Proposal:
         for name, row in self._rows.items():
             if request.prune and name not in names and in_scope(row, caller, request):
                 with self.about(name):
-                    modified = self._check_drift(row)
+                    modified = self.check_drift(is_modified(row))
                     self.outcome.changes.append(Change(name=name, action="deleted", modified=modified))
                     self.deletes.append(row)
 
@@ -75,9 +77,10 @@ class Proposal:
 
     def _propose(self, pipeline: Pipeline) -> None:
         row = self._rows.get(pipeline.name)
-        self._check_ownership(pipeline, row)
+        starts_itself = any(start and start.enabled for start in (pipeline.schedule, pipeline.trigger))
+        self.check_ownership("pipeline", pipeline, starts_itself, row)
         plan = self._pipelines.check(self._session, self._caller, pipeline, self._names)
-        self._production_tables.refuse(plan.use.writes)
+        self.production_tables.refuse(plan.use.writes)
         change = Change(name=pipeline.name, action="created") if row is None else self._update(row, pipeline)
         self.outcome.changes.append(change)
         if change.action != "unchanged":
@@ -86,7 +89,7 @@ class Proposal:
     def _update(self, row: PipelineRow, pipeline: Pipeline) -> Change:
         before = current_pipeline(self._session, row)
         changes = pipeline.differences(before)
-        modified = bool(changes) and self._check_drift(row)
+        modified = bool(changes) and self.check_drift(is_modified(row))
         # The bundle now says what someone had typed in by hand: it only takes the pipeline over.
         if not changes and (row.deployment is None or is_modified(row)):
             changes = ["deployment"]
@@ -94,25 +97,23 @@ class Proposal:
             return Change(name=row.name, action="unchanged")
         return Change(name=row.name, action="updated", changes=changes, modified=modified, before=before)
 
-    def _check_ownership(self, pipeline: Pipeline, row: PipelineRow | None) -> None:
+    def check_ownership(
+        self, kind: str, wanted: Pipeline | Project, starts_itself: bool, row: PipelineRow | ProjectRow | None
+    ) -> None:
         request, prefix = self.request, development_prefix(self._caller.user)
-        if pipeline.owner_group != request.owner_group:
-            raise ConfigError(
-                f"its group is {pipeline.owner_group}, but the bundle's is {request.owner_group}"
-            )
-        starts_itself = any(start and start.enabled for start in (pipeline.schedule, pipeline.trigger))
-        if request.mode == "development" and (starts_itself or not pipeline.name.startswith(prefix)):
-            raise ConfigError(f"a development pipeline is named {prefix}<name> and starts only by hand")
+        if wanted.owner_group != request.owner_group:
+            raise ConfigError(f"its group is {wanted.owner_group}, but the bundle's is {request.owner_group}")
+        if request.mode == "development" and (starts_itself or not wanted.name.startswith(prefix)):
+            raise ConfigError(f"a development {kind} is named {prefix}<name> and starts only by hand")
         if row is not None and row.owner_group != request.owner_group:
-            raise ConflictError("another group has a pipeline of this name; rename yours")
-        if row is not None:
+            raise ConflictError(f"another group has a {kind} of this name; rename yours")
+        if isinstance(row, PipelineRow):
             require_managed_here(row)
         if row is not None and row.deployment and not in_scope(row, self._caller, request):
             origin = "the bundle {bundle}, target {target}".format_map(row.deployment)
             raise ConflictError(f"it was deployed from {origin}; rename yours, or destroy that deploy first")
 
-    def _check_drift(self, row: PipelineRow) -> bool:
-        modified = is_modified(row)
+    def check_drift(self, modified: bool) -> bool:
         if modified and self.request.block_drift:
             raise ConflictError(
                 "it was edited since its last deploy; pass --accept-drift to overwrite the edit"

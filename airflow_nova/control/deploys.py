@@ -1,4 +1,4 @@
-"""Deploys: all of a bundle's pipelines in one transaction, or none."""
+"""Deploys: all of a bundle's pipelines, projects and policies in one transaction, or none."""
 
 from __future__ import annotations
 
@@ -12,14 +12,19 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.bundle_files import BundleFiles
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.deploy_governance import GovernanceProposal, is_project_modified, projects_in_scope
 from airflow_nova.control.deploy_proposal import Proposal, in_scope, scope_identity
 from airflow_nova.control.pipelines import Pipelines, current_pipeline, is_modified, live_pipelines
+from airflow_nova.control.policies import Policies
+from airflow_nova.control.projects.lifecycle import Lifecycle
+from airflow_nova.control.projects.pipeline import own_pipeline
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import DeployRow, PipelineRow
 from airflow_nova.errors import ConflictError
 from airflow_nova.resources.deploy import Deployment, DeployOutcome, DeployRequest, DeployScope, LoadState
+from airflow_nova.resources.project import pipeline_of
 
 
 @dataclass
@@ -31,16 +36,18 @@ class Deploys:
     pipelines: Pipelines
     publisher: Publisher
     scheduler: Scheduler
+    projects: Lifecycle
+    policies: Policies
 
     def plan(self, caller: Caller, request: DeployRequest) -> DeployOutcome:
         with self.store.read() as session:
-            return self._propose(session, caller, request).outcome
+            return self._propose(session, caller, request)[0].outcome
 
     def deploy(self, caller: Caller, request: DeployRequest) -> DeployOutcome:
         def change(session: Session) -> DeployOutcome:
-            proposal = self._propose(session, caller, request)
-            if self._apply(session, caller, proposal):
-                self._remember(session, caller, request)
+            proposal, governance = self._propose(session, caller, request)
+            if self._apply(session, caller, proposal, governance):
+                self._remember(session, caller, request, governance)
             return proposal.outcome
 
         return self._commit(caller, "bundle.deploy", request, change)
@@ -56,8 +63,8 @@ class Deploys:
             if len(deploys) < 2:
                 raise ConflictError(f"{scope.bundle} has no earlier deploy on {scope.target} to go back to")
             request = DeployRequest.model_validate(deploys[1].request | scope.model_dump())
-            proposal = self._propose(session, caller, request)
-            self._apply(session, caller, proposal)
+            proposal, governance = self._propose(session, caller, request)
+            self._apply(session, caller, proposal, governance)
             deploys[0].rolled_back = not proposal.outcome.refusals
             return proposal.outcome
 
@@ -66,18 +73,23 @@ class Deploys:
     def summary(self, caller: Caller, scope: DeployScope) -> list[LoadState]:
         caller.require_member(scope.owner_group)
         with self.store.read() as session:
-            rows = _rows_in_scope(session, caller, scope)
-        dags = self.scheduler.dags([row.name for row in rows])
+            rows = [(row, row.deployment, is_modified(row)) for row in _rows_in_scope(session, caller, scope)]
+            rows += [
+                (row, project.deployment, is_project_modified(session, project))
+                for project in projects_in_scope(session, caller, scope)
+                if (row := own_pipeline(session, project))
+            ]
+        dags = self.scheduler.dags([row.name for row, _, _ in rows])
         return [
             LoadState(
                 name=row.name,
                 version=row.version,
                 loaded=self.publisher.is_current(row, dags.get(row.name)),
                 error=self.publisher.load_error(row, dags.get(row.name)),
-                deployment=Deployment.model_validate(row.deployment),
-                modified=is_modified(row),
+                deployment=Deployment.model_validate(deployment),
+                modified=modified,
             )
-            for row in rows
+            for row, deployment, modified in rows
         ]
 
     def _commit(
@@ -87,19 +99,25 @@ class Deploys:
             caller.require_member(scope.owner_group)
             with self.store.write() as session:
                 outcome = change(session)
-            changed = [] if outcome.refusals else [c.name for c in outcome.changes if c.action != "unchanged"]
-            detail.update(changed=changed, refusals=len(outcome.refusals))
-        self.publisher.publish(changed)
+            changed = [] if outcome.refusals else [c for c in outcome.changes if c.action != "unchanged"]
+            detail.update(changed=[each.name for each in changed], refusals=len(outcome.refusals))
+        self.publisher.publish(
+            [pipeline_of(c.name) if c.kind == "project" else c.name for c in changed if c.kind != "policy"]
+        )
         return outcome
 
-    def _propose(self, session: Session, caller: Caller, request: DeployRequest) -> Proposal:
+    def _propose(
+        self, session: Session, caller: Caller, request: DeployRequest
+    ) -> tuple[Proposal, GovernanceProposal]:
         proposal = Proposal(session, caller, request, self.pipelines)
         for name in request.connections:
             with proposal.about("requires.connections"):
                 self.connections.require_usable(session, request.owner_group, name)
-        return proposal
+        return proposal, GovernanceProposal(session, caller, proposal, self.projects, self.policies)
 
-    def _apply(self, session: Session, caller: Caller, proposal: Proposal) -> bool:
+    def _apply(
+        self, session: Session, caller: Caller, proposal: Proposal, governance: GovernanceProposal
+    ) -> bool:
         """Whether anything was written."""
         request = proposal.request
         for _, pipeline, _ in proposal.saves:
@@ -107,24 +125,23 @@ class Deploys:
                 self.files.require_uploaded(request.owner_group, pipeline.files)
         if proposal.outcome.refusals:
             return False
-        if any(row is None for row, _, _ in proposal.saves):
+        if governance.creates_project or any(row is None for row, _, _ in proposal.saves):
             self.pipelines.creation_limit.take(session, caller)
         origin = {"revision": request.revision, "deployedBy": caller.display_name, "deployedAt": now()}
+        deployment = Deployment.model_validate(scope_identity(caller, request) | origin | {"digest": ""})
         for row, pipeline, plan in proposal.saves:
-            deployment = Deployment.model_validate(
-                scope_identity(caller, request) | origin | {"digest": pipeline.digest}
-            )
-            self.pipelines.save(session, caller, row, pipeline, plan).deployment = deployment.model_dump(
-                mode="json"
-            )
+            stamp = deployment.model_copy(update={"digest": pipeline.digest}).model_dump(mode="json")
+            self.pipelines.save(session, caller, row, pipeline, plan).deployment = stamp
         for row in proposal.deletes:
             self.pipelines.delete(row)
-        return bool(proposal.saves or proposal.deletes)
+        return governance.apply(deployment) or bool(proposal.saves or proposal.deletes)
 
-    def _remember(self, session: Session, caller: Caller, request: DeployRequest) -> None:
+    def _remember(
+        self, session: Session, caller: Caller, request: DeployRequest, governance: GovernanceProposal
+    ) -> None:
         """Keep a request that brings the scope back to how it is now, with what this one did not prune."""
         pipelines = [current_pipeline(session, row) for row in _rows_in_scope(session, caller, request)]
-        restore = request.model_copy(update={"pipelines": pipelines, "prune": True})
+        restore = request.model_copy(update={"pipelines": pipelines, **governance.current(), "prune": True})
         session.add(
             DeployRow(
                 **scope_identity(caller, request),

@@ -17,11 +17,15 @@ from airflow_nova.control.notifiers.service import Notifiers
 from airflow_nova.control.outbox import Outbox
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
+from airflow_nova.control.policies import Policies
 from airflow_nova.control.principals import Principals
+from airflow_nova.control.projects.service import Projects
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.queries import Queries
 from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import Scheduler
+from airflow_nova.control.slot_chores import SlotChores
+from airflow_nova.control.slots import Slots
 from airflow_nova.control.store import Store
 from airflow_nova.control.task_gateway import TaskGateway
 from airflow_nova.control.upkeep import Upkeep
@@ -48,9 +52,6 @@ class Services:
         self.files = BundleFiles(objects)
         self.pipelines = Pipelines(settings, releases, self.connections, self.notebooks, scheduler)
         self.publisher = Publisher(self.store, releases, scheduler)
-        self.deploys = Deploys(
-            self.store, self.audit, self.files, self.connections, self.pipelines, self.publisher, scheduler
-        )
         self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
         self.watched = WatchedFolder(settings, self.store, self.audit, self.pipelines, self.publisher)
         self.workers = Workers()
@@ -66,4 +67,32 @@ class Services:
         self.notifiers = Notifiers(self.store, self.audit, self.connections)
         self.outbox = Outbox(
             self.store, [NotifierChannel(settings, self.store, self.connections), *self.lineage.channels]
+        )
+        self.slots = Slots(settings, self.store, self.audit, self.connections, self.workers)
+        self.slot_chores = SlotChores(settings, self.store, self.connections, self.workers)
+        self.policies = Policies(
+            settings, self.store, self.audit, directory, self.workers, self.queries.subjects
+        )
+        self.projects = Projects(
+            settings,
+            self.store,
+            self.audit,
+            self.files,
+            self.connections,
+            self.pipelines,
+            self.runs,
+            self.workers,
+            self.queries,
+            self.policies,
+        )
+        self.deploys = Deploys(
+            self.store,
+            self.audit,
+            self.files,
+            self.connections,
+            self.pipelines,
+            self.publisher,
+            scheduler,
+            self.projects.lifecycle,
+            self.policies,
         )

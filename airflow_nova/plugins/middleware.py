@@ -26,7 +26,7 @@ _RECONCILE_SECONDS = 2
 _RUNS_SECONDS = 1
 _SWEEP_SECONDS = 10
 _TOKEN_SECONDS = 30
-_LINEAGE_TIDY_SECONDS = 600
+_SELDOM_SECONDS = 600
 
 
 class NovaMiddleware:
@@ -67,7 +67,9 @@ class NovaMiddleware:
                         (self._services.outbox.deliver, _RUNS_SECONDS),
                         (self._services.runs.watch, _RUNS_SECONDS),
                         (self._services.runs.tracker.sweep, _SWEEP_SECONDS),
-                        (self._services.lineage.tidy, _LINEAGE_TIDY_SECONDS),
+                        (self._services.lineage.tidy, _SELDOM_SECONDS),
+                        (self._services.slot_chores.release_deleted, _RECONCILE_SECONDS),
+                        (self._services.slot_chores.report_lag, _SELDOM_SECONDS),
                     )
                 )
             await send(message)
@@ -80,7 +82,9 @@ class NovaMiddleware:
 
 
 def _is_nova_path(path: str) -> bool:
-    return path.startswith("/api/") and path.split("/")[2] not in ("v1", "v2")
+    return path.split("/")[1:2] == ["mcp"] or (
+        path.startswith("/api/") and path.split("/")[2] not in ("v1", "v2")
+    )
 
 
 async def _repeat(chore: Callable[[], object], seconds: float) -> None:

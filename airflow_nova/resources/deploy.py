@@ -11,7 +11,10 @@ from airflow_nova.resources.base import GroupName, Model, spelled
 from airflow_nova.resources.bundle.models import BundleName, ConnectionName, Mode, TargetName
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.policy import TablePolicy
+from airflow_nova.resources.project import Project
 
+Action = Literal["created", "updated", "unchanged", "deleted"]
 MAX_FILE_BYTES = 2 * 2**30
 Revision = Annotated[str, spelled(r"[0-9a-f]{7,64}(-dirty)?", "7 to 64 hex digits, and `-dirty` if so")]
 
@@ -29,11 +32,13 @@ class DeployScope(Model):
 
 class DeployRequest(DeployScope):
     pipelines: list[Pipeline] = Field(max_length=10_000)
+    projects: list[Project] = Field(default=[], max_length=1000)
+    policies: list[TablePolicy] = Field(default=[], max_length=1000)
     revision: Revision | None = None
     connections: list[ConnectionName] = Field(default=[])
     """Those that the bundle requires."""
     prune: bool = False
-    """Delete this scope's pipelines that the bundle no longer has."""
+    """Delete what this scope has and the bundle no longer has."""
 
 
 class Provenance(Model):
@@ -54,8 +59,9 @@ class Deployment(Provenance):
 
 
 class Change(Model):
+    kind: Literal["pipeline", "project", "policy"] = "pipeline"
     name: str
-    action: Literal["created", "updated", "unchanged", "deleted"]
+    action: Action
     changes: list[str] = Field(default=[])
     modified: bool = False
     """It was edited on the server since its last deploy."""

@@ -177,9 +177,9 @@ class _TaskChecker:
             self._require_files(pattern, path)
 
     def _require_files(self, pattern: str, path: KeyPath) -> None:
-        if not matching(pattern, self._files):
-            message = f"no file matches {pattern}; paths start at the folder of bundle.yaml"
-            self.problems.append(Problem(path, message))
+        with self._at(*path):
+            if not matching(pattern, self._files):
+                raise ConfigError(f"no file matches {pattern}; paths start at the folder of bundle.yaml")
 
     def _check(self, check: Check, path: KeyPath) -> None:
         if check.sql is not None:

@@ -5,6 +5,9 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from airflow_nova.control.services import Services
+from airflow_nova.nova_views.governance import policies
+from airflow_nova.nova_views.governance import routes as governance
+from airflow_nova.nova_views.mcp import routes as mcp
 from airflow_nova.nova_views.rest import (
     accounts,
     bundles,
@@ -18,6 +21,7 @@ from airflow_nova.nova_views.rest import (
     platform,
     queries,
     runs,
+    slots,
     tasks,
     upkeep,
 )
@@ -38,6 +42,9 @@ _SIGNED_IN = (
     catalog,
     lineage,
     upkeep,
+    slots,
+    policies,
+    governance,
 )
 
 
@@ -57,6 +64,8 @@ def create_app(services: Services, authenticate: Authenticate) -> FastAPI:
         app.include_router(module.router, prefix="/api", tags=["public"], dependencies=[Depends(signed_in)])
     # Tasks sign in with their own tokens. Their routes change with the operators, so they are not documented.
     app.include_router(tasks.router, prefix="/api", include_in_schema=False)
+    # MCP signs in by itself, and describes itself.
+    app.include_router(mcp.router)
     add_error_handlers(app)
     app.add_middleware(GuardMiddleware)
     return app

@@ -8,6 +8,7 @@ from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from airflow_nova.resources.deploy import MAX_FILE_BYTES
+from airflow_nova.resources.project import MAX_REQUEST_BYTES
 
 _MIB = 2**20
 _DEFAULT_LIMIT = 2 * _MIB
@@ -16,6 +17,8 @@ _LIMITS = {
     "/api/notebooks/": 5 * _MIB,
     "/api/bundles/files/": MAX_FILE_BYTES,
     "/api/bundles/": 32 * _MIB,
+    "/api/governance/": MAX_REQUEST_BYTES,
+    "/mcp": MAX_REQUEST_BYTES,
     "/api/tasks/": 256 * _MIB,
 }
 

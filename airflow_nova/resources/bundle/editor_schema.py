@@ -5,8 +5,10 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from airflow_nova.resources.bundle.models import BundleFile, PipelineFile
+from airflow_nova.resources.base import Model
+from airflow_nova.resources.bundle.models import BundleFile, PipelineFile, PolicyFile, ProjectFile
 
+_FILES: dict[str, type[Model]] = {"pipeline": PipelineFile, "project": ProjectFile, "policy": PolicyFile}
 _VARIABLE = {"type": "string", "pattern": r"\$\{var\."}
 
 
@@ -28,9 +30,9 @@ class _WithVariables(GenerateJsonSchema):
 
 
 def editor_schema(kind: str) -> dict[str, Any]:
-    """`kind` is `bundle` or `pipeline`."""
+    """`kind` is `bundle`, or the kind of a resource file in lower case."""
     if kind == "bundle":
         schema = BundleFile.model_json_schema()
     else:
-        schema = PipelineFile.model_json_schema(schema_generator=_WithVariables)
+        schema = _FILES[kind].model_json_schema(schema_generator=_WithVariables)
     return {"$schema": GenerateJsonSchema.schema_dialect, **schema}

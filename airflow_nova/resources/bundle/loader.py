@@ -5,17 +5,21 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.resources.bundle.models import BundleFile, Target
+from airflow_nova.resources.bundle.models import BundleFile, PolicyFile, Target
 from airflow_nova.resources.bundle.pipeline_file import BundlePipeline, PipelineReader
+from airflow_nova.resources.bundle.project_file import read_project
 from airflow_nova.resources.bundle.report import BundleError, Fault, SourceFile
 from airflow_nova.resources.bundle.variables import Variables, user_slug
 from airflow_nova.resources.patterns import find_files
 from airflow_nova.resources.pipeline import MAX_NAME_LENGTH
+from airflow_nova.resources.policy import TablePolicy
 from airflow_nova.resources.problems import Problem, closest
 
 BUNDLE_FILE = "bundle.yaml"
+_KINDS = ("Pipeline", "StreamApp", "Project", "Policy")
 
 
 def development_prefix(user: str) -> str:
@@ -29,6 +33,7 @@ class ResolvedTarget:
     user: str
     pipelines: list[BundlePipeline]
     """Under the names that their files give."""
+    policies: list[TablePolicy]
 
     def deployed_name(self, name: str) -> str:
         return development_prefix(self.user) + name if self.target.mode == "development" else name
@@ -41,6 +46,11 @@ class ResolvedTarget:
                 # Off, not gone: `${run.date}` must mean the same day as in production.
                 changes[key] = start.model_copy(update={"enabled": False})
         return replace(pipeline, header=header.model_copy(update=changes))
+
+
+def _claim(files_by_name: dict[str, str], name: str, source: SourceFile) -> None:
+    if files_by_name.setdefault(name, source.name) != source.name:
+        raise ConfigError(f"{files_by_name[name]} also defines {name}; rename one")
 
 
 class Bundle:
@@ -103,23 +113,45 @@ class Bundle:
             message = f"a production target runs as its group's principal; write `runAs: pipeline-{group}`"
             self._source.report(Problem(("targets", name, "runAs"), message))
         variables = self._variables(name, user)
-        resolved = ResolvedTarget(name, target, user, [])
+        resolved = ResolvedTarget(name, target, user, [], [])
         files_by_name: dict[str, str] = {}
         for source in self._pipeline_files:
             if source.document.data is None:
                 continue
-            pipeline = PipelineReader(source, self.root, group, self.listed_files, variables).read()
+            data = variables.fill(source.document.data, source)
+            if data.get("kind") == "Policy":
+                if policy := source.parse(PolicyFile, data):
+                    resolved.policies.append(TablePolicy.model_validate(policy.model_dump(exclude={"kind"})))
+                    with source.at("name"):
+                        _claim(files_by_name, f"the policy {policy.name}", source)
+                continue
+            if (pipeline := self._pipeline(data, source, variables)) is None:
+                continue
             resolved.pipelines.append(pipeline)
             with source.at("name"):
                 written = pipeline.header.name
-                if written and files_by_name.setdefault(written, source.name) != source.name:
-                    raise ConfigError(f"{files_by_name[written]} also defines {written}; rename one")
+                if written:
+                    _claim(files_by_name, written, source)
                 if len(deployed := resolved.deployed_name(written)) > MAX_NAME_LENGTH:
                     raise ConfigError(
                         f"it deploys as {deployed}, over {MAX_NAME_LENGTH} characters; shorten it"
                     )
         self._used_variables |= variables.used
         return resolved
+
+    def _pipeline(
+        self, data: dict[str, Any], source: SourceFile, variables: Variables
+    ) -> BundlePipeline | None:
+        group = self.spec.bundle.owner_group
+        match data.get("kind", "Pipeline"):
+            case "Project":
+                return read_project(data, source, self.root, group)
+            case "Pipeline":
+                data.pop("kind", None)
+                return PipelineReader(source, self.root, group, self.listed_files, variables).read(data)
+            case kind:
+                source.report(Problem(("kind",), f"found {str(kind)[:80]!r}; {closest(str(kind), _KINDS)}"))
+                return None
 
     def _variables(self, target: str, user: str) -> Variables:
         declared, given = self.spec.variables, self.spec.targets[target].variables

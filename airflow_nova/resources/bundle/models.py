@@ -9,7 +9,10 @@ from pydantic import Field
 from airflow_nova.resources.base import GroupName, Model, Text, spelled
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.notebook import Notebook
-from airflow_nova.resources.pipeline import PipelineHeader
+from airflow_nova.resources.pipeline import PipelineHeader, PipelineName
+from airflow_nova.resources.policy import TablePolicy
+from airflow_nova.resources.recipe.model import Recipe
+from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.task import Task
 
 BundleName = Annotated[
@@ -60,7 +63,7 @@ class BundleFile(Model):
     variables: dict[VariableName, Variable | None] = Field(default={})
     """Filled in wherever a pipeline or SQL file says `${var.<name>}`."""
     include: list[str] = Field(min_length=1)
-    """Patterns of pipeline files, one pipeline in each."""
+    """Patterns of resource files, with one pipeline, stream, project or policy in each."""
     files: list[str] = Field(default=[])
     """Patterns of the files that `sqlFile` may name."""
     requires: Requirements = Field(default_factory=Requirements)
@@ -85,3 +88,15 @@ class PipelineFile(PipelineHeader):
     sql_file: str | None = None
     into: Into | None = None
     notebook: Notebook | None = None
+
+
+class ProjectFile(Recipe):
+    """A governance project: its name and schedule, then the keys of its recipe."""
+
+    kind: Literal["Project"]
+    name: PipelineName
+    schedule: Schedule | None = None
+
+
+class PolicyFile(TablePolicy):
+    kind: Literal["Policy"]

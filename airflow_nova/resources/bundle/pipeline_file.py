@@ -9,6 +9,7 @@ from typing import Any
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.bundle.document import read_text
+from airflow_nova.resources.bundle.graph_tasks import with_routes
 from airflow_nova.resources.bundle.models import PipelineFile, TaskEntry
 from airflow_nova.resources.bundle.report import SourceFile
 from airflow_nova.resources.bundle.variables import Variables
@@ -37,6 +38,7 @@ class BundlePipeline:
     tasks: list[Task]
     files: dict[str, Path]
     plan: Plan
+    is_project: bool = False
 
 
 class PipelineReader:
@@ -55,14 +57,15 @@ class PipelineReader:
         self._variables = variables
         self._files: dict[str, Path] = {}
         self._is_shorthand = False
+        self._written_indexes: list[int] = []
         self._sql_files: dict[int, str] = {}
 
-    def read(self) -> BundlePipeline:
+    def read(self, written: dict[str, Any]) -> BundlePipeline:
         """As much of the pipeline as is valid. The rest is reported to the source file."""
-        written = self._variables.fill(self._source.document.data, self._source)
         self._is_shorthand = "tasks" not in written
         data = with_tasks(written)
-        entries = self._take_task_entries(data)
+        routed = with_routes(self._take_task_entries(data), self._source)
+        self._written_indexes, entries = [index for index, _ in routed], [entry for _, entry in routed]
         header = self._header(data)
         tasks = {i: task for i, entry in enumerate(entries) if (task := self._task(i, entry))}
         unreadable = [e.get("name") for i, e in enumerate(entries) if i not in tasks and isinstance(e, dict)]
@@ -82,7 +85,7 @@ class PipelineReader:
         return entries
 
     def _task_path(self, index: int) -> KeyPath:
-        return () if self._is_shorthand else ("tasks", index)
+        return () if self._is_shorthand else ("tasks", self._written_indexes[index])
 
     def _header(self, data: dict[str, Any]) -> PipelineHeader:
         if data.setdefault("ownerGroup", self._group) != self._group:
@@ -111,6 +114,11 @@ class PipelineReader:
             # The plan reports a pattern that is refused or matches nothing, but cannot see symlinks.
             with self._source.at(*path, "ingest", "from", "files"):
                 self._files |= find_files(self._root, task.ingest.source.files)
+        if task.recipe and task.recipe.stored:
+            self._source.report(Problem((*path, "recipe"), "give the recipe, or use a `kind: Project` file"))
+        for pattern in task.recipe.file_patterns if task.recipe and not task.recipe.problems() else ():
+            with self._source.at(*path, "recipe"):
+                self._files |= find_files(self._root, pattern)
         if task.notebook and task.notebook.file:
             with self._source.at(*path, "notebook", "file"):
                 self._add_notebook(task.notebook.file)

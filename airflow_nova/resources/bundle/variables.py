@@ -12,10 +12,17 @@ from airflow_nova.resources.problems import KeyPath
 
 _PREFIX = "var."
 _SQL_KEYS = ("sql", "where")
+_GOVERNANCE_SQL_KEYS = (*_SQL_KEYS, "rowFilter", "expression", "valid", "value", "query")
 
 
 def user_slug(user: str, separator: str) -> str:
     return re.sub(r"[^a-z0-9]+", separator, user.lower()).strip(separator) or "user"
+
+
+def _is_sql(kind: object, path: KeyPath) -> bool:
+    if kind in ("Project", "Policy"):
+        return path[-1] in _GOVERNANCE_SQL_KEYS or (path[-2:-1] == ("columns",) and isinstance(path[-1], str))
+    return path[-1] in _SQL_KEYS and "params" not in path
 
 
 class Variables:
@@ -35,9 +42,7 @@ class Variables:
             case list():
                 return [self.fill(item, source, (*path, index)) for index, item in enumerate(data)]
             case str():
-                return self.fill_one(
-                    data, source, path, is_sql=path[-1] in _SQL_KEYS and "params" not in path
-                )
+                return self.fill_one(data, source, path, _is_sql(source.document.data.get("kind"), path))
         return data
 
     def fill_one(self, text: str, source: SourceFile, path: KeyPath, is_sql: bool) -> str:

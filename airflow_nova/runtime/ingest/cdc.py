@@ -16,6 +16,7 @@ from airflow_nova.providers.change_log import (
     Reached,
     Truncated,
 )
+from airflow_nova.providers.sink import LostRaceError
 from airflow_nova.runtime.ingest.destination import Destination
 from airflow_nova.runtime.ingest.followed_table import FollowedTable, saved_position
 from airflow_nova.runtime.ingest.followers import follower_of
@@ -37,10 +38,12 @@ class LogLoad:
 
     def run(self) -> None:
         route = self._route
-        destinations = {name: Destination(route, table) for name, table in self._chosen.items()}
+        destinations = self._destinations()
         options = {name: table.options for name, table in self._chosen.items()}
         follower = follower_of(route.spec, route.sink.identity)
         with self._source.follow(follower, options, _positions(destinations)) as log:
+            if log.lost and _positions(self._destinations()) != _positions(destinations):
+                raise LostRaceError("another run has moved the log on meanwhile; run again")
             self._tables = {name: FollowedTable(each, log) for name, each in destinations.items()}
             for name in self._chosen:
                 with self._about(name):
@@ -57,6 +60,9 @@ class LogLoad:
             if positions := _positions(kept):
                 log.acknowledge(positions.values())
             self._note_lag(log)
+
+    def _destinations(self) -> dict[str, Destination]:
+        return {name: Destination(self._route, table) for name, table in self._chosen.items()}
 
     def _read(self, log: ChangeLog) -> None:
         events = log.read({name: table.position.log for name, table in self._tables.items()})

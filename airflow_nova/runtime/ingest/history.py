@@ -11,12 +11,14 @@ from datetime import UTC, datetime
 import pyarrow as pa
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.sink import Shape
-from airflow_nova.resources.names import quote_identifier
+from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.runtime.ingest.checkpoint import Checkpoint, Position, Progress
 from airflow_nova.runtime.ingest.choices import fields_of, rows_with_keys
 from airflow_nova.runtime.ingest.destination import Destination, staged
 from airflow_nova.runtime.ingest.scratch import ROW, Mask, Spool, listed
+from airflow_nova.runtime.lakehouse.derivations import Derivations
 
 VERSION, VALID_FROM, VALID_TO = "_nova_version", "_nova_valid_from", "_nova_valid_to"
 GONE, AT = "_nova_gone", "_nova_at"
@@ -36,6 +38,14 @@ class History:
             raise ConfigError(f"{name} is not a history table; give `history` another name")
         if any(load.key != destination.key for load in self._checkpoint.loads):
             raise ConfigError(f"{name} keeps versions by another key; give `history` a new name")
+
+        sink, settings = destination.route.spec.sink, destination.route.context.settings
+        if sink.connection is None:
+            own, of = (
+                TableName(sink.catalog, sink.schema_name, each)
+                for each in (self._table_name, destination.chosen.name)
+            )
+            Derivations(Lake(settings), settings).mirror(own, of=of)
 
     @property
     def position(self) -> Position:

@@ -1,6 +1,6 @@
 """The store's tables. A change here needs a migration, and a test compares the two."""
 
-from airflow_nova.control.store.tables import lineage, projects, queries
+from airflow_nova.control.store.tables import lineage, policies, projects, queries
 from airflow_nova.control.store.tables.access import AuditRow, PrincipalRow, RateSlotRow
 from airflow_nova.control.store.tables.base import Row, now
 from airflow_nova.control.store.tables.connections import ConnectionRow
@@ -20,6 +20,7 @@ __all__ = [
     "VersionRow",
     "lineage",
     "now",
+    "policies",
     "projects",
     "queries",
 ]
