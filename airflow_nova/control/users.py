@@ -12,10 +12,11 @@ from sqlalchemy.orm import Session
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.directory import ADMIN_ROLE, BASE_ROLE, Account, Directory
+from airflow_nova.control.policies.attributes import find_account, forget_attributes
 from airflow_nova.control.principals import require_group
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow
-from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
+from airflow_nova.errors import ConfigError, ConflictError
 from airflow_nova.resources.accounts import NewUser, UserChange, UserView
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
@@ -59,39 +60,44 @@ class Users:
 
     def update(self, caller: Caller, name: str, change: UserChange) -> UserView:
         with self._change(caller, "user.update", name, **change.model_dump(exclude_none=True)):
-            account = self._find(name)
+            account = find_account(self.directory, name)
             if change.admin is False or change.active is False:
                 self._require_another_admin(account)
             if change.admin not in (None, account.is_admin):
                 self.directory.set_roles(account.sub, (account.roles ^ {ADMIN_ROLE}) | {BASE_ROLE})
             if change.active is not None:
                 self.directory.set_active(account.sub, change.active)
-            return _view(self._find(name))
+            return _view(find_account(self.directory, name))
 
     def set_member(self, caller: Caller, name: str, group: str, member: bool) -> UserView:
-        with self._change(caller, "user.join" if member else "user.leave", name, group=group[:80]):
-            account = self._find(name)
+        with self._change(caller, "user.join" if member else "user.leave", name, group=group[:80]) as (
+            session,
+            _,
+        ):
+            account = find_account(self.directory, name)
             require_group(self.directory, group)
             roles = account.roles | {group} if member else account.roles - {group}
             self.directory.set_roles(account.sub, roles)
+            if not member:
+                forget_attributes(session, group, account.sub)
             return _view(replace(account, roles=roles))
 
     def set_password(self, caller: Caller, name: str, password: str) -> None:
         with self._change(caller, "user.password", name):
-            account = self._find(name)
+            account = find_account(self.directory, name)
             _check_password(password)
             self.directory.set_password(account.sub, password)
 
     def token(self, caller: Caller, name: str) -> str:
         with self._change(caller, "user.token", name):
-            account = self._find(name)
+            account = find_account(self.directory, name)
             if not account.active:
                 raise ConflictError(f"the user {account.name} is deactivated; activate them first")
             return self.directory.token(account.sub)
 
     def delete(self, caller: Caller, name: str) -> None:
         with self._change(caller, "user.delete", name) as (session, _):
-            account = self._find(name)
+            account = find_account(self.directory, name)
             self._require_another_admin(account)
             session.execute(delete(ConnectionRow).filter_by(scope="personal", owner=account.sub))
             self.directory.delete_user(account.sub)
@@ -105,13 +111,6 @@ class Users:
             caller.require_admin("manage users")
             with self.store.write() as session:
                 yield session, detail
-
-    def _find(self, name: str) -> Account:
-        """Sign-in ignores the case of a name, so this does too."""
-        for account in self.directory.users():
-            if account.name.lower() == name.lower():
-                return account
-        raise NotFoundError(f"there is no user {name[:80]!r}; `nova user list` shows them")
 
     def _require_another_admin(self, leaving: Account) -> None:
         if {user.sub for user in self.directory.users() if user.is_admin and user.active} == {leaving.sub}:
