@@ -11,6 +11,7 @@ from airflow_nova.control.caller import Caller
 from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.notifiers.lateness import Lateness
 from airflow_nova.control.pipelines import live_pipelines, visible_pipeline
+from airflow_nova.control.policies.run_outputs import shown_notebook, shown_result
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.route_runs.listing import RouteRuns
 from airflow_nova.control.route_runs.signals import Signals
@@ -118,7 +119,7 @@ class Runs:
         key = run_key(pipeline.owner_group, name, run_id, f"{task}.ipynb")
         if not (has_started and self.objects.exists(key)):
             raise NotFoundError("no such run or task, or it has no executed notebook")
-        return self.objects.read(key)
+        return shown_notebook(self.settings, caller, self.objects.read(key))
 
     def results(self, caller: Caller, name: str, run_id: str) -> RunResults:
         with self.store.read() as session:
@@ -129,7 +130,9 @@ class Runs:
         if run is None or not latest:
             raise NotFoundError("no such run, or none of its tasks has started")
         tasks = {
-            task: TaskResult.model_validate(result) for task, result in latest.items() if result is not None
+            task: shown_result(self.settings, caller, TaskResult.model_validate(result))
+            for task, result in latest.items()
+            if result is not None
         }
         return RunResults(version=run.version, tasks=tasks)
 

@@ -13,7 +13,6 @@ from airflow_nova.control.lineage.graph import graph_around
 from airflow_nova.control.lineage.outbox import CHANNEL, LineageChannel
 from airflow_nova.control.lineage.sight import Sight
 from airflow_nova.control.lineage.views import LineageDataset, LineageEvents, LineageGraph, LineageRun
-from airflow_nova.control.outbox import Outbox
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables.lineage import EdgeRow, LineageRunRow
 from airflow_nova.control.store.tables.runs import DeliveryRow
@@ -33,7 +32,6 @@ class Lineage:
         self._store = store
         self.channels = [LineageChannel(settings, store)] if settings.openlineage_url else []
         """For the outbox. Without an address, the events that wait go on waiting."""
-        self.outbox = Outbox(store, self.channels)
 
     def graph(self, caller: Caller, name: TableName, depth: int, columns: bool) -> LineageGraph:
         if not (name.catalog and name.table):

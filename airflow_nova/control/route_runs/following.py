@@ -56,7 +56,7 @@ class Follower:
         return facts.fire or (None if is_for_the_past else facts.requested_at)
 
     def _is_skipped(self, fire: datetime) -> bool:
-        """Whether an earlier scheduled run was still going at the fire, however late Airflow made this one."""
+        """Whether an earlier scheduled run was still going at the fire, however late this one was made."""
         schedule = self.manifest.pipeline.schedule
         if schedule is None or schedule.overlap != "skip":
             return False

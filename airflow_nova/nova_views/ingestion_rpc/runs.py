@@ -33,12 +33,12 @@ class Run(Message):
     status: Status
     records: Int64
     bytes: Int64
-    error: str | None
+    error: str | None = None
     created_at: Millis
-    scheduled_at: Millis | None
-    requested_at: Millis | None
-    started_at: Millis | None
-    ended_at: Millis | None
+    scheduled_at: Millis | None = None
+    requested_at: Millis | None = None
+    started_at: Millis | None = None
+    ended_at: Millis | None = None
     updated_at: Millis
     cpu_seconds: float
     memory_peak_bytes: Int64
@@ -55,7 +55,7 @@ class ResourceState(Message):
     status: Status
     records: Int64
     bytes: Int64
-    error: str | None
+    error: str | None = None
 
 
 class Snapshot(Message):

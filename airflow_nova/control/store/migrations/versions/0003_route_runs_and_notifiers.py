@@ -53,7 +53,7 @@ def _add_route_runs() -> None:
         sa.Column("records", sa.BigInteger(), nullable=False),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
         sa.Column("error", sa.String()),
-        sa.Column("cpu_seconds", sa.Float(), nullable=False),
+        sa.Column("cpu_seconds", sa.Double(), nullable=False),
         sa.Column("memory_peak_bytes", sa.BigInteger(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
