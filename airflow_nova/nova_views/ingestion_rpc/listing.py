@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 from pydantic import Field, field_validator
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.nova_views.ingestion_rpc.messages import Int32, Message, Prefixed
+from airflow_nova.nova_views.ingestion_rpc.messages import Message, Prefixed
 
 T = TypeVar("T")
 SortBy = Literal["name", "created_at", "updated_at"]
@@ -27,7 +27,7 @@ ROW_KEYS: Mapping[SortBy, Callable[[Any], Any]] = {
 
 
 class PageRequest(Message):
-    page_size: Int32 = Field(default=0, ge=0)
+    page_size: int = Field(default=0, ge=0)
     cursor: str = ""
 
 

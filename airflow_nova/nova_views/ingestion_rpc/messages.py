@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, PlainSerializer, model_validator
@@ -32,8 +33,16 @@ class Message(BaseModel):
     @classmethod
     def _drop_nulls(cls, fields: Any) -> Any:
         if isinstance(fields, dict):
-            return {name: value for name, value in fields.items() if value is not None}
+            return {
+                name: value for name, value in fields.items() if value is not None or name in _required(cls)
+            }
         return fields
+
+
+@cache
+def _required(model: type[Message]) -> set[str]:
+    """Only answers have such fields."""
+    return {name for name, field in model.model_fields.items() if field.is_required()}
 
 
 @dataclass(frozen=True)

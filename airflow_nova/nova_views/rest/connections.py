@@ -55,6 +55,8 @@ def connections_break_glass_log(caller: CallerDep, services: ServicesDep) -> Bre
 @router.delete("/group/{group}/{name}", status_code=204)
 def connections_group_delete(group: str, name: str, caller: CallerDep, services: ServicesDep) -> None:
     """Remove a group's connection, as a member or an administrator."""
+    # Dropping the slots of deleted pipelines takes their connections.
+    services.slot_chores.release_deleted()
     services.connections.delete(caller, ConnectionName("group", name, group))
 
 
@@ -83,6 +85,7 @@ def connections_group_break_glass(
 @router.delete("/managed/{name}", status_code=204)
 def connections_managed_delete(name: str, caller: CallerDep, services: ServicesDep) -> None:
     """Remove a managed connection, as an administrator."""
+    services.slot_chores.release_deleted()
     services.connections.delete(caller, ConnectionName("managed", name))
 
 
