@@ -22,10 +22,11 @@ class Identity:
     user: str
     groups: frozenset[str]
     is_admin: bool = False
+    is_pipeline: bool = False
 
     @classmethod
     def of_pipelines(cls, group: str) -> Identity:
-        return cls(pipeline_principal(group), frozenset([group]), is_admin=group == ADMINISTRATORS)
+        return cls(pipeline_principal(group), frozenset([group]), group == ADMINISTRATORS, is_pipeline=True)
 
 
 # `nova run`, `nova sql` without a server, and hand-written DAGs: whoever runs them can open the lake's files.

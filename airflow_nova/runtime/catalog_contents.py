@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,6 +24,13 @@ class Totals(NamedTuple):
     size_bytes: int = 0
     truncated: bool = False
     last_commit_ms: int | None = None
+    shares: tuple[tuple[TableName, int, int], ...] = ()
+    """Each table's records and bytes."""
+
+    def without(self, is_hidden: Callable[[TableName], bool]) -> Totals:
+        shares = tuple(share for share in self.shares if not is_hidden(share[0]))
+        records, size = sum(share[1] for share in shares), sum(share[2] for share in shares)
+        return self._replace(records=records, size_bytes=size, shares=shares)
 
 
 def schema_names(lake: Lake, catalog: str) -> list[str]:
@@ -56,19 +63,25 @@ def search(lake: Lake, catalog: str, words: list[str], most: int) -> tuple[list[
 def measure(lake: Lake, catalog: str) -> Totals:
     schemas = schema_names(lake, catalog)
     names = list(_tables_in(lake, catalog, schemas))
-    tables = filter(None, map(lake.find_table, names[:_MOST_TABLES_MEASURED]))
-    snapshots = [snapshot for table in tables if (snapshot := table.current_snapshot())]
-
-    def total(key: str) -> int:
-        return sum(int(each.summary.additional_properties.get(key, 0)) for each in snapshots if each.summary)
+    snapshots = {
+        name: snapshot
+        for name in names[:_MOST_TABLES_MEASURED]
+        if (table := lake.find_table(name)) and (snapshot := table.current_snapshot())
+    }
+    summaries = {name: each.summary.additional_properties for name, each in snapshots.items() if each.summary}
+    shares = tuple(
+        (name, int(summary.get("total-records", 0)), int(summary.get("total-files-size", 0)))
+        for name, summary in summaries.items()
+    )
 
     return Totals(
         schemas=len(schemas),
         tables=len(names),
-        records=total("total-records"),
-        size_bytes=total("total-files-size"),
+        records=sum(records for _, records, _ in shares),
+        size_bytes=sum(size for _, _, size in shares),
         truncated=len(names) > _MOST_TABLES_MEASURED,
-        last_commit_ms=max((each.timestamp_ms for each in snapshots), default=None),
+        last_commit_ms=max((each.timestamp_ms for each in snapshots.values()), default=None),
+        shares=shares,
     )
 
 

@@ -22,17 +22,25 @@ _SECRET_KEY = re.compile(
 )
 _SECRET_VALUE = re.compile(r"://[^/@:\s]*:[^/@\s]*@|[?&;](password|pwd|token|secret|sig)=", re.IGNORECASE)
 # Other entries of a summary may hold values of the rows, such as those of the partitions written.
-_COUNTS = ("operation", "added-", "changed-", "deleted-", "removed-", "total-")
+_OPERATION = ("operation",)
+_COUNTS = (*_OPERATION, "added-", "changed-", "deleted-", "removed-", "total-")
+# A load's checkpoint holds the greatest value of its cursor.
+_BOOKKEEPING = "nova.checkpoint"
 
 
-def metadata_json(lake: Lake, name: TableName, may_read_rows: bool) -> bytes:
+def metadata_json(lake: Lake, name: TableName, may_read_rows: bool, is_restricted: bool) -> bytes:
     """As JSON, which the server only passes on: a long history makes it large."""
     table = existing_table(lake, name)
     document = msgspec.json.decode(table.metadata.model_dump_json())
-    document["properties"] = without_secrets(document["properties"])
+    may_read_rows &= not is_restricted
+    counts = _OPERATION if is_restricted else _COUNTS
+    properties = document["properties"].items()
+    document["properties"] = without_secrets(
+        {key: text for key, text in properties if may_read_rows or not key.startswith(_BOOKKEEPING)}
+    )
     for snapshot in document["snapshots"]:
         if summary := snapshot.get("summary"):
-            shown = {key: text for key, text in summary.items() if may_read_rows or key.startswith(_COUNTS)}
+            shown = {key: text for key, text in summary.items() if may_read_rows or key.startswith(counts)}
             snapshot["summary"] = without_secrets(shown)
     if not may_read_rows:
         document |= {"statistics": [], "partition-statistics": []}

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from airflow_nova.errors import SqlError
+from airflow_nova.governance.sight import ancestry
 from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.resources.quality import Check
 from airflow_nova.resources.results import CheckResult, TaskResult
@@ -30,7 +31,7 @@ def run_checks(checks: list[Check], context: TaskContext) -> TaskResult:
 
 def _run_rule(result: CheckResult, query: Callable[[], str], context: TaskContext) -> CheckResult:
     sample: list[list[Any]] = []
-    failing_rows = 0
+    failing_rows, fetched_before = 0, len(context.recorder.fetched)
     try:
         with context.engine.execute(query()) as answer:
             for batch in answer.batches:
@@ -39,7 +40,10 @@ def _run_rule(result: CheckResult, query: Callable[[], str], context: TaskContex
     except SqlError as error:
         return result.model_copy(update={"error": str(error)})
     columns = [column.name for column in answer.columns]
-    return result.model_copy(update={"failing_rows": failing_rows, "columns": columns, "sample": sample})
+    reads = ancestry(context.settings, context.recorder.fetched[fetched_before:]) if sample else None
+    return result.model_copy(
+        update={"failing_rows": failing_rows, "columns": columns, "sample": sample, "reads": reads}
+    )
 
 
 def _rules(check: Check, context: TaskContext) -> Iterator[tuple[str, Callable[[], str]]]:

@@ -17,7 +17,7 @@ import msgspec
 import psutil
 
 from airflow_nova.governance.access import Identity
-from airflow_nova.providers.engine import Answer, Column, Engine
+from airflow_nova.providers.engine import Answer, Column
 from airflow_nova.resources.lineage import Step
 from airflow_nova.runtime.lineage import Recorder
 from airflow_nova.runtime.rows import json_rows
@@ -26,6 +26,8 @@ from airflow_nova.settings import Settings
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from airflow_nova.runtime.lakehouse import GuardedEngine
 
 CHUNK_ROWS = 1000
 MOST_BYTES = 64 * 2**20
@@ -40,6 +42,7 @@ class Request(NamedTuple):
     memory_limit: str
     sql: str
     most_rows: int
+    grant: str | None = None
 
 
 class Chunk(NamedTuple):
@@ -68,7 +71,7 @@ def run_query(request: Request) -> Iterator[Chunk | Summary]:
     on_stop(engine.cancel)
     cpu_before = time.process_time()
     tables = _tables(request.sql)
-    with engine.execute(request.sql) as answer:
+    with engine.granted(request.grant).execute(request.sql) as answer:
         rows = _Rows(answer, request.most_rows)
         yield from rows.chunks()
     yield Summary(
@@ -99,7 +102,7 @@ class _WorkerSettings(Settings):
 @lru_cache(maxsize=4)
 def _warm_engine(
     settings: Settings, identity: Identity, source: str, memory_limit: str
-) -> tuple[Engine, Recorder]:
+) -> tuple[GuardedEngine, Recorder]:
     from airflow_nova.runtime.lakehouse import open_engine
 
     recorder = Recorder(keeps_reads=False)

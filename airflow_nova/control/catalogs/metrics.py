@@ -15,6 +15,8 @@ from airflow_nova.control.catalogs.gateway import Gateway
 from airflow_nova.control.rate_limits import RateLimit
 from airflow_nova.control.store import Store, now
 from airflow_nova.errors import ForbiddenError, NovaError
+from airflow_nova.governance.sight import Sight
+from airflow_nova.governance.subject import Subject
 from airflow_nova.resources.catalog import Catalog
 from airflow_nova.runtime.catalog_contents import Totals, measure
 
@@ -55,7 +57,11 @@ class Metrics:
             raise ForbiddenError("no catalog is open to you; ask a catalog's owner for a grant")
         with self._changed:
             self._follow({one.name: self._due_at.get(one.name, 0.0) for one in catalogs})
-            return [(one, self._readings.get(one.name, Reading())) for one in catalogs]
+            readings = [self._readings.get(one.name, Reading()) for one in catalogs]
+        # A table's size would tell how many rows a policy hides.
+        sight = Sight.of(self._gateway.settings, Subject.of(caller.identity))
+        shown = (each._replace(totals=each.totals.without(sight.reaches)) for each in readings)
+        return list(zip(catalogs, readings if sight.is_unbound else shown, strict=True))
 
     def refresh(self, caller: Caller) -> None:
         with self._audit.attempt(caller, "catalog.refresh", _EVERYONE), self._store.write() as session:

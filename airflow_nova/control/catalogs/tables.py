@@ -37,7 +37,9 @@ class Tables:
 
     def metadata(self, caller: Caller, name: TableName) -> bytes:
         access = self.gateway.enter(caller, *name)
-        return self.gateway.call(metadata_json, name, access.allows("select", name.catalog))
+        in_sql = TableName(*map(str.lower, name))
+        is_restricted = self.queries.subjects.sight(caller).reaches(in_sql, with_earlier=True)
+        return self.gateway.call(metadata_json, name, access.allows("select", name.catalog), is_restricted)
 
     def documentation(self, caller: Caller, name: TableName) -> TableDoc:
         return self.gateway.call(read_documentation, name, self.gateway.enter(caller, *name))

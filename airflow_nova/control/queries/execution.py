@@ -65,6 +65,8 @@ class Execution:
     most_rows: int
     ticket: Ticket
     started_at: datetime | None = None
+    sight: str = ""
+    """The digest of what policies hid from the caller when it started."""
     row_count: int = 0
     byte_count: int = 0
     ended: Future[Summary | Failure] = field(default_factory=Future)

@@ -17,6 +17,7 @@ from airflow_nova.providers.engine import Column
 from airflow_nova.runtime.query_job import CHUNK_ROWS, Chunk, Summary
 
 _MOST_HELD = 10
+_SIGHT = "sight"
 _PROGRESS_SECONDS = 0.1
 
 
@@ -24,7 +25,7 @@ class ChunkFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def write(self, statement_id: str, number: int, rows: bytes) -> None:
+    def write(self, statement_id: str, number: int | str, rows: bytes) -> None:
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         (self._folder / statement_id).mkdir(exist_ok=True)
         (self._folder / statement_id / str(number)).write_bytes(rows)
@@ -34,6 +35,11 @@ class ChunkFiles:
             return (self._folder / statement_id / str(number)).read_bytes()
         except FileNotFoundError:
             raise NotFoundError("the statement's rows are gone; submit it again") from None
+
+    def sight(self, statement_id: str) -> str:
+        """The digest of what policies hid when the rows were read."""
+        path = self._folder / statement_id / _SIGHT
+        return path.read_text() if path.exists() else ""
 
     def statement_ids(self) -> set[str]:
         return {path.name for path in self._folder.glob("*")}
@@ -59,6 +65,8 @@ class Holder:
         session.add(StatementRow(id=execution.id, sub=sub))
 
     def started(self, execution: Execution) -> None:
+        if execution.sight:
+            self._files.write(execution.id, _SIGHT, execution.sight.encode())
         with self._store.write() as session:
             _set(session, execution.id, state="RUNNING")
 

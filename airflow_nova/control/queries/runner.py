@@ -15,6 +15,7 @@ from airflow_nova.control.queries.execution import Execution, Failure, Receiver
 from airflow_nova.control.queries.keywords import may_write, query_type
 from airflow_nova.control.queries.warehouses import warehouse_for
 from airflow_nova.control.store import Store, now
+from airflow_nova.control.subjects import Subjects
 from airflow_nova.control.workers import Limits, StoppedError, Workers
 from airflow_nova.errors import ConfigError, NovaError, SqlError
 from airflow_nova.runtime.query_job import Chunk, Request, Summary, run_query
@@ -30,7 +31,8 @@ _HEADROOM_FACTOR = 1.25
 class Runner:
     """Each statement has a thread of its own, so none waits in the pool that Airflow's routes share."""
 
-    def __init__(self, settings: Settings, store: Store, workers: Workers) -> None:
+    def __init__(self, settings: Settings, store: Store, workers: Workers, subjects: Subjects) -> None:
+        self._subjects = subjects
         self._settings = settings
         self._store = store
         self._workers = workers
@@ -101,6 +103,7 @@ class Runner:
     def _run(self, execution: Execution, receiver: Receiver) -> Summary:
         caller, ticket, memory = execution.caller, execution.ticket, execution.ticket.warehouse.memory_bytes
         self._admission.wait_for_turn(ticket)
+        grant, execution.sight = self._subjects.grant(caller)
         execution.started_at = now()
         receiver.started(execution)
         request = Request(
@@ -110,6 +113,7 @@ class Runner:
             f"{memory >> 20}MiB",
             execution.sql,
             execution.most_rows,
+            grant,
         )
         limits = Limits(ticket.warehouse.time_limit_seconds, int(memory * _HEADROOM_FACTOR) + _HEADROOM_BYTES)
         with self._workers.run(limits, run_query, request) as job:

@@ -16,6 +16,7 @@ from airflow_nova.control.queries.statements import Statements
 from airflow_nova.control.queries.views import Column, QueryResult, with_rows
 from airflow_nova.control.queries.warehouses import Warehouses
 from airflow_nova.control.store import Store
+from airflow_nova.control.subjects import Subjects
 from airflow_nova.control.workers import Workers
 from airflow_nova.runtime.query_job import Chunk, Summary, remove_dead_workers_files
 from airflow_nova.settings import Settings
@@ -26,10 +27,10 @@ _MOST_ROWS = 50_000
 class Query:
     """A statement whose whole answer is gathered in memory, for the one request that waits for it."""
 
-    def __init__(self, runner: Runner, caller: Caller, sql: str, source: str) -> None:
+    def __init__(self, runner: Runner, caller: Caller, sql: str, source: str, most_rows: int) -> None:
         self._runner = runner
         self._gathered = _Gathered()
-        self._execution = runner.start(caller, sql, source, _MOST_ROWS, self._gathered)
+        self._execution = runner.start(caller, sql, source, most_rows, self._gathered)
         self.ended = self._execution.ended
 
     def cancel(self) -> None:
@@ -76,20 +77,21 @@ class Queries:
         self._settings = settings
         self._store = store
         self._workers = workers
-        self._runner = Runner(settings, store, workers)
-        self.statements = Statements(settings, store, self._runner)
+        self.subjects = Subjects(settings, store)
+        self._runner = Runner(settings, store, workers, self.subjects)
+        self.statements = Statements(settings, store, self._runner, self.subjects)
         self.log = QueryLog(store, audit)
         self.saved = SavedQueries(store)
         self.warehouses = Warehouses(store, audit)
         self._fail_lost()
 
-    def start(self, caller: Caller, sql: str, source: str) -> Query:
+    def start(self, caller: Caller, sql: str, source: str, most_rows: int = _MOST_ROWS) -> Query:
         """Queues the statement in the caller's warehouse. `source` labels it in the log and in Trino."""
-        return Query(self._runner, caller, sql, source)
+        return Query(self._runner, caller, sql, source, most_rows)
 
-    def run(self, caller: Caller, sql: str, source: str) -> QueryResult:
+    def run(self, caller: Caller, sql: str, source: str, most_rows: int = _MOST_ROWS) -> QueryResult:
         """Blocks until the statement has ended. Raises SqlError if it is refused or fails."""
-        return QueryResult.model_validate_json(self.start(caller, sql, source).as_json())
+        return QueryResult.model_validate_json(self.start(caller, sql, source, most_rows).as_json())
 
     def tidy(self) -> None:
         self._fail_lost()

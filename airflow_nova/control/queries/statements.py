@@ -16,6 +16,7 @@ from airflow_nova.control.queries.runner import Runner
 from airflow_nova.control.queries.views import HeldStatement, Statement, StatementChunk, with_rows
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables.queries import StatementRow
+from airflow_nova.control.subjects import Subjects
 from airflow_nova.errors import NotFoundError, UnavailableError
 from airflow_nova.runtime.query_job import CHUNK_ROWS
 from airflow_nova.runtime.rows import csv_text
@@ -29,7 +30,8 @@ _FORGOTTEN_AFTER = timedelta(hours=1)
 
 
 class Statements:
-    def __init__(self, settings: Settings, store: Store, runner: Runner) -> None:
+    def __init__(self, settings: Settings, store: Store, runner: Runner, subjects: Subjects) -> None:
+        self._subjects = subjects
         self._store = store
         self._runner = runner
         self._files = ChunkFiles(settings.scratch_dir / "statements")
@@ -45,7 +47,7 @@ class Statements:
             self.cancel(execution.caller, execution.id)
             raise outcome.error
         row = self._own(execution.caller, execution.id)
-        return row.state not in _UNFINISHED, self._as_json(row)
+        return row.state not in _UNFINISHED, self._as_json(execution.caller, row)
 
     def ending(self, caller: Caller, statement_id: str) -> Future[Any] | None:
         """What to wait for, if the statement is the caller's and has yet to end."""
@@ -54,7 +56,7 @@ class Statements:
 
     def get(self, caller: Caller, statement_id: str) -> bytes:
         """A `Statement` as JSON."""
-        return self._as_json(self._own(caller, statement_id))
+        return self._as_json(caller, self._own(caller, statement_id))
 
     def all(self, caller: Caller) -> list[HeldStatement]:
         with self._store.read() as session:
@@ -70,13 +72,13 @@ class Statements:
 
     def chunk(self, caller: Caller, statement_id: str, number: int) -> bytes:
         """A `StatementChunk` as JSON."""
-        rows = self._rows(self._own(caller, statement_id), number)
+        rows = self._rows(caller, self._own(caller, statement_id), number)
         return with_rows(StatementChunk(chunk=number, rows=[]), [rows])
 
     def chunk_as_csv(self, caller: Caller, statement_id: str, number: int) -> str:
         row = self._own(caller, statement_id)
         header = [[column["name"] for column in row.columns]] if number == 0 and row.columns else []
-        return csv_text(header + msgspec.json.decode(b"[%b]" % self._rows(row, number)), "\r\n")
+        return csv_text(header + msgspec.json.decode(b"[%b]" % self._rows(caller, row, number)), "\r\n")
 
     def cancel(self, caller: Caller, statement_id: str) -> None:
         with self._store.write() as session:
@@ -108,21 +110,24 @@ class Statements:
                 session.execute(update(StatementRow).filter_by(id=row.id).values(touched_at=now()))
         return row
 
-    def _rows(self, row: StatementRow, number: int) -> bytes:
+    def _rows(self, caller: Caller, row: StatementRow, number: int) -> bytes:
         if 0 <= number < _chunks(row):
-            return self._files.read(row.id, number)
+            rows = self._files.read(row.id, number)
+            if self._subjects.sight(caller).digest not in ("", self._files.sight(row.id)):
+                raise NotFoundError("the policies that bind you have changed since it ran; submit it again")
+            return rows
         # An answer without rows still has a chunk 0 to ask for, which as CSV is the header.
         if number == 0 and row.state == "SUCCEEDED":
             return b""
         raise NotFoundError("no such chunk" + " yet" * (row.state in _UNFINISHED))
 
-    def _as_json(self, row: StatementRow) -> bytes:
+    def _as_json(self, caller: Caller, row: StatementRow) -> bytes:
         view = Statement.model_validate(
             _progress(row)
             | {"columns": row.columns, "chunks": _chunks(row), "error": row.error, "rows": None}
         )
         return (
-            with_rows(view, [self._rows(row, 0)])
+            with_rows(view, [self._rows(caller, row, 0)])
             if row.state == "SUCCEEDED"
             else view.model_dump_json().encode()
         )

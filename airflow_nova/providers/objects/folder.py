@@ -35,5 +35,11 @@ class FolderObjects:
     def read(self, key: str) -> bytes:
         return self.path(key).read_bytes()
 
+    def read_if_exists(self, key: str) -> bytes | None:
+        try:
+            return self.read(key)
+        except FileNotFoundError:
+            return None
+
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
         write_atomically(self.path(key), chunks)

@@ -16,6 +16,7 @@ from pyiceberg.table import Table
 from airflow_nova.errors import NotConfiguredError, NovaError, SqlError
 from airflow_nova.providers.dialect.types import INTEGER, UNKNOWN, VARCHAR, Type, read_pattern
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.objects.origins import STAGING_PREFIX
 from airflow_nova.providers.trino.client import Client
 from airflow_nova.providers.trino.values import MAX_TIME_DIGITS, TIMES, arrow_type, field_names
 from airflow_nova.resources.names import TableName, quote_identifier
@@ -53,7 +54,7 @@ class Staging:
         self._client = client
         self._lake = lake
         self._target = target
-        self._prefix = f"nova_staging_{hashlib.sha256(target.table.encode()).hexdigest()[:12]}_"
+        self._prefix = f"{STAGING_PREFIX}{hashlib.sha256(target.table.encode()).hexdigest()[:12]}_"
 
     def __enter__(self) -> Self:
         return self

@@ -11,11 +11,13 @@ from airflow_nova.providers.objects.views import View, Views, can_be_stored
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements import kinds, read_statement
 from airflow_nova.runtime.lakehouse.expansion import Expansion
+from airflow_nova.runtime.lakehouse.screen import Screen
 
 
 class ViewStatements:
-    def __init__(self, access: Access, views: Views, lake: Lake, engine: Engine) -> None:
+    def __init__(self, access: Access, views: Views, lake: Lake, engine: Engine, screen: Screen) -> None:
         self._access = access
+        self._screen = screen
         self._views = views
         self._lake = lake
         self._engine = engine
@@ -94,7 +96,7 @@ class ViewStatements:
             self._views.save(name, view)
 
     def _columns(self, name: TableName, sql: str) -> list[Column]:
-        query = Expansion(self._access, self._views).expand(sql, read_statement(sql), (name,))
+        query = Expansion(self._access, self._views, self._screen).expand(sql, read_statement(sql), (name,))
         with self._engine.execute(f"(\n{query}\n) LIMIT 0") as answer:
             return answer.columns
 

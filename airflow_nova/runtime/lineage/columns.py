@@ -14,13 +14,10 @@ from sqlglot.schema import MappingSchema
 
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements import kinds, table_name, tables_in
+from airflow_nova.runtime.lineage.flows import UntraceableError
 
 Origins = set[tuple[TableName, str]]
 _MOST_NODES = 20_000
-
-
-class UntraceableError(Exception):
-    pass
 
 
 def trace_columns(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from airflow_nova.resources.lineage import STEPS, Dataset, Input, Read, Step, Write
+from airflow_nova.resources.names import TableName
 
 log = logging.getLogger(__name__)
 _MOST_BYTES = 4 * 2**20
@@ -17,6 +18,8 @@ class Recorder:
         self.keeps_reads = keeps_reads
         self._steps: list[Step] = []
         self._read: set[Dataset] = set()
+        self.fetched: list[TableName] = []
+        """The tables that queries have read, in order and with repeats."""
 
     @contextmanager
     def recording(self, trace: Callable[[], list[Step]]) -> Iterator[None]:
@@ -44,6 +47,8 @@ class Recorder:
 
     def _add(self, step: Step) -> None:
         if isinstance(step, Read):
+            catalog, _, schema = step.dataset.namespace.partition(".")
+            self.fetched.append(TableName(catalog, schema, step.dataset.name))
             if step.dataset in self._read:
                 return
             self._read.add(step.dataset)

@@ -12,6 +12,7 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.governance.sight import READS_KEY, Sight, ancestry
 from airflow_nova.resources.notebook import Notebook, strip_notebook
 from airflow_nova.resources.results import TableResult, TaskResult
 from airflow_nova.runtime.context import TaskContext
@@ -34,7 +35,11 @@ def run_notebook(notebook: Notebook, context: TaskContext) -> TaskResult:
             copy = json.loads((executed if executed.exists() else source).read_bytes())
             for cell in copy["cells"]:
                 cell.update({"outputs": _masked(cell["outputs"], bridge)} if "outputs" in cell else {})
+            reads = ancestry(context.settings, context.recorder.fetched)
+            copy["metadata"][READS_KEY] = reads
             kept = context.port.keep_notebook(json.dumps(copy, indent=1).encode())
+    if error and Sight.of_anyone(context.settings).reaches_any(reads) and context.identity.is_pipeline:
+        error = "the notebook failed after reading a table that a policy governs; its executed copy says why"
     # A retry runs the whole notebook again, so a failed one has no tables that count as done.
     tables = [] if error else [TableResult(table=table, rows=rows) for table, rows in bridge.written.items()]
     return TaskResult(error=error and bridge.mask(error), notebook=kept, tables=tables)

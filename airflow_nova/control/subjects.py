@@ -1,0 +1,88 @@
+"""Builds the subject of a request from what the server knows, and never from the request itself."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import select
+
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.store import Store
+from airflow_nova.control.store.tables.policies import AttributeProviderRow, MembershipRow
+from airflow_nova.errors import NovaError
+from airflow_nova.governance import grants
+from airflow_nova.governance.sight import Sight
+from airflow_nova.governance.subject import Subject
+from airflow_nova.providers.objects.policies import read_book
+from airflow_nova.providers.secrets import FernetSecrets
+from airflow_nova.resources.attributes import Attributes, merged_attributes
+from airflow_nova.settings import Settings
+
+log = logging.getLogger(__name__)
+# So that an outage does not make every query wait for it.
+_RETRY_SECONDS = 10
+
+
+class Subjects:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings = settings
+        self._store = store
+        self.secrets = FernetSecrets(settings.home / "secret.key")
+        self._lock = threading.Lock()
+        self._answers: dict[tuple[object, ...], tuple[float, Attributes | None]] = {}
+
+    def of(self, caller: Caller) -> Subject:
+        with self._store.read() as session:
+            memberships = session.scalars(
+                select(MembershipRow).filter_by(sub=caller.sub).order_by(MembershipRow.owner_group)
+            )
+            own = merged_attributes(row.attributes for row in memberships if row.owner_group in caller.groups)
+            providers = session.scalars(
+                select(AttributeProviderRow)
+                .where(AttributeProviderRow.owner_group.in_(caller.groups))
+                .order_by(AttributeProviderRow.owner_group)
+            ).all()
+        # A membership's value wins, so that an outage can take an attribute away but never change it.
+        provided = {**self._provided(providers, caller.email), "email": caller.email} if caller.email else {}
+        return Subject.of(caller.identity, provided | own)
+
+    def sight(self, caller: Caller) -> Sight:
+        """Attributes are looked up only for a caller whom some policy binds."""
+        sight = Sight.of(self._settings, Subject.of(caller.identity))
+        return sight if sight.is_unbound else Sight.of(self._settings, self.of(caller))
+
+    def grant(self, caller: Caller) -> tuple[str | None, str]:
+        """The token for a worker, which needs none while there is no policy, and the digest of its sight."""
+        if Sight.of_anyone(self._settings).is_unbound:
+            return None, ""
+        sight = self.sight(caller)
+        return grants.sign(self._settings, sight.subject, read_book(self._settings)), sight.digest
+
+    def _provided(self, providers: Iterable[AttributeProviderRow], email: str) -> Attributes:
+        """None at all if one provider fails: part of a list of forbidden values would forbid less."""
+        answers = [self._answer(provider, email) for provider in providers]
+        known: list[Mapping] = [answer for answer in answers if answer is not None]
+        return merged_attributes(known) if len(known) == len(answers) else {}
+
+    def _answer(self, row: AttributeProviderRow, email: str) -> Attributes | None:
+        from airflow_nova.providers.attribute_provider import fetch_attributes
+
+        key = (email, row.url, row.path, row.cache_seconds, row.sealed_headers)
+        expiry, answer = self._answers.get(key, (0, None))
+        if time.monotonic() < expiry:
+            return answer
+        try:
+            headers = self.secrets.unseal(row.sealed_headers)
+            answer = fetch_attributes(row.url, headers, row.path, email, self._settings.egress_allow)
+        except NovaError as error:
+            log.warning("The attribute provider of %s gave no attributes: %s", row.owner_group, error)
+            answer = None
+        seconds = min(row.cache_seconds, _RETRY_SECONDS) if answer is None else row.cache_seconds
+        with self._lock:
+            moment = time.monotonic()
+            self._answers = {each: kept for each, kept in self._answers.items() if kept[0] > moment}
+            self._answers[key] = moment + seconds, answer
+        return answer

@@ -1,0 +1,59 @@
+"""The policies in force. They are an object, not a table of the store, because every task must read them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+
+from airflow_nova.providers.objects.folder import FolderObjects
+from airflow_nova.resources.object_keys import digest_of
+from airflow_nova.settings import Settings
+
+_KEY = "policies.json"
+
+
+class MaskRule(msgspec.Struct, frozen=True, omit_defaults=True):
+    columns: tuple[str, ...]
+    expression: str | None = None
+    unless: str | None = None
+
+
+class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
+    """An active policy that has passed its checks, with its names in lower case."""
+
+    name: str
+    digest: str
+    """Changes with what the policy hides, and from whom."""
+    datasets: tuple[str, ...]
+    """Tables, or a project's sources. A last part `*` stands for all."""
+    roles: frozenset[str] = frozenset()
+    exempt: frozenset[str] = frozenset()
+    row_filter: str | None = None
+    masks: tuple[MaskRule, ...] = ()
+    author_is_bound: bool = False
+    """Another policy masked columns from its author, who must not learn them from what this one filters."""
+
+
+@dataclass(frozen=True, eq=False)
+class Book:
+    digest: str
+    rules: tuple[Rule, ...]
+
+
+def read_book(settings: Settings) -> Book:
+    return _decoded(FolderObjects(settings.objects_dir).read_if_exists(_KEY) or b"[]")
+
+
+def write_book(settings: Settings, rules: Iterable[Rule]) -> None:
+    """Callers take turns by holding a write transaction of the store."""
+    objects, content = FolderObjects(settings.objects_dir), msgspec.json.encode(list(rules), order="sorted")
+    if content != (objects.read_if_exists(_KEY) or b"[]"):
+        objects.write(_KEY, [content])
+
+
+@lru_cache(maxsize=2)
+def _decoded(content: bytes) -> Book:
+    return Book(digest_of(content), msgspec.json.decode(content, type=tuple[Rule, ...]))
