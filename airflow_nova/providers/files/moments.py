@@ -1,9 +1,11 @@
 """Dates and times written as text: which order a column uses, and its exact values."""
 
+from contextlib import suppress
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_nova.providers.files.chunk import all_match, any_match, matches
+from airflow_nova.providers.files.chunk import all_match, any_match, matches, null_where
 
 ORDERS = ("dmy", "mdy", "ymd")
 DATE, TIME = pa.date32(), pa.time64("us")
@@ -13,6 +15,10 @@ _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _ISO_TIMESTAMP = rf"{_ISO_DATE}[T ]\d\d:\d\d(?::\d\d(?:\.\d{{1,6}})?)?"
 _ISO_ZONED = rf"{_ISO_TIMESTAMP}(?:Z|[-+]\d\d(?::?\d\d)?)"
 _ISO = {DATE: _ISO_DATE, TIMESTAMP: f"{_ISO_DATE}|{_ISO_TIMESTAMP}", ZONED: _ISO_ZONED}
+_IN_RANGE = (
+    r"(?:[1-9]...|.[1-9]..|..[1-9].|...[1-9])-..-.."
+    r"(?: (?:[01].|2[0-3]):[0-5].:[0-5].\.\d+(?:Z|[-+](?:[01].|2[0-3])(?::?[0-5].)?)?)?"
+)
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -119,22 +125,42 @@ def _to_time(values: pa.Array) -> pa.Array:
     return to_moment(on_a_day, TIMESTAMP, ORDERS[0]).cast(TIME)
 
 
+def moment_or_null(values: pa.Array, target: pa.DataType, order: str) -> pa.Array:
+    """Like `to_moment`, with NULL for each value that it would refuse."""
+    if target == TIME:
+        on_a_day = pc.binary_join_element_wise("1970-01-01", values, " ")
+        return moment_or_null(on_a_day, TIMESTAMP, order).cast(TIME)
+    with suppress(ValueError):
+        if all_match(values, _ISO[target]) and not pc.starts_with(values, "0000").true_count:
+            return values.cast(target)
+    coded = values.dictionary_encode()
+    text = _iso_or_null(coded.dictionary, order)
+    if target == DATE:
+        text = pc.replace_substring_regex(text, r" 00:00:00\.000000$", "")
+    day = pc.utf8_slice_codeunits(text, 0, 10)
+    # Arrow reads 30 February as a day in March, which is then spelt differently.
+    respelt = pc.strptime(day, "%Y-%m-%d", "s", error_is_null=True).cast(DATE).cast(pa.string())
+    exists = pc.and_(pc.equal(day, respelt), pc.and_(matches(text, _ISO[target]), matches(text, _IN_RANGE)))
+    return pc.if_else(exists, text, None).cast(target).take(coded.indices)
+
+
 def _to_iso(values: pa.Array, order: str) -> pa.Array:
-    """Values without NULLs, in ISO 8601. The days and hours are not yet known to exist."""
-    if not all_match(values, _ANY_DATE):
+    text = _iso_or_null(values, order)
+    if text.null_count:
         raise ValueError("not a date")
-    text = pc.ascii_lower(values)
+    return text
+
+
+def _iso_or_null(values: pa.Array, order: str) -> pa.Array:
+    """In ISO 8601. The days and hours are not yet known to exist."""
+    text = pc.ascii_lower(null_where(pc.invert(matches(values, _ANY_DATE)), values))
     for pattern, fields in (_CLEAR_SPELLINGS | dict.fromkeys(_ORDERED_SPELLINGS, _REORDER[order])).items():
         if any_match(text, pattern + _REST):
             text = pc.replace_substring_regex(text, f"^{pattern}{_REST}", fields + r"\4")
-    if not all_match(text, _FIELDS):
-        raise ValueError("not a date")
     parts = pc.extract_regex(text, f"^{_FIELDS}$")
     year = parts.field("year")
     century = pc.if_else(pc.equal(pc.binary_length(year), 4), "", pc.if_else(pc.less(year, "69"), "20", "19"))
     known = pc.index_in(parts.field("month"), pa.array(list(_MONTH_NUMBERS)))
-    if known.null_count:
-        raise ValueError("not a month")
     month = pa.array(list(_MONTH_NUMBERS.values())).take(known)
     return _joined(century, year, "-", month, "-", _two_digits(parts.field("day")), _iso_clock(parts))
 
@@ -142,8 +168,7 @@ def _to_iso(values: pa.Array, order: str) -> pa.Array:
 def _iso_clock(parts: pa.StructArray) -> pa.Array:
     hour, half = _two_digits(parts.field("hour")).cast(pa.int32()), parts.field("half")
     has_half = pc.not_equal(half, "")
-    if pc.and_(has_half, pc.greater(hour, 12)).true_count:
-        raise ValueError("not an hour")
+    hour = null_where(pc.and_(has_half, pc.greater(hour, 12)), hour)
     hour = pc.if_else(pc.and_(has_half, pc.equal(hour, 12)), 0, hour)
     hour = pc.if_else(pc.equal(half, "pm"), pc.add(hour, 12), hour)
     zone = pc.if_else(pc.ascii_is_alpha(parts.field("zone")), "Z", parts.field("zone"))

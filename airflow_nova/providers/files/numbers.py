@@ -6,7 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from airflow_nova.providers.files.chunk import all_match, any_match, matches
+from airflow_nova.providers.files.chunk import all_match, any_match, matches, null_where
 
 MAX_DIGITS = 38
 MARKS = (".", ",")
@@ -157,9 +157,7 @@ def to_number(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
         if all_match(values, _INTEGER):
             return values.cast(target)
         return to_number(values, pa.decimal128(19, 0), mark).cast(target)
-    # Arrow's own cast overflows in silence, so the digits are counted first.
-    fits = rf"-?(?:0|\d{{1,{target.precision - target.scale}}})" if target.precision > target.scale else "-?0"
-    fits += rf"(?:\.\d{{1,{target.scale}}})?" if target.scale else ""
+    fits = _fitting(target)
     if mark != "." or not all_match(values, fits):
         values = _checked(values, mark, _GRAMMARS[mark])
         if not all_match(values, fits):
@@ -167,6 +165,44 @@ def to_number(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
             if not all_match(values, fits):
                 raise ValueError("too many digits")
     return values.cast(target)
+
+
+def number_or_null(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
+    """Like `to_number`, with NULL for each value that it would refuse."""
+    is_whole, is_float = pa.types.is_integer(target), pa.types.is_floating(target)
+    if is_whole and all_match(values, r"-?\d{1,9}" if target == pa.int32() else r"-?\d{1,18}"):
+        return values.cast(target)
+    if pa.types.is_decimal(target) and mark == "." and all_match(values, _fitting(target)):
+        return values.cast(target)
+    values = _only(values, f"{_GRAMMARS[mark]}|{_NOT_FINITE}" if is_float else _GRAMMARS[mark])
+    if values.null_count == len(values):
+        return pa.nulls(len(values), target)
+    text = _respelt(values, mark)
+    if is_float:
+        floats = text.cast(target)
+        overflown = pc.and_not(pc.is_inf(floats), matches(values, _NOT_FINITE))
+        vanished = pc.and_(pc.equal(floats, 0), matches(values, "[^eE]*[1-9].*"))
+        return null_where(pc.or_(overflown, vanished), floats)
+    exact = pa.decimal128(19, 0) if is_whole else target
+    if not all_match(text, _fitting(exact)):
+        text = _only(_shortest(text), _fitting(exact))
+    numbers = text.cast(exact)
+    if is_whole:
+        limit = Decimal(2 ** (target.bit_width - 1))
+        numbers = null_where(pc.or_(pc.less(numbers, -limit), pc.greater_equal(numbers, limit)), numbers)
+    return numbers.cast(target)
+
+
+def _fitting(target: pa.DataType) -> str:
+    """Arrow's own cast to a decimal overflows in silence, so the digits are counted first."""
+    whole = (
+        rf"-?(?:0|\d{{1,{target.precision - target.scale}}})" if target.precision > target.scale else "-?0"
+    )
+    return whole + (rf"(?:\.\d{{1,{target.scale}}})?" if target.scale else "")
+
+
+def _only(values: pa.Array, pattern: str) -> pa.Array:
+    return null_where(pc.invert(matches(values, pattern)), values)
 
 
 def _checked(values: pa.Array, mark: str, grammar: str) -> pa.Array:

@@ -47,6 +47,10 @@ class Source(Model):
     exclude: list[SourceField] = Field(default=[])
     """Columns that are not read, and so reach no invalid set either."""
     types: dict[str, ColumnType] = Field(default={})
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Of dates that a database or the lake holds as text. Files have this key in `from`."""
+    decimal_mark: Literal[".", ","] | None = None
+    """Likewise, of numbers."""
     connector_type: Name | None = None
     """One of the recipe's, whose form `from.config` fills in."""
     invalid: LakeTable | None = None
@@ -68,6 +72,8 @@ class Source(Model):
             )
         if origin and origin.files and self.where:
             raise ValueError("`where` needs a database or a lake table; remove it")
+        if origin and origin.files and (self.date_order or self.decimal_mark):
+            raise ValueError("`dateOrder` and `decimalMark` of files belong in `from`; move them there")
         return self
 
     @property

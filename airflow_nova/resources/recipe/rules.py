@@ -71,10 +71,10 @@ STANDARD_RULES = {
     "required": Rule(valid="value IS NOT NULL", nulls=True, message="a value is required"),
     "single_spaces": Rule(
         description="Turns each run of spaces, tabs and line breaks into one space.",
-        value=r"regexp_replace(value, '[ \t\r\n\x{a0}]+', ' ')",
+        value=r"regexp_replace(value, '[ \t\r\n\u00a0]+', ' ')",
     ),
     "printable": Rule(
-        valid=r"NOT regexp_like(value, '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x{fffd}]')",
+        valid=r"NOT regexp_like(value, '[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffd]')",
         message="holds a control character, or one that was lost in decoding",
     ),
     "lower_case": Rule(value="lower(value)"),

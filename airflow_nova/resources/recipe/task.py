@@ -34,7 +34,7 @@ class RecipeTask(Model):
     sandbox: Annotated[str, spelled(r"[a-z0-9_]{1,40}", "lower-case letters, digits, underscores")] | None = (
         None
     )
-    """Every table is written as NAME__SANDBOX, so that an experiment leaves the real ones alone."""
+    """Every table is written as NAME_sandbox_SANDBOX, so that a trial leaves the real ones alone."""
 
     def problems(self) -> list[Problem]:
         """Why it cannot run, under the recipe's own keys."""
@@ -43,7 +43,7 @@ class RecipeTask(Model):
         return recipe_problems(self.recipe) or recipe_gaps(self.recipe) or list(self._overwritten_tables())
 
     def written_name(self, table: str) -> str:
-        return f"{table}__{self.sandbox}" if self.sandbox else table
+        return snake_case(f"{table}_sandbox_{self.sandbox}" if self.sandbox else table)
 
     @property
     def processed_sources(self) -> list[str]:

@@ -27,7 +27,11 @@ def short_for(key: str, short: type) -> BeforeValidator:
 
 Name = Annotated[
     str,
-    spelled(r"[a-z][a-z0-9_]{0,62}", "up to 63 lower-case letters, digits and underscores, first a letter"),
+    # Loads write names in snake case, which would turn `a__b` and `a_b_` into `a_b`.
+    spelled(
+        r"(?!.{64})[a-z][a-z0-9]*(?:_[a-z0-9]+)*",
+        "up to 63 lower-case letters and digits, first a letter, with single underscores between words",
+    ),
 ]
 SourceField = Annotated[str, Field(min_length=1, max_length=1000)]
 Prose = Annotated[str, Field(max_length=4000)]

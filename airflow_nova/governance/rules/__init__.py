@@ -1,0 +1,1 @@
+"""Runs a recipe's rules on columns of values: SQL, reference lists and Python."""

@@ -1,0 +1,105 @@
+"""Values from one type to another, exactly. One that does not fit, or could mean two things, becomes NULL."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_nova.errors import ConfigError
+from airflow_nova.governance.rules.masks import Mask, blanked, is_true
+from airflow_nova.providers.files.chunk import trimmed
+from airflow_nova.providers.files.column_types import type_name
+from airflow_nova.providers.files.moments import ORDERS, moment_or_null
+from airflow_nova.providers.files.numbers import MARKS, number_or_null
+
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
+
+
+class Notations(NamedTuple):
+    """The ways in which a source's text may be meant."""
+
+    marks: tuple[str, ...] = MARKS
+    orders: tuple[str, ...] = ORDERS
+
+
+MACHINE = Notations((".",), ("ymd",))
+
+
+class Converted(NamedTuple):
+    values: pa.Array
+    ambiguous: Mask
+
+
+def stripped(values: pa.Array) -> pa.Array:
+    """Text without padding, and NULL where nothing is left."""
+    is_text = pa.types.is_string(values.type) or pa.types.is_large_string(values.type)
+    return trimmed(values.cast(pa.string())) if is_text else values
+
+
+def require_text(kind: pa.DataType) -> None:
+    if pa.types.is_nested(kind) or "binary" in str(kind):
+        raise ConfigError(f"values of the type {kind} have no text; make plain values of them in SQL first")
+
+
+def as_text(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if isinstance(kind, pa.UuidType):
+        return _uuid_text(values.storage)
+    require_text(kind)
+    text = values.cast(pa.string())
+    if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
+        return pc.replace_substring(text, ".000000", "")
+    return text
+
+
+def convert(values: pa.Array, target: pa.DataType, notations: Notations) -> Converted:
+    """Text must be stripped."""
+    clear = np.zeros(len(values), bool)
+    if values.type == target or (values.type, target) == (pa.int32(), pa.int64()):
+        return Converted(values.cast(target), clear)
+    if values.null_count == len(values):
+        return Converted(pa.nulls(len(values), target), clear)
+    if not pa.types.is_string(values.type):
+        return convert(as_text(values), target, MACHINE)
+    if pa.types.is_boolean(target):
+        known = pc.index_in(pc.ascii_lower(values), pa.array(list(_TRUTHS)))
+        return Converted(pa.array(list(_TRUTHS.values())).take(known), clear)
+    if pa.types.is_temporal(target):
+        return _agreed([moment_or_null(values, target, order) for order in notations.orders])
+    is_marked = len(notations.marks) > 1 and any(pc.match_substring(values, m).true_count for m in MARKS)
+    marks = notations.marks if is_marked else notations.marks[:1]
+    if len(marks) == 1:
+        return Converted(number_or_null(values, target, marks[0]), clear)
+    # 1.234 is in doubt even if only one of its meanings fits the type.
+    doubt = is_true(pc.match_substring_regex(values, r"^\D?[1-9]\d{0,2}[.,]\d{3}(?:\D|$)"))
+    readings = [number_or_null(values, target, mark) for mark in marks]
+    doubt = doubt & ~is_true(pc.match_substring_regex(values, r"[.,].*[.,]"))
+    return Converted(blanked(pc.coalesce(*readings), doubt), doubt)
+
+
+def ambiguity(target: pa.DataType) -> str:
+    if pa.types.is_temporal(target):
+        return "could be more than one day; set the source's `dateOrder`"
+    return "could have decimals or a thousands separator; set the source's `decimalMark`"
+
+
+def misfit(target: pa.DataType) -> str:
+    return f"is not exactly a value of the type {type_name(target)}"
+
+
+def _agreed(readings: list[pa.Array]) -> Converted:
+    first = pc.coalesce(*readings)
+    doubt = np.logical_or.reduce([is_true(pc.not_equal(first, other)) for other in readings])
+    return Converted(blanked(first, doubt), doubt)
+
+
+def _uuid_text(values: pa.Array) -> pa.Array:
+    digits = values.buffers()[1].to_pybytes().hex().encode()
+    buffers = [values.buffers()[0], pa.py_buffer(digits)]
+    text = pa.Array.from_buffers(pa.binary(32), len(values), buffers, offset=values.offset).cast(pa.string())
+    return pc.replace_substring_regex(text, "^(.{8})(.{4})(.{4})(.{4})", r"\1-\2-\3-\4-")

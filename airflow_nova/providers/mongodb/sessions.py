@@ -1,0 +1,58 @@
+"""A client for one connection, and its errors as Nova's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bson.errors import BSONError
+from pymongo import MongoClient
+from pymongo.errors import ConnectionFailure, OperationFailure, PyMongoError
+
+from airflow_nova.errors import ConfigError, DataError, UnavailableError
+from airflow_nova.resources.connection import Connection
+
+_WAIT_MILLISECONDS = 10_000
+_NOT_ALLOWED = (13, 18)
+
+
+@contextmanager
+def connected(connection: Connection) -> Iterator[MongoClient[dict[str, Any]]]:
+    fields = connection.config | connection.secret
+    if not fields.get("port", "0").isdecimal() or "host" not in fields:
+        raise ConfigError(f"connection {connection.name} needs a host, and a number as its port")
+    with (
+        translated(f"connection {connection.name}"),
+        MongoClient[dict[str, Any]](
+            fields["host"],
+            int(fields.get("port", 27017)),
+            username=fields.get("user"),
+            password=fields.get("password"),
+            authSource=fields.get("authSource") or fields.get("database") or "admin",
+            tls=fields.get("tls", "").lower() == "true",
+            # Other members that the server names have not passed the egress guard.
+            directConnection=True,
+            serverSelectionTimeoutMS=_WAIT_MILLISECONDS,
+            w="majority",
+            tz_aware=True,
+            uuidRepresentation="standard",
+        ) as client,
+    ):
+        yield client
+
+
+@contextmanager
+def translated(subject: str) -> Iterator[None]:
+    """The server's own messages may quote documents, so only their codes are passed on."""
+    try:
+        yield
+    except ConnectionFailure as error:
+        raise UnavailableError(f"{subject}: MongoDB did not answer ({type(error).__name__})") from None
+    except OperationFailure as error:
+        what = (error.details or {}).get("codeName") or f"error {error.code}"
+        if error.code in _NOT_ALLOWED:
+            raise ConfigError(f"{subject}: {what}; check the user, the password and their rights") from None
+        raise DataError(f"{subject}: MongoDB refused the write with {what}") from None
+    except (PyMongoError, BSONError) as error:
+        raise DataError(f"{subject}: MongoDB cannot take this ({type(error).__name__})") from None

@@ -1,0 +1,140 @@
+"""One run. Every row goes through the graph and is accounted for before any table is written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+
+import pyarrow as pa
+
+from airflow_nova.errors import ConfigError, DataError, TaskError
+from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.resources.ingest import SinkOptions
+from airflow_nova.resources.object_keys import file_key
+from airflow_nova.resources.policy import Policy
+from airflow_nova.resources.recipe.counts import RecipeResult, RowCounts
+from airflow_nova.resources.recipe.graph import running_nodes, saved_targets
+from airflow_nova.resources.recipe.task import RecipeTask
+from airflow_nova.resources.results import TaskResult
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.ingest.choices import last_of_each_key
+from airflow_nova.runtime.lakehouse import is_governed
+from airflow_nova.runtime.recipe.reach import Reach
+from airflow_nova.runtime.recipe.routing import Routing
+from airflow_nova.runtime.recipe.sources import SourceRows, Sources, about
+from airflow_nova.runtime.recipe.wiring import Wiring
+from airflow_nova.runtime.recipe.writing import Output, Writer
+
+_BEFORE_ANY_VALUE = re.compile(r"""[^'"]*(?:(?<=column )'[^']*')?""")
+
+
+def run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) -> TaskResult:
+    if problems := task.problems():
+        raise ConfigError(f"the recipe cannot run: {'; '.join(map(str, problems[:10]))}")
+    try:
+        return _run(task, context, policies)
+    except DataError as error:
+        # A source's error may quote a value, and whoever sees the run may be bound by a policy.
+        start = _BEFORE_ANY_VALUE.findall(str(error))[0]
+        tables = [*task.reads, *task.writes]
+        if start != str(error) and (
+            task.recipe.policies or any(is_governed(context.settings, t) for t in tables)
+        ):
+            raise DataError(
+                f"{start} ... (a policy governs this data; sample the source to see the rest)"
+            ) from None
+        raise
+
+
+def _run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) -> TaskResult:
+    recipe, nodes, reach = task.recipe, running_nodes(task.recipe), _reach(task, context)
+    sources = Sources(recipe, reach, lambda: context.engine, context.sql)
+    with ExitStack() as cleanup:
+        reading = cleanup.enter_context(ExitStack())
+        open_source = partial(_open, sources, reading, context)
+        wiring = Wiring(recipe, nodes, reach, cleanup, open_source, context.run.id)
+        writer = Writer(task, context, policies, lambda source: wiring.source(source).schema.names)
+        writer.require_whole_sources()
+        saves, routings = saved_targets(nodes), {}
+        for node, target in saves.items():
+            flow = wiring.flow(node)
+            with about(f"target {target}"):
+                routings[target] = Routing(recipe, target, flow, wiring.scratch)
+        counts = {target: wiring.counts(node, routings[target].fill()) for node, target in saves.items()}
+        reading.close()
+
+        outputs = list(_invalid_outputs(task, wiring))
+        refusal = None
+        try:
+            outputs += [
+                each for t in saves.values() for each in _target_outputs(task, t, routings[t], counts[t])
+            ]
+        except DataError as error:
+            refusal = f"{error}. No target was written"
+        result = TaskResult.of_tables(list(map(writer.write, outputs)))
+    if refusal:
+        return result.model_copy(update={"error": refusal, "retryable": False})
+    invalid = {source: str(table) for source, table in task.invalid_tables.items()}
+    account = RecipeResult(
+        project=task.project, branch=task.branch, commit=task.commit, targets=counts, invalid=invalid
+    )
+    return result.model_copy(update={"recipe": account})
+
+
+def _reach(task: RecipeTask, context: TaskContext) -> Reach:
+    objects = FolderObjects(context.settings.objects_dir)
+    uploads = {
+        path: objects.path(file_key(group, digest))
+        for path, digest in task.uploads.items()
+        for group in context.identity.groups
+        if objects.exists(file_key(group, digest))
+    }
+    read = {source.origin.connection for source in task.sources.values() if source.origin}
+    connections = {name: context.port.connection(name) for name in read if name}
+    return Reach(context.settings, context.identity, connections, {**uploads, **context.files})
+
+
+def _open(sources: Sources, cleanup: ExitStack, context: TaskContext, name: str) -> SourceRows:
+    rows = sources.open(name, cleanup, for_rules=True)
+
+    def watched() -> Iterator[pa.RecordBatch]:
+        read = 0
+        with about(f"source {name}"):
+            for batch in rows.batches():
+                read += len(batch)
+                context.port.progress(name, read, rows.estimated_rows)
+                yield batch
+
+    return rows._replace(batches=watched)
+
+
+def _invalid_outputs(task: RecipeTask, wiring: Wiring) -> Iterator[Output]:
+    for source, table in task.invalid_tables.items():
+        invalid = wiring.invalid_set(source)
+        place = SinkOptions(catalog=table.catalog, schema_name=table.schema)
+        yield Output(place, table.table, "replace", [], invalid.columns, invalid.rows, [source])
+
+
+def _target_outputs(task: RecipeTask, name: str, routing: Routing, counts: RowCounts) -> Iterator[Output]:
+    target = task.recipe.targets[name]
+    if counts.read != counts.written + counts.rejected + counts.deduplicated:
+        raise TaskError(f"target {name}: a node lost or made rows, as it is not true that {counts}")
+    if counts.read and not counts.written and target.write == "replace":
+        invalid = ", ".join(map(str, task.invalid_tables.values()))
+        raise DataError(f"target {name}: every row was rejected, which would empty it; see why in {invalid}")
+    for table, rows in routing.tables.items():
+        key = ", ".join(target.key)
+        if key and any(batch[column].null_count for batch in rows.batches() for column in target.key):
+            raise DataError(
+                f"target {name}: a row of {table} lacks its key ({key}); attach the rule `required`"
+            )
+        if key and (repeats := rows.rows - int(last_of_each_key(rows, target.key).sum())):
+            raise DataError(
+                f"target {name}: {repeats:,} rows of {table} repeat the key ({key}); add a deduplication node"
+            )
+        columns = routing.columns[table]
+        yield Output(
+            target.to, task.written_name(table), target.write, target.key, columns, rows, routing.sources
+        )

@@ -1,0 +1,89 @@
+"""The processing rules: a source's columns become elements."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from airflow_nova.governance.rules.chain import Chain
+from airflow_nova.governance.rules.conversion import Notations, require_text
+from airflow_nova.governance.rules.verdicts import Verdicts
+from airflow_nova.runtime.recipe.flow import BATCH_ROWS, Column, Flow, Origin
+from airflow_nova.runtime.recipe.sources import about, find_name
+from airflow_nova.runtime.recipe.step_context import StepContext
+
+_THREADS = min(os.cpu_count() or 1, 8)
+
+
+class _Field(NamedTuple):
+    place: int
+    """Of its column in the source. Of two elements that reject a row, the earlier gives the reason."""
+    element: str
+    chain: Chain
+
+
+def process(step: StepContext, source: str) -> Flow:
+    rows, recipe = step.source(source), step.recipe
+    names = rows.schema.names
+    places = {name: place for place, name in enumerate(names)}
+    columns: dict[str, Column] = {}
+    fields = []
+    for wanted, mapping in recipe.mappings.get(source, {}).items():
+        element, chain = mapping.element, step.rulebook.chain(mapping.element)
+        with about(f"the mapping of {wanted!r} in {source}"):
+            place = places[wanted if wanted in places else find_name(wanted, names, "column")]
+            require_text(rows.schema.field(place).type)
+        origin = Origin(source, names[place], element, is_copy=True)
+        columns[element] = Column(chain.type, frozenset([origin]))
+        fields.append(_Field(place, element, chain))
+        if any(rule.python for _, rule in recipe.rules_of(element)):
+            step.invalid_set(source).may_quote(origin)
+    fields.sort(key=lambda field: (field.place, field.element))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        schema, read = flow.schema, 0
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for batch in rows.batches():
+                values, verdicts = _run(fields, batch, rows.notations, threads)
+                numbers = pa.array(np.arange(read + 1, read + len(batch) + 1))
+                read += len(batch)
+                arrays = [*(values[element] for element in flow.columns), numbers, batch.to_struct_array()]
+                yield step.without_rejected(pa.record_batch(arrays, schema=schema), verdicts, flow.sources)
+
+    flow = Flow(
+        {name: columns[name] for name in recipe.elements if name in columns}, {source: rows.schema}, batches
+    )
+    return flow
+
+
+def _run(
+    fields: list[_Field], batch: pa.RecordBatch, notations: Notations, threads: ThreadPoolExecutor
+) -> tuple[dict[str, pa.Array], Verdicts]:
+    """A wide table has short batches, so columns that share a chain go through it as one."""
+    rows, columns = len(batch), batch.columns
+    alike: dict[tuple[Chain, pa.DataType], list[_Field]] = defaultdict(list)
+    for field in fields:
+        alike[field.chain, columns[field.place].type].append(field)
+    size = max(1, BATCH_ROWS // rows)
+    groups = [same[start : start + size] for same in alike.values() for start in range(0, len(same), size)]
+
+    def run_group(group: list[_Field]) -> tuple[pa.Array, Verdicts]:
+        arrays = [columns[field.place] for field in group]
+        return group[0].chain.run(pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0], notations)
+
+    values, found = {}, {}
+    for group, (results, judged) in zip(groups, threads.map(run_group, groups), strict=True):
+        for index, field in enumerate(group):
+            own = slice(index * rows, (index + 1) * rows)
+            values[field.element], found[field.element] = results[own], (judged.codes[own], judged.reasons)
+    verdicts = Verdicts(rows)
+    for field in fields:
+        codes, reasons = found[field.element]
+        verdicts.adopt(codes, [reason._replace(element=field.element) for reason in reasons])
+    return values, verdicts
