@@ -64,7 +64,7 @@ class Storage(NamedTuple):
 def tables(session: Session, database: str, subject: str) -> dict[str, str]:
     """Each table's and view's kind."""
     if found := fetch(session, _TABLES, database):
-        return {name: kind for name, kind in found}
+        return dict(found)
     databases = [name for (name,) in fetch(session, _DATABASES)]
     problem = "has no tables that its user may see" if database in databases else "does not exist"
     raise ConfigError(

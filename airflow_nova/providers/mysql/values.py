@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import reprlib
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_nova.errors import DataError
 from airflow_nova.providers.mysql.columns import MOMENTS, SECONDS, TEXT, Column, natural_type
-from airflow_nova.providers.postgres.scan import _type_name as type_name
 
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = _SHORT.maxother = 80
 _DURATION = r"^(?P<sign>-?)(?P<hours>\d+):(?P<minutes>\d\d):(?P<seconds>\d\d)\.?(?P<fraction>\d*)$"
 
 
@@ -28,19 +24,8 @@ def typed_batch(
             arrays.append(_typed(values, column))
         except pa.ArrowInvalid:
             index = _first_unfit(values, column)
-            named = [
-                f"{c.name} = {_shown(v[index])}" for c, v in zip(columns, raw, strict=True) if c.name in key
-            ]
-            way_out = (
-                "`exclude` the column"
-                if column.type == TEXT
-                else f"load the column as text with `types: {{{column.name}: varchar}}`"
-            )
-            raise DataError(
-                f"{table}, column {column.name}, row {', '.join(named) or rows_before + index + 1}: "
-                f"{_shown(values[index])} has no exact form as {type_name(column.type)}; "
-                f"fix the value, or {way_out}"
-            ) from None
+            keys = {c.name: _text(v[index]) for c, v in zip(columns, raw, strict=True) if c.name in key}
+            raise _error(table, column, _text(values[index]), keys, rows_before + index + 1) from None
     return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(column.field for column in columns))
 
 
@@ -55,9 +40,23 @@ def _first_unfit(raw: pa.Array, column: Column) -> int:
     return bisect_left(range(len(raw)), True, key=fails_up_to)
 
 
-def _shown(value: pa.Scalar) -> str:
+def _error(table: str, column: Column, text: str, keys: Mapping[str, str], number: int) -> DataError:
+    from airflow_nova.providers.text_values import name_row, unfit_problem
+
+    way_out = (
+        "`exclude` the column"
+        if column.type == TEXT
+        else f"load the column as text with `types: {{{column.name}: varchar}}`"
+    )
+    return DataError(
+        f"{table}, column {column.name}, row {name_row(list(keys), list(keys.values())) or number}: "
+        f"{unfit_problem(text, column.type)}; fix the value, or {way_out}"
+    )
+
+
+def _text(value: pa.Scalar) -> str:
     plain = value.as_py()
-    return _SHORT.repr(plain.decode(errors="replace") if isinstance(plain, bytes) else str(plain))
+    return plain.decode(errors="replace") if isinstance(plain, bytes) else str(plain)
 
 
 def _typed(raw: pa.Array, column: Column) -> pa.Array:
@@ -78,7 +77,7 @@ def _typed(raw: pa.Array, column: Column) -> pa.Array:
 def _parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
     import polars as pl
 
-    from airflow_nova.providers.postgres.values import Unfit, decode
+    from airflow_nova.providers.text_values import Unfit, decode
 
     try:
         return decode(pl.Series(text), kind)

@@ -66,12 +66,13 @@ def _fill(driver: Any, space: memoryview, size: int) -> int:
     """Stops early where the reply may have ended. A lost session is left for the next read to report."""
     while size < len(space) and not _MAY_BE_LAST.search(space[max(size - _LONGEST_ERROR, 0) : size]):
         try:
-            count = driver._rfile.readinto1(space[size:])
+            data = driver._rfile.read1(len(space) - size)
         except OSError:
             break
-        if not count:
+        if not data:
             break
-        size += count
+        space[size : size + len(data)] = data
+        size += len(data)
     return size
 
 

@@ -81,8 +81,8 @@ def cells_of(event: bytes, label: str, charsets: Charsets, *, is_mariadb: bool) 
         name = extras[_NAMES].string().decode()
         if (cell := _cell(code, details)) is None:
             raise ConfigError(
-                f"{label}: CDC cannot read the column {name}, which is compressed, a vector or in an old format; "
-                "change its type or run ALTER TABLE ... FORCE, then load it again with --reload"
+                f"{label}: CDC cannot read the column {name}, which is compressed, a vector or in an "
+                "old format; change its type or run ALTER TABLE ... FORCE, then load it again with --reload"
             )
         cell.name = name
         cells.append(cell)
