@@ -1,9 +1,10 @@
-"""Tools for pipelines, runs, connections and the catalog. Their REST routes are the API's own."""
+"""Tools for pipelines, runs, connections, the catalog and policies. Their REST routes are the API's own."""
 
 from typing import Annotated
 
 from pydantic import Field
 
+from airflow_nova.control.policies.views import Preview
 from airflow_nova.control.projects.views import Rows
 from airflow_nova.nova_views.governance.analyst import Sql
 from airflow_nova.nova_views.governance.operations import Call, Limit, Offset, Operations
@@ -152,3 +153,11 @@ def describe_table(
 def query_lake(call: Call, sql: Sql, limit: Limit = 100) -> Rows:
     """Query any lake tables that you may read, under your policies. Statements that write are refused."""
     return call.services.projects.reading.query(call.caller, sql, limit)
+
+
+@operations.add("GET", None)
+def preview_policies(
+    call: Call, user: str, table: Annotated[str | None, Field(description="As catalog.schema.table.")] = None
+) -> Preview:
+    """For administrators: the row filters and masks that the policies compile to for one user."""
+    return call.services.policies.preview(call.caller, user, table)
