@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.conflicts import StaleError
-from airflow_nova.control.connection_rows import seen_by, usable_connection
+from airflow_nova.control.connection_rows import is_lake, seen_by, usable_connection
 from airflow_nova.control.connection_settings import (
     Draft,
     connector_of,
@@ -102,11 +102,7 @@ class ConnectionEdits:
             if not references and not any(connector.settings.is_secret(*each) for each in values.items()):
                 references = references_of(row, connector)
             draft, guarded = self._revised(caller, row, connector, values, references)
-            replications = (
-                each.get("replication", "standard") for each in (draft.settings, row.settings or {})
-            )
-            if len(set(replications)) > 1:
-                raise ConfigError("a connection's replication mode cannot change; create another")
+            _require_same_nature(row, draft)
             if guarded:
                 self.connections.check_reach(draft.connection(row.name), row.owner)
             # DNS was asked outside the transaction, so someone may have come first meanwhile.
@@ -149,7 +145,9 @@ class ConnectionEdits:
     def overlaid(self, connector: Connector, row: ConnectionRow | None, config: Mapping[str, Any]) -> Draft:
         """`config` over the row's settings and secrets. Reaches nothing."""
         values, references = _overlay(connector, row, config)
-        return draft_of(connector, values, references, row and _group(row), row, self.connections.secrets)
+        return draft_of(
+            connector, values, references, _group(row) if row else None, row, self.connections.secrets
+        )
 
     def trial(
         self, caller: Caller, connector: Connector, row: ConnectionRow | None, config: Mapping[str, Any]
@@ -218,6 +216,16 @@ def _require_current(row: ConnectionRow, version: int) -> None:
         raise ConflictError("this connection was deleted; create a new one")
     if row.version != version:
         raise StaleError(f"the connection is at version {row.version}, not {version}; read it again")
+
+
+def _require_same_nature(row: ConnectionRow, draft: Draft) -> None:
+    """These were compiled into the versions that use the connection."""
+    if draft.settings.get("replication", "standard") != (row.settings or {}).get("replication", "standard"):
+        raise ConfigError("a connection's replication mode cannot change; create another")
+    if row.type == "iceberg" and is_lake(row) == bool(draft.config or draft.secret or draft.secret_refs):
+        raise ConfigError(
+            "a connection cannot change between Nova's lake and an outside catalog; create another"
+        )
 
 
 def _overlay(

@@ -153,7 +153,7 @@ class _Routes:
         edge, ends = check.edge, self._ends
         is_sound = not any(fault.field != "write_mode" for fault in check.faults)
         for side, node in (("from_node", edge.from_node), ("to_node", edge.to_node)):
-            check.faults += [Fault(side, str(fault)) for fault in ends.faults.get(node, ())]
+            check.faults += [Fault(side, str(fault)) for fault in ends.faults.get(node, [])[:1]]
         source, sink = ends.sources.get(edge.from_node), ends.sinks.get(edge.to_node)
         if source is None:
             return

@@ -11,9 +11,12 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.directory import AIRFLOW_ROLES, Directory
 from airflow_nova.control.notebooks import Notebooks
+from airflow_nova.control.policies.attributes import forget_attributes
 from airflow_nova.control.principals import add_principal, require_group
+from airflow_nova.control.projects.rows import live_projects
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow, DeployRow, PipelineRow, PrincipalRow
+from airflow_nova.control.store.tables.projects import ProjectRow
 from airflow_nova.control.store.tables.queries import WarehouseRow
 from airflow_nova.errors import ConfigError, ConflictError
 from airflow_nova.providers.objects import FolderObjects
@@ -67,6 +70,8 @@ class Groups:
                 _require_none(name, "pipelines", session.scalars(pipelines).all())
                 connections = select(ConnectionRow.name).filter_by(scope="group", owner=name, deleted_at=None)
                 _require_none(name, "connections", session.scalars(connections).all())
+                projects = live_projects().filter_by(owner_group=name).with_only_columns(ProjectRow.name)
+                _require_none(name, "projects", session.scalars(projects).all())
                 _require_none(name, "notebooks", [notebook.name for notebook in published])
                 catalogs = read_catalogs(self.settings).values()
                 _require_none(name, "catalogs", [one.name for one in catalogs if one.owner == name])
@@ -94,6 +99,7 @@ def _require_none(group: str, kind: str, names: Collection[str]) -> None:
 
 def _revoke(session: Session, settings: Settings, group: str) -> None:
     session.execute(delete(PrincipalRow).filter_by(owner_group=group))
+    forget_attributes(session, group)
     for managed in session.scalars(select(ConnectionRow).filter_by(scope="managed")):
         managed.usable_by = [other for other in managed.usable_by if other != group]
     for warehouse in session.scalars(select(WarehouseRow)):

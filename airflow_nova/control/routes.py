@@ -45,7 +45,8 @@ def routes_of(session: Session, row: PipelineRow, number: int | None = None) -> 
     routes = []
     for task, ingest in _loads(version).items():
         route = authored.get(task) or route_of_task(task)
-        routes.append(StoredRoute(task, str(route), *(connections[node] for node in route), ingest))
+        source, sink = connections[route.from_node], connections[route.to_node]
+        routes.append(StoredRoute(task, str(route), source, sink, ingest))
     return routes
 
 

@@ -35,7 +35,10 @@ def compile_route(edges: Sequence[Edge], source: SourceOptions, sink: SinkOption
 
 
 def tables_of(edge: Edge) -> dict[str, TableOptions]:
-    options = {"read": edge.read_mode, "name": destination_of(edge) if edge.destination_resource else None}
+    options: dict[str, object] = {
+        "read": edge.read_mode,
+        "name": destination_of(edge) if edge.destination_resource else None,
+    }
     tables = {edge.resource or EVERY_TABLE: options}
     for cursor in edge.cursors:
         # A table that is named takes nothing from "*", so it repeats the read mode.

@@ -15,7 +15,7 @@ from airflow_nova.resources.ingest import EVERY_TABLE, SourceOptions
 class Survey(NamedTuple):
     selectable: list[str]
     """What an edge for every resource routes."""
-    nameable: list[str]
+    nameable: set[str]
     columns: dict[str, list[SourceColumn]] | None
     """Of the resources that were asked for. None if the source cannot tell."""
 
@@ -31,8 +31,8 @@ def survey(connection: Connection, options: SourceOptions, wanted: Collection[st
     with open_source(connection, options) as source:
         selectable = source.discover()
         if not isinstance(source, Database):
-            yield Survey(selectable, selectable, None)
+            yield Survey(selectable, set(selectable), None)
             return
-        nameable = source.nameable()
+        nameable = set(source.nameable())
         asked = {*wanted, *(selectable if EVERY_TABLE in wanted else ())}
-        yield Survey(selectable, nameable, source.describe([name for name in nameable if name in asked]))
+        yield Survey(selectable, nameable, source.describe(sorted(nameable & asked)))

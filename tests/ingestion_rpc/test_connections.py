@@ -223,6 +223,8 @@ def test_an_outside_catalog_becomes_pyicebergs_properties(local):
     connection = for_task(local, "other", "data")
     assert connection.config == {"type": "rest", "uri": uri, "warehouse": "w", "s3.region": "eu"}
     assert connection.secret == {"s3.secret-access-key": "hunter2", "credential": "me:hunter3"}
+    with refused("invalid_argument", "cannot change"):
+        local.admin.edit(made, config={}, secret_refs={"catalog.uri": ""})
     local.ann.sink("iceberg", "lake")
     with pytest.raises(ConfigError, match="Nova's lake"):
         for_task(local, "lake")

@@ -94,8 +94,10 @@ def test_a_config_is_laid_over_a_stored_one(local):
 
 def test_discovery_and_columns(local, postgres):
     postgres.execute(
-        """CREATE TABLE orders (id int PRIMARY KEY, note text, made timestamp, updated_at timestamptz NOT NULL);
-        CREATE VIEW recent AS SELECT id FROM orders; CREATE SCHEMA other; CREATE TABLE other.notes (body text)"""
+        """CREATE TABLE orders
+            (id int PRIMARY KEY, note text, made timestamp, updated_at timestamptz NOT NULL);
+        CREATE VIEW recent AS SELECT id FROM orders;
+        CREATE SCHEMA other; CREATE TABLE other.notes (body text)"""
     )
     source, connector = local.ann.source("postgres", **login(postgres)), local.ann.connector
 

@@ -114,7 +114,7 @@ def discover_resources(call: Call, request: ConfigRequest) -> Answer:
             "isSelectable": name in selectable,
             "primaryKey": [column.name for column in columns.get(name, ()) if column.is_key],
         }
-        for name in survey.nameable
+        for name in sorted(survey.nameable)
     ]
     return {"resources": resources}
 
@@ -125,7 +125,7 @@ def get_resource_columns(call: Call, request: ColumnsRequest) -> Answer:
     if survey.columns is None:
         raise UnimplementedError("this source cannot tell its columns before it is read")
     names = list(dict.fromkeys(request.resources)) or survey.selectable
-    if unknown := sorted(set(names) - set(survey.nameable)):
+    if unknown := sorted(set(names) - survey.nameable):
         raise NotFoundError(f"the source has no resource {unknown[0][:200]!r}")
     return {
         "resources": [{"resource": name, "columns": _columns(survey.columns.get(name, []))} for name in names]
