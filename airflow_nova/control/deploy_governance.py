@@ -51,7 +51,8 @@ class GovernanceProposal:
         """Whether anything was written. `deployment` lacks its digest."""
         session, caller, group = self._session, self._caller, self._request.owner_group
         for project in self._project_saves:
-            row = self._projects.save(session, caller, project, f"Deploy the bundle {self._request.bundle}")
+            message = f"Deploy the bundle {self._request.bundle}"
+            row = self._projects.save(session, caller, project, message, deployment.model_dump(mode="json"))
             stamp = deployment.model_copy(update={"digest": branch_row(session, row, MAIN).head})
             row.deployment = stamp.model_dump(mode="json")
         for row in self._project_deletes:

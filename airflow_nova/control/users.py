@@ -56,7 +56,7 @@ class Users:
             detail.update(groups=sorted(set(new.groups)), admin=new.admin)
             roles = {BASE_ROLE, *new.groups, *([ADMIN_ROLE] if new.admin else [])}
             self.directory.add_user(new.name, display_name, email, password, roles)
-            return _view(self._find(new.name))
+            return _view(find_account(self.directory, new.name))
 
     def update(self, caller: Caller, name: str, change: UserChange) -> UserView:
         with self._change(caller, "user.update", name, **change.model_dump(exclude_none=True)):

@@ -12,9 +12,12 @@ from dataclasses import dataclass, field
 from filelock import FileLock
 
 from airflow_nova.errors import NovaError
+from airflow_nova.governance.messages import without_values
+from airflow_nova.governance.sight import is_governed
 from airflow_nova.providers.sink import LostRaceError, Sink
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.names import TableName
 from airflow_nova.resources.results import TableResult
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.ingest.job import describe
@@ -101,9 +104,17 @@ class Route:
             rows=outcome.rows,
             bytes=outcome.bytes,
             seconds=time.monotonic() - outcome.started,
-            error=outcome.error,
+            error=outcome.error and self._shown(table, outcome.error),
             is_unchanged=not (outcome.has_changed or outcome.error),
             notes=outcome.notes,
         )
         self.context.port.table_done(result)
         return result
+
+    def _shown(self, table: ChosenTable, error: str) -> str:
+        """A deployed task's error reaches logs and results, whose readers a policy may bind."""
+        sink, context = self.spec.sink, self.context
+        if sink.connection is not None or not context.identity.is_pipeline:
+            return error
+        name = TableName(sink.catalog, sink.schema_name, table.name)
+        return without_values(error) if is_governed(context.settings, name) else error

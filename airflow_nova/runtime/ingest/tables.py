@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -43,9 +44,13 @@ def choose_tables(spec: Ingest, source: Source) -> list[ChosenTable]:
         )
     if isinstance(source, Database):
         source.select(chosen.keys())
-    histories = [options.history for options in chosen.values() if options.history]
-    names = lake_names([*(options.name or table for table, options in chosen.items()), *histories], "tables")
-    return [ChosenTable(table, name, chosen[table]) for table, name in zip(chosen, names, strict=False)]
+    unnamed = [table for table, options in chosen.items() if options.name is None]
+    names = dict(zip(unnamed, lake_names(unnamed, "tables"), strict=True))
+    tables = [ChosenTable(table, options.name or names[table], options) for table, options in chosen.items()]
+    written = Counter(name for table in tables for name in (table.name, table.options.history) if name)
+    if twice := next((name for name, count in written.items() if count > 1), None):
+        raise ConfigError(f"`tables` would write {twice} twice; change a `name` or a `history`")
+    return tables
 
 
 def lake_schema(table: ChosenTable, read: TableRead) -> pa.Schema:
