@@ -130,6 +130,12 @@ def test_a_rule_that_cannot_compile_is_named(rule, expected):
     assert expected in problem.message
 
 
+def test_a_registered_kind_may_use_only_its_parameters():
+    kinds = {"k": {"params": {"a": {}}, "columns": {"c": ":a || :b"}}}
+    [problem] = compile_problems(Recipe.model_validate({"kinds": kinds}))
+    assert str(problem).startswith("kinds.k.columns.c: No parameter is named b")
+
+
 def test_the_server_imports_recipes_without_arrow():
     code = "import sys, airflow_nova.runtime.recipe.inspection; sys.exit('pyarrow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,6 +1,6 @@
 import re
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -10,8 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airflow_nova.governance.rules.chain import Rulebook
-from airflow_nova.governance.rules.conversion import Notations
+from airflow_nova.governance.rules.conversion import Notations, convert, stripped
 from airflow_nova.governance.rules.python_process import Memo
+from airflow_nova.providers.column_options import arrow_type
+from airflow_nova.providers.files.column_types import Notation, from_text
 from tests.recipes.running import counts, recipe_of, rejections, rows, run
 
 
@@ -75,6 +77,33 @@ def test_text_takes_a_type_exactly_or_is_rejected(judge, kind):
     assert dict(zip(cases, starts, strict=True)) == cases
     # No value's fate depends on its neighbours.
     assert [judge([text], kind)[0] for text in cases] == found
+
+
+NUMBERS = st.from_regex(r"[-+(]?[0-9]{0,11}([., ][0-9]{1,4}){0,2}(e-?[0-9]{1,3})?[-)]?", fullmatch=True)
+MOMENTS = st.from_regex(
+    r"([12]0[0-9]{2}|[0-3]?[0-9])[-/.]([01]?[0-9]|Feb)[-/.]([0-3][0-9]|2024)([ T][0-2][0-9]:[0-6]0( pm|Z)?)?",
+    fullmatch=True,
+)
+
+
+@settings(max_examples=60)
+@given(
+    st.tuples(st.sampled_from(["integer", "bigint", "decimal(9,2)", "real"]), st.lists(NUMBERS, min_size=8))
+    | st.tuples(
+        st.sampled_from(["date", "timestamp", "timestamp with time zone"]), st.lists(MOMENTS, min_size=8)
+    ),
+    st.sampled_from(".,"),
+    st.sampled_from(["dmy", "mdy", "ymd"]),
+)
+def test_a_value_converts_as_a_load_converts_it(column, mark, order):
+    kind, texts = arrow_type(column[0]), stripped(pa.array(column[1]))[1:]
+
+    def loaded(text):
+        with suppress(ValueError):
+            return from_text(pa.array([text], pa.string()), kind, Notation(mark, order))[0].as_py()
+
+    found = convert(texts, kind, Notations((mark,), (order,))).values
+    assert found.to_pylist() == list(map(loaded, texts.to_pylist()))
 
 
 def test_a_declared_notation_settles_doubt_and_spares_computed_numbers(judge):
@@ -149,8 +178,8 @@ def test_a_python_rule_runs_once_for_each_distinct_value_of_a_run(tmp_path):
     log = tmp_path / "calls"
     code = f"log = open({str(log)!r}, 'a', 1)\ndef rule(v): return True, v, print(v, file=log)"
     recipe = recipe_of("{x: {rules: [py]}, y: {rules: [required, py]}}", rules={"py": {"python": code}})
-    values = ["a", " b", "b ", "c"] * 70_000
-    assert counts(run(recipe, {"a.parquet": {"x": values, "y": values}})) == (280_000, 280_000, 0, 0)
+    values = ["a", " b", "b ", "c"] * 140_000
+    assert counts(run(recipe, {"a.parquet": {"x": values, "y": values}})) == (560_000, 560_000, 0, 0)
     assert sorted(log.read_text().split()) == ["a", "b", "c"]
 
 

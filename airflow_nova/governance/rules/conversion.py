@@ -70,7 +70,10 @@ def convert(values: pa.Array, target: pa.DataType, notations: Notations) -> Conv
         known = pc.index_in(pc.ascii_lower(values), pa.array(list(_TRUTHS)))
         return Converted(pa.array(list(_TRUTHS.values())).take(known), clear)
     if pa.types.is_temporal(target):
-        return _agreed([moment_or_null(values, target, order) for order in notations.orders])
+        # Only a date that starts with a short number depends on the order.
+        is_ordered = pc.match_substring_regex(values, r"^\d\d?[-/.]").true_count
+        orders = notations.orders if is_ordered else notations.orders[:1]
+        return _agreed([moment_or_null(values, target, order) for order in orders])
     is_marked = len(notations.marks) > 1 and any(pc.match_substring(values, m).true_count for m in MARKS)
     marks = notations.marks if is_marked else notations.marks[:1]
     if len(marks) == 1:

@@ -78,5 +78,7 @@ class Evaluator:
         session = self.session
         session.register("batch", pa.Table.from_batches([rows]))
         selected = ", ".join(f"{item} AS _{index}" for index, item in enumerate(items))
-        with session.stream(f"SELECT {selected} FROM batch") as reader:
-            return [column.combine_chunks() for column in reader.read_all().columns]
+        with session.stream(f"SELECT {selected} FROM batch", batch_rows=len(rows) + 1) as reader:
+            return [
+                each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in reader.read_all()
+            ]

@@ -1,11 +1,10 @@
 """Dates and times written as text: which order a column uses, and its exact values."""
 
-from contextlib import suppress
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_nova.providers.files.chunk import all_match, any_match, matches, null_where
+from airflow_nova.providers.files.numbers import cast_or_else
 
 ORDERS = ("dmy", "mdy", "ymd")
 DATE, TIME = pa.date32(), pa.time64("us")
@@ -130,10 +129,17 @@ def moment_or_null(values: pa.Array, target: pa.DataType, order: str) -> pa.Arra
     if target == TIME:
         on_a_day = pc.binary_join_element_wise("1970-01-01", values, " ")
         return moment_or_null(on_a_day, TIMESTAMP, order).cast(TIME)
-    with suppress(ValueError):
-        if all_match(values, _ISO[target]) and not pc.starts_with(values, "0000").true_count:
-            return values.cast(target)
+    is_iso = pc.and_not(matches(values, _ISO[target]), pc.starts_with(values, "0000"))
+    try:
+        return cast_or_else(values, is_iso, target, lambda rest: _spelt_moment_or_null(rest, target, order))
+    except ValueError:  # One of them, such as 2023-02-29, does not exist.
+        return _spelt_moment_or_null(values, target, order)
+
+
+def _spelt_moment_or_null(values: pa.Array, target: pa.DataType, order: str) -> pa.Array:
     coded = values.dictionary_encode()
+    if not any_match(coded.dictionary, _ANY_DATE):
+        return pa.nulls(len(values), target)
     text = _iso_or_null(coded.dictionary, order)
     if target == DATE:
         text = pc.replace_substring_regex(text, r" 00:00:00\.000000$", "")

@@ -1,5 +1,6 @@
 """Numbers written as text: which notation a column uses, and its exact values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -169,11 +170,32 @@ def to_number(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
 
 def number_or_null(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
     """Like `to_number`, with NULL for each value that it would refuse."""
+    if pa.types.is_integer(target):
+        longest = 9 if target == pa.int32() else 18
+        is_plain = pc.and_(pc.ascii_is_decimal(values), pc.less_equal(pc.binary_length(values), longest))
+    else:
+        plain = _fitting(target) if pa.types.is_decimal(target) else r"-?\d{1,30}(?:\.\d{1,30})?"
+        is_plain = matches(values, plain)
+        is_plain = is_plain if mark == "." else pc.and_not(is_plain, pc.match_substring(values, "."))
+    return cast_or_else(values, is_plain, target, lambda rest: _spelt_number_or_null(rest, target, mark))
+
+
+def cast_or_else(
+    values: pa.Array, is_plain: pa.Array, target: pa.DataType, convert: Callable[[pa.Array], pa.Array]
+) -> pa.Array:
+    """Arrow casts the plain values, so that a few odd ones do not send them all the slow way."""
+    is_odd = pc.invert(is_plain).fill_null(False)
+    if not is_odd.true_count:
+        return values.cast(target)
+    # The same text under a narrower validity, which costs no copy.
+    validity = pc.and_not(values.is_valid(), is_odd).buffers()[1]
+    whole = pa.concat_arrays([values]) if values.offset else values
+    plain = pa.Array.from_buffers(values.type, len(values), [validity, *whole.buffers()[1:]])
+    return pc.replace_with_mask(plain.cast(target), is_odd, convert(values.filter(is_odd)))
+
+
+def _spelt_number_or_null(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
     is_whole, is_float = pa.types.is_integer(target), pa.types.is_floating(target)
-    if is_whole and all_match(values, r"-?\d{1,9}" if target == pa.int32() else r"-?\d{1,18}"):
-        return values.cast(target)
-    if pa.types.is_decimal(target) and mark == "." and all_match(values, _fitting(target)):
-        return values.cast(target)
     values = _only(values, f"{_GRAMMARS[mark]}|{_NOT_FINITE}" if is_float else _GRAMMARS[mark])
     if values.null_count == len(values):
         return pa.nulls(len(values), target)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain, islice
 
 from pydantic import ValidationError
 
@@ -23,8 +24,9 @@ from airflow_nova.resources.recipe.rules import STANDARD_RULES
 
 
 def recipe_problems(recipe: Recipe) -> list[Problem]:
-    """Contradictions, which no stored recipe should have."""
-    return [*_dangling_names(recipe), *_mappings(recipe), *_nodes(recipe), *_bindings(recipe)]
+    """Contradictions, which no stored recipe should have. At most a hundred, as advice takes time."""
+    found = chain(_dangling_names(recipe), _mappings(recipe), _nodes(recipe), _bindings(recipe))
+    return list(islice(found, 100))
 
 
 def recipe_gaps(recipe: Recipe) -> list[Problem]:

@@ -66,7 +66,7 @@ class RecipeTask(Model):
 
     @property
     def connections(self) -> list[str]:
-        read = (source.origin and source.origin.connection for source in self.sources.values())
+        read = (source.origin.connection for source in self.sources.values() if source.origin)
         written = (target.to.connection for target in self.targets.values())
         return list(dict.fromkeys(filter(None, (*read, *written))))
 

@@ -29,8 +29,8 @@ def first_rows(source: SourceRows, limit: int) -> tuple[pa.RecordBatch, bool]:
     rows = size = 0
     for batch in source.batches():
         if size > _MOST_BYTES or rows + len(batch) > limit:
-            return pa.concat_batches([*held, batch[: limit - rows].cast(source.schema)]), False
-        held.append(batch.cast(source.schema))
+            return pa.concat_batches([*held, batch[: limit - rows]]), False
+        held.append(batch)
         rows, size = rows + len(batch), size + batch.nbytes
     return pa.concat_batches(held), True
 

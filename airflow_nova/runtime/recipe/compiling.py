@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from airflow_nova.errors import SqlError
-from airflow_nova.resources.problems import Problem
+from airflow_nova.resources.problems import KeyPath, Problem
 from airflow_nova.resources.recipe import Recipe, Rule
 from airflow_nova.runtime.recipe.connector_types import connector_type_problems
 
@@ -15,7 +15,7 @@ _SOME_TYPES = ("varchar", "bigint", "double", "date", "timestamp with time zone"
 
 def compile_problems(recipe: Recipe) -> list[Problem]:
     """For a recipe without problems. What a node's SQL makes of its input's columns is in `data_points`."""
-    return [*_own_rules(recipe), *_attached_rules(recipe), *connector_type_problems(recipe)]
+    return [*_own_rules(recipe), *_attached_rules(recipe), *_kinds(recipe), *connector_type_problems(recipe)]
 
 
 def _own_rules(recipe: Recipe) -> Iterator[Problem]:
@@ -40,6 +40,22 @@ def _attached_rules(recipe: Recipe) -> Iterator[Problem]:
                     faults[name, element.type] = _sql_fault(rule, element.type)
                 if fault := faults[name, element.type]:
                     yield Problem(("elements", key, "rules", index), f"{name}, on a {element.type}: {fault}")
+
+
+def _kinds(recipe: Recipe) -> Iterator[Problem]:
+    from sqlglot import exp
+
+    from airflow_nova.governance.rules.expressions import read_expression
+
+    for name, kind in recipe.kinds.items():
+        texts: dict[KeyPath, str | None] = {
+            ("columns", column): text for column, text in kind.columns.items()
+        }
+        for path, text in (texts | {("valid",): kind.valid}).items():
+            try:
+                read_expression(text or "true", dict.fromkeys(kind.params, exp.null()))
+            except SqlError as error:
+                yield Problem(("kinds", name, *path), str(error))
 
 
 def _sql_fault(rule: Rule, element_type: str) -> str | None:

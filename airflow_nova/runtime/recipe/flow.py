@@ -12,7 +12,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.resources.problems import closest
 
 ROW = "_nova_row"
-BATCH_ROWS = 2**17
+BATCH_ROWS = 2**18
 _BATCH_BYTES = 2**26
 Batches = Callable[[], Iterator[pa.RecordBatch]]
 

@@ -88,13 +88,14 @@ def proposed_by_likeness(
         (c, element) for c, name in columns.items() if name.letters not in by_letters for element in free
     ]
 
+    lists = {name: {rule.allowed for _, rule in recipe.rules_of(name) if rule.allowed} for name in elements}
     scored = []
     for column, element in pairs:
         look, found = analysis.columns[column].looks_like, elements[element]
         evidence = {"the names are alike": columns[column].likeness(names[element])}
         if look in ("email", "phone", "url") and (look in names[element].words or look in found.rules):
             evidence[f"the values look like {look}s"] = 0.7
-        for allowed in {rule.allowed for _, rule in recipe.rules_of(element) if rule.allowed}:
+        for allowed in lists[element]:
             evidence[f"values are in the list {allowed}"] = 0.75 * values.listed(column, allowed)
         doubt = 1.0
         for weight in evidence.values():

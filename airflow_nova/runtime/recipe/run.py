@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -10,6 +9,7 @@ from functools import partial
 import pyarrow as pa
 
 from airflow_nova.errors import ConfigError, DataError, TaskError
+from airflow_nova.governance.messages import without_values
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.resources.ingest import SinkOptions
 from airflow_nova.resources.object_keys import file_key
@@ -27,8 +27,6 @@ from airflow_nova.runtime.recipe.sources import SourceRows, Sources, about
 from airflow_nova.runtime.recipe.wiring import Wiring
 from airflow_nova.runtime.recipe.writing import Output, Writer
 
-_BEFORE_ANY_VALUE = re.compile(r"""[^'"]*(?:(?<=column )'[^']*')?""")
-
 
 def run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) -> TaskResult:
     if problems := task.problems():
@@ -37,14 +35,8 @@ def run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) 
         return _run(task, context, policies)
     except DataError as error:
         # A source's error may quote a value, and whoever sees the run may be bound by a policy.
-        start = _BEFORE_ANY_VALUE.findall(str(error))[0]
-        tables = [*task.reads, *task.writes]
-        if start != str(error) and (
-            task.recipe.policies or any(is_governed(context.settings, t) for t in tables)
-        ):
-            raise DataError(
-                f"{start} ... (a policy governs this data; sample the source to see the rest)"
-            ) from None
+        if task.recipe.policies or any(is_governed(context.settings, t) for t in (*task.reads, *task.writes)):
+            raise DataError(without_values(str(error))) from None
         raise
 
 

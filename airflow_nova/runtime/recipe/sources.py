@@ -75,7 +75,13 @@ class Sources:
                 rows = self._from_provider(
                     name, self._keeping_text(name, source) if for_rules else source, cleanup
                 )
-        return rows._replace(batches=lambda: evened(rows.batches()), notations=self._notations(source))
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            return evened(
+                each if each.schema == rows.schema else each.cast(rows.schema) for each in rows.batches()
+            )
+
+        return rows._replace(batches=batches, notations=self._notations(source))
 
     def _from_lake(self, source: Source, table: TableName) -> SourceRows:
         from airflow_nova.resources.statements import read_condition

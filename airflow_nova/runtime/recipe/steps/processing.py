@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from airflow_nova.governance.rules.chain import Chain
@@ -49,10 +48,9 @@ def process(step: StepContext, source: str) -> Flow:
     def batches() -> Iterator[pa.RecordBatch]:
         schema, read = flow.schema, 0
         with ThreadPoolExecutor(_THREADS) as threads:
-            for batch in rows.batches():
-                values, verdicts = _run(fields, batch, rows.notations, threads)
-                numbers = pa.array(np.arange(read + 1, read + len(batch) + 1))
-                read += len(batch)
+            for work in _one_ahead(_Work(fields, batch, rows.notations, threads) for batch in rows.batches()):
+                batch, (values, verdicts) = work.batch, work.result()
+                numbers, read = pa.arange(read + 1, read + len(batch) + 1), read + len(batch)
                 arrays = [*(values[element] for element in flow.columns), numbers, batch.to_struct_array()]
                 yield step.without_rejected(pa.record_batch(arrays, schema=schema), verdicts, flow.sources)
 
@@ -62,28 +60,45 @@ def process(step: StepContext, source: str) -> Flow:
     return flow
 
 
-def _run(
-    fields: list[_Field], batch: pa.RecordBatch, notations: Notations, threads: ThreadPoolExecutor
-) -> tuple[dict[str, pa.Array], Verdicts]:
-    """A wide table has short batches, so columns that share a chain go through it as one."""
-    rows, columns = len(batch), batch.columns
-    alike: dict[tuple[Chain, pa.DataType], list[_Field]] = defaultdict(list)
-    for field in fields:
-        alike[field.chain, columns[field.place].type].append(field)
-    size = max(1, BATCH_ROWS // rows)
-    groups = [same[start : start + size] for same in alike.values() for start in range(0, len(same), size)]
+class _Work:
+    """One batch in the threads. A wide table has short batches, so columns that share a chain go as one."""
 
-    def run_group(group: list[_Field]) -> tuple[pa.Array, Verdicts]:
-        arrays = [columns[field.place] for field in group]
-        return group[0].chain.run(pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0], notations)
+    def __init__(
+        self, fields: list[_Field], batch: pa.RecordBatch, notations: Notations, threads: ThreadPoolExecutor
+    ) -> None:
+        self.batch, self._fields, columns = batch, fields, batch.columns
+        alike: dict[tuple[Chain, pa.DataType], list[_Field]] = defaultdict(list)
+        for field in fields:
+            alike[field.chain, columns[field.place].type].append(field)
+        size = max(1, BATCH_ROWS // len(batch))
+        self._groups = [same[at : at + size] for same in alike.values() for at in range(0, len(same), size)]
 
-    values, found = {}, {}
-    for group, (results, judged) in zip(groups, threads.map(run_group, groups), strict=True):
-        for index, field in enumerate(group):
-            own = slice(index * rows, (index + 1) * rows)
-            values[field.element], found[field.element] = results[own], (judged.codes[own], judged.reasons)
-    verdicts = Verdicts(rows)
-    for field in fields:
-        codes, reasons = found[field.element]
-        verdicts.adopt(codes, [reason._replace(element=field.element) for reason in reasons])
-    return values, verdicts
+        def run(group: list[_Field]) -> tuple[pa.Array, Verdicts]:
+            arrays = [columns[field.place] for field in group]
+            return group[0].chain.run(pa.concat_arrays(arrays) if len(arrays) > 1 else arrays[0], notations)
+
+        self._outcomes = threads.map(run, self._groups)
+
+    def result(self) -> tuple[dict[str, pa.Array], Verdicts]:
+        rows, values, found = len(self.batch), {}, {}
+        for group, (results, judged) in zip(self._groups, self._outcomes, strict=True):
+            for index, field in enumerate(group):
+                own = slice(index * rows, (index + 1) * rows)
+                values[field.element], found[field.element] = (
+                    results[own],
+                    (judged.codes[own], judged.reasons),
+                )
+        verdicts = Verdicts(rows)
+        for field in self._fields:
+            codes, reasons = found[field.element]
+            verdicts.adopt(codes, [reason._replace(element=field.element) for reason in reasons])
+        return values, verdicts
+
+
+def _one_ahead(works: Iterator[_Work]) -> Iterator[_Work]:
+    """So that the threads have a batch to work on while later nodes take the one before."""
+    current = next(works, None)
+    while current:
+        following = next(works, None)
+        yield current
+        current = following
