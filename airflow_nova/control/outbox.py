@@ -81,8 +81,9 @@ class Outbox:
         try:
             post = channel.post(delivery)
             reply = post and post.send()
-        except NovaError as error:
-            self._postpone(delivery, str(error), 0)
+        except Exception as error:
+            # Only Nova's own messages are known to hold no address or header.
+            self._postpone(delivery, str(error) if isinstance(error, NovaError) else type(error).__name__, 0)
             return False
         if reply and not 200 <= reply.status < 300:
             if not channel.is_refusal(reply.status):

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
+from airflow.settings import task_instance_mutation_hook
 from starlette.types import Scope
 
 from airflow_nova.control.caller import Caller
@@ -16,6 +17,7 @@ from airflow_nova.plugins.airflow_api import AirflowApi
 from airflow_nova.plugins.airflow_runs import AirflowRuns
 from airflow_nova.plugins.airflow_tables import AirflowTables, run_view
 from airflow_nova.resources.pipeline import dag_id
+from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.run_views import RunView
 
 
@@ -36,6 +38,9 @@ class AirflowScheduler(AirflowTables, AirflowRuns):
         logical_date: datetime | None = None,
         run_id: str | None = None,
     ) -> RunView:
+        if RunScope.of(conf).workers:
+            # Airflow creates tasks in bulk, past an installed package's policy, unless it is told of one.
+            task_instance_mutation_hook.is_noop = False  # type: ignore[attr-defined]
         now = datetime.now(UTC)
         body = {
             "dag_run_id": run_id or f"manual__{now.isoformat(timespec='microseconds')}",

@@ -1,9 +1,9 @@
 import pytest
 
 from airflow_nova.providers.webhook import Post, Reply
-from tests.support.stage import receiver, stage
+from tests.support.stage import empty_store, receiver, stage
 
-__all__ = ["receiver", "stage"]
+__all__ = ["empty_store", "receiver", "stage"]
 
 
 @pytest.fixture

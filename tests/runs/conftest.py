@@ -1,3 +1,3 @@
-from tests.support.stage import stage
+from tests.support.stage import empty_store, stage
 
-__all__ = ["stage"]
+__all__ = ["empty_store", "stage"]

@@ -1,5 +1,6 @@
 """The services in this process, with an Airflow whose runs and clock the test moves by hand."""
 
+import shutil
 import uuid
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.principals import add_principal
 from airflow_nova.control.scheduler import DagState, RunFacts, RunMark, TaskFacts
 from airflow_nova.control.services import Services
-from airflow_nova.control.store import now
+from airflow_nova.control.store import Store, now
 from airflow_nova.control.task_gateway import Attempt
 from airflow_nova.nova_views.ingestion_rpc import create_rpc_app
 from airflow_nova.providers.objects import FolderObjects
@@ -254,8 +255,18 @@ async def _authenticate(request, bearer):
     return PEOPLE[bearer.credentials]
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Copying it is quicker than migrating a new one."""
+    path = tmp_path_factory.mktemp("store") / "store.db"
+    Store(path).engine.dispose()
+    return path
+
+
 @pytest.fixture
-def stage(settings):
+def stage(settings, empty_store):
+    settings.home.mkdir()
+    shutil.copy(empty_store, settings.store_path)
     with time_machine.travel(START, tick=False) as clock:
         yield Stage(settings, clock)
 
