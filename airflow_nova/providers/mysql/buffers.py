@@ -43,7 +43,6 @@ class Buffer:
 
 
 def to_arrow(values: Numbers, is_null: Numbers | None = None) -> pa.Array:
-    """Unlike `pa.array`, this does not load pandas."""
     kind, data = pa.from_numpy_dtype(values.dtype), pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(kind, len(values), [_validity(is_null), data])
 
