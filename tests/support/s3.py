@@ -6,6 +6,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
+from airflow_nova.resources.connection import Connection
 from tests.support.bundles import unique
 from tests.support.servers import free_port
 
@@ -33,3 +34,12 @@ def new_bucket(endpoint, versioning="Enabled"):
     if versioning:
         s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": versioning})
     return name
+
+
+def bucket_connection(endpoint, bucket, name="sink"):
+    return Connection(
+        name=name,
+        type="s3",
+        config={"bucket": bucket, "endpoint": endpoint, "region": "us-east-1", "pathStyle": "true"},
+        secret={"accessKeyId": "testing", "secretAccessKey": "testing"},
+    )

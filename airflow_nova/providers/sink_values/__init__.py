@@ -1,0 +1,1 @@
+"""Converts columns for a sink, exactly or not at all."""
