@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.loads
+	$(BIN)/python -m benchmarks.changes
+	$(BIN)/python -m benchmarks.rules
+	$(BIN)/python -m benchmarks.policies
 	$(BIN)/python -m benchmarks.server
 	$(BIN)/python -m benchmarks.queries
 

@@ -1,31 +1,64 @@
 """The tables to load. A case is a function that creates the table of its name, at a scale."""
 
+import re
 import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
 
 import psycopg2
+import pymysql
+
+ORDERS = """
+    o_orderkey bigint, o_custkey bigint, o_orderstatus char(1), o_totalprice numeric(15,2), o_orderdate date,
+    o_orderpriority varchar(15), o_clerk varchar(15), o_shippriority integer, o_comment varchar(79)"""
 
 
 def lineitem(database, scale):
     """TPC-H's largest table: 6.0M rows at scale 1."""
+    columns = """
+        l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber integer,
+        l_quantity numeric(15,2), l_extendedprice numeric(15,2), l_discount numeric(15,2),
+        l_tax numeric(15,2), l_returnflag char(1), l_linestatus char(1), l_shipdate date,
+        l_commitdate date, l_receiptdate date, l_shipinstruct char(25), l_shipmode char(10),
+        l_comment varchar(44)"""
+    _generate(database, "lineitem", columns, scale)
+
+
+def orders(database, scale):
+    """TPC-H's, with its primary key and an indexed time of the last change: 1.5M rows at scale 1."""
+    _generate(database, "orders", ORDERS, scale)
+    database.execute("""
+        ALTER TABLE orders ADD updated_at timestamptz GENERATED ALWAYS AS
+            ((o_orderdate + o_orderkey % 86400 * interval '1 s') AT TIME ZONE 'UTC') STORED;
+        ALTER TABLE orders ALTER updated_at DROP EXPRESSION, ALTER updated_at SET NOT NULL;
+        ALTER TABLE orders ADD PRIMARY KEY (o_orderkey);
+        CREATE INDEX ON orders (updated_at)""")
+
+
+def orders_in_mysql(postgres, mysql, folder):
+    """The rows that Postgres has now, so that it can check what comes out of MySQL."""
+    with (folder / "orders.tsv").open("wb") as rows, closing(psycopg2.connect(postgres.url)) as session:
+        names = ", ".join(re.findall(r"o_\w+", ORDERS))
+        query = f"SELECT {names}, updated_at AT TIME ZONE 'UTC' FROM orders ORDER BY 1"
+        session.cursor().copy_expert(f"COPY ({query}) TO STDOUT", rows)
+    mysql.execute(f"CREATE TABLE orders ({ORDERS}, updated_at timestamp(6), PRIMARY KEY (o_orderkey))")
+    login = {"host": "127.0.0.1", "port": mysql.port, "user": mysql.user, "password": mysql.password}
+    with pymysql.connect(**login, database=mysql.name, local_infile=True, autocommit=True) as session:
+        session.query("SET sql_log_bin = 0, time_zone = '+00:00'")
+        session.query(f"LOAD DATA LOCAL INFILE '{rows.name}' INTO TABLE orders")
+
+
+def _generate(database, table, columns, scale):
     generator = Path(sys.executable).with_name("tpchgen-cli")
-    command = [generator, "csv", f"--scale-factor={scale}", "--tables=lineitem", "--stdout", "--quiet"]
+    command = [generator, "csv", f"--scale-factor={scale}", f"--tables={table}", "--stdout", "--quiet"]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE) as rows,
         closing(psycopg2.connect(database.url)) as session,
     ):
         cursor = session.cursor()
-        cursor.execute("""
-            CREATE TABLE lineitem (
-                l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber integer,
-                l_quantity numeric(15,2), l_extendedprice numeric(15,2), l_discount numeric(15,2),
-                l_tax numeric(15,2), l_returnflag char(1), l_linestatus char(1), l_shipdate date,
-                l_commitdate date, l_receiptdate date, l_shipinstruct char(25), l_shipmode char(10),
-                l_comment varchar(44))
-        """)
-        cursor.copy_expert("COPY lineitem FROM STDIN (FORMAT csv, HEADER, FREEZE)", rows.stdout, 2**20)
+        cursor.execute(f"CREATE TABLE {table} ({columns})")
+        cursor.copy_expert(f"COPY {table} FROM STDIN (FORMAT csv, HEADER, FREEZE)", rows.stdout, 2**20)
         session.commit()
     if rows.returncode:
         raise SystemExit("tpchgen-cli failed")

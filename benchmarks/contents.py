@@ -23,7 +23,9 @@ def row_hash_sql(database, table):
 
 
 def in_postgres(database, table, row_hash):
-    return database.execute(f"SELECT count(*), sum(('x' || {row_hash})::bit(60)::bigint) FROM {table}")[0]
+    return database.execute(
+        f"SET TimeZone = 'UTC'; SELECT count(*), sum(('x' || {row_hash})::bit(60)::bigint) FROM {table}"
+    )[0]
 
 
 def in_iceberg(folder, table, row_hash):

@@ -1,21 +1,43 @@
-"""dlt's fastest way from Postgres to Iceberg. Arguments: URL, table, split column, folder."""
+"""dlt's fastest way from a database to Iceberg or to Postgres."""
 
+import argparse
 import os
-import sys
 
 import dlt
 from dlt.sources.sql_database import sql_table
 
-url, table, split_column, folder = sys.argv[1:]
-backend = {"return_type": "arrow_stream", "conn": url}
-if split_column:
-    backend |= {"partition_on": split_column, "partition_num": os.cpu_count()}
-reflection_url = url.replace("postgresql:", "postgresql+psycopg2:")
-rows = sql_table(credentials=reflection_url, table=table, backend="connectorx", backend_kwargs=backend)
+parser = argparse.ArgumentParser(description=__doc__)
+for name in ("url", "table", "split_column", "folder", "--postgres"):
+    parser.add_argument(name)
+parser.add_argument("--format", default="parquet")
+parser.add_argument("--upsert", action="store_true")
+options = parser.parse_args()
+
+backend = {"return_type": "arrow_stream", "conn": options.url}
+if options.split_column:
+    backend |= {"partition_on": options.split_column, "partition_num": os.cpu_count()}
+rows = sql_table(
+    credentials=options.url.replace("postgresql:", "postgresql+psycopg2:").replace(
+        "mysql:", "mysql+pymysql:"
+    ),
+    table=options.table,
+    backend="connectorx",
+    backend_kwargs=backend,
+    incremental=dlt.sources.incremental("updated_at") if options.upsert else None,
+)
 pipeline = dlt.pipeline(
     "bench",
-    pipelines_dir=f"{folder}/state",
-    destination=dlt.destinations.filesystem(f"{folder}/lake"),
-    dataset_name="bench",
+    pipelines_dir=f"{options.folder}/state",
+    destination=(
+        dlt.destinations.postgres(options.postgres)
+        if options.postgres
+        else dlt.destinations.filesystem(f"{options.folder}/lake")
+    ),
+    dataset_name=f"dlt_{options.format}",
 )
-pipeline.run(rows, write_disposition="replace", table_format="iceberg", loader_file_format="parquet")
+pipeline.run(
+    rows,
+    write_disposition={"disposition": "merge", "strategy": "upsert"} if options.upsert else "replace",
+    table_format=None if options.postgres else "iceberg",
+    loader_file_format=options.format,
+)

@@ -36,3 +36,8 @@ def test_the_example_bundles_are_valid(tmp_path):
     assert resolved.pipelines[0].plan.upstream == {"load": [], "revenue": ["load"], "checks": ["revenue"]}
     keys = PipelineResource.model_validate(parse_document(resource).data).as_pipeline()
     assert Pipeline.model_validate(keys).options.backoff_minutes == 2
+
+
+def test_the_example_load_is_valid(tmp_path):
+    [resolved] = Bundle(write_bundle(tmp_path, yaml_blocks("docs/loads.md"))).resolve(["prod"], "ada")
+    assert [task.ingest.is_cdc for task in resolved.pipelines[0].tasks] == [False, True]

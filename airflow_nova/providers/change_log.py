@@ -50,6 +50,8 @@ class Altered(NamedTuple):
     """A statement may have changed the table's rows without logging them. `revision` would not show it."""
 
     table: str
+    gap: str | None = None
+    """Why the log may lack some of the table's changes, where the cause is not a schema change."""
 
 
 class Failed(NamedTuple):

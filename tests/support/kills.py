@@ -1,5 +1,6 @@
 """Runs loads in processes of their own, and kills them at random moments."""
 
+import faulthandler
 import multiprocessing
 import os
 import signal
@@ -15,7 +16,13 @@ _PROCESSES.set_forkserver_preload(
         "airflow_nova.providers.postgres",
         "airflow_nova.runtime.ingest.cdc",
         "airflow_nova.runtime.ingest.incremental",
-        "boto3",
+        "airflow_nova.providers.connectors.built_in",
+        "airflow_nova.providers.mysql.source",
+        "airflow_nova.providers.s3_sink",
+        "airflow_nova.providers.sql_sink.mysql",
+        "airflow_nova.providers.sql_sink.postgres",
+        "pyiceberg.catalog.sql",
+        "sqlalchemy.dialects.sqlite",
     ]
 )
 KILLS = int(os.environ.get("NOVA_TEST_KILLS", "3"))
@@ -25,6 +32,7 @@ KILLS = int(os.environ.get("NOVA_TEST_KILLS", "3"))
 def _load(environment, port, arguments):
     from tests.ingest.loading import ingest
 
+    faulthandler.dump_traceback_later(60, exit=True)
     os.environ.update(environment)
     errors = [result.error for result in ingest(port, **arguments) if result.error]
     assert not errors, errors

@@ -91,7 +91,7 @@ class LogLoad:
                         case Truncated():
                             table.truncate(event, scratch)
                         case Altered():
-                            table.alter()
+                            table.alter(event.gap)
                         case Failed():
                             raise event.error
         return reached, False

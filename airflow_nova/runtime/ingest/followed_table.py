@@ -44,6 +44,7 @@ class FollowedTable:
         self._name = destination.chosen.source_name
         self._copies = destination.route.spec.source.snapshot == "initial"
         self._pending: Pending | None = None
+        self._gap: str | None = None
         self.needs_snapshot = False
         """A schema change in the log has made its changes too little to go by."""
 
@@ -104,11 +105,16 @@ class FollowedTable:
     def truncate(self, event: Truncated, scratch: Scratch) -> None:
         self._open(scratch).truncate(event.position, event.committed_at)
 
-    def alter(self) -> None:
+    def alter(self, gap: str | None = None) -> None:
+        destination = self._destination
         if self._wanted.is_mirror:
-            self.needs_snapshot = True
+            self.needs_snapshot, self._gap = True, gap or self._gap
+        elif gap:
+            raise DataError(
+                f"{destination.name}: {gap}, so changes may be missing; {reload_advice(destination)}"
+            )
         else:
-            self._destination.outcome.note(
+            destination.outcome.note(
                 "the source's table was altered; values that this changed are not in its log"
             )
 
@@ -154,7 +160,7 @@ class FollowedTable:
             destination.reason = lost
         elif wanted.is_mirror and (self.needs_snapshot or drift.added or saved.revision != wanted.revision):
             # A default, or a new type's conversion, gives rows values that no logged change has.
-            destination.reason = "its columns were altered"
+            destination.reason = self._gap or "it was altered in the source"
         elif drift.added:
             destination.outcome.note(
                 f"the rows loaded before have no value for {', '.join(drift.added)}; "
