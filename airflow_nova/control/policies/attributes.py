@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete
+from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
@@ -17,11 +17,12 @@ from airflow_nova.control.directory import Account, Directory
 from airflow_nova.control.policies.views import AttributeProvider, Membership
 from airflow_nova.control.principals import require_group
 from airflow_nova.control.store import Store
-from airflow_nova.control.store.tables.policies import AttributeProviderRow, MembershipRow
+from airflow_nova.control.store.tables.policies import AttributeProviderRow, MembershipRow, PolicyRow
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.providers.secrets import SecretStore
 from airflow_nova.resources.attributes import checked_attributes
+from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 from airflow_nova.settings import Settings
 
 _URL = re.compile(
@@ -42,9 +43,13 @@ def find_account(directory: Directory, name: str) -> Account:
 
 
 def forget_attributes(session: Session, group: str, sub: str | None = None) -> None:
-    """When a group is deleted, or a member leaves it, so that nothing comes back with the name."""
+    """When a group is deleted, or a member leaves it, so that nothing comes back with the name.
+
+    A deleted group's policies stay in force, and pass to the administrators.
+    """
     session.execute(delete(MembershipRow).filter_by(owner_group=group, **({"sub": sub} if sub else {})))
     if sub is None:
+        session.execute(update(PolicyRow).filter_by(owner_group=group).values(owner_group=ADMINISTRATORS))
         session.execute(delete(AttributeProviderRow).filter_by(owner_group=group))
 
 

@@ -77,7 +77,10 @@ class Derivations:
         """A table, and what came from it, fall under the policies of both its names."""
         moves = {old: new for old, new in names.items() if self.columns_of(old) and not self.columns_of(new)}
         for old, new in moves.items():
-            kept, now = self._records.find(old), origins_of(self._records, old, self.columns_of(old))
+            # Time travel reads the columns that it once had, too.
+            schemas = table.metadata.schemas if (table := self._lake.find_table(old)) else []
+            columns = {field.name.lower() for schema in schemas for field in schema.fields}
+            kept, now = self._records.find(old), origins_of(self._records, old, columns)
             moved = replace(kept, table=(new.catalog, new.schema, new.table), current=now)
             self._records.put(moved)
         renamed = {str(old): str(new) for old, new in moves.items()}

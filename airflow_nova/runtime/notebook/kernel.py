@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import site
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,29 +10,15 @@ from typing import Any
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
+from airflow_nova.providers.scrubbed_environment import scrubbed_environment
+
 KERNEL_NAME = NATIVE_KERNEL_NAME
-_KEPT_VARIABLES = (
-    "PATH",
-    "LANG",
-    "LC_ALL",
-    "TZ",
-    "PYTHONPATH",
-    "LD_LIBRARY_PATH",
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-)
 
 
 def scrubbed_kernel(folder: Path, variables: Mapping[str, str]) -> type[AsyncKernelManager]:
     work = folder / "work"
     work.mkdir()
-    environment = {
-        **{name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ},
-        "HOME": str(work),
-        # Airflow's own image installs packages under the real home.
-        "PYTHONUSERBASE": site.getuserbase(),
-        **variables,
-    }
+    environment = {**scrubbed_environment(work), **variables}
 
     class ScrubbedKernelManager(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:

@@ -1,0 +1,78 @@
+"""The time that a row filter and two masks add to a query: the subject, the grant and the engine together."""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from airflow_nova.control.caller import Caller
+from airflow_nova.control.store import Store
+from airflow_nova.control.store.tables.policies import MembershipRow
+from airflow_nova.control.subjects import Subjects
+from airflow_nova.governance.subject import rule_of
+from airflow_nova.providers.objects.policies import write_book
+from airflow_nova.resources.policy import Policy
+from airflow_nova.runtime.lakehouse import open_engine
+from airflow_nova.settings import Settings
+from benchmarks.measure import seconds_of
+
+ROUNDS = 40
+ANN = Caller("1", "ann", "Ann", frozenset(["data"]), is_admin=False)
+POLICY = Policy(
+    row_filter="tenant >= ${caller.tenant}",
+    masks=[{"columns": ["email"]}, {"columns": ["phone"], "expression": "substr(${column}, 1, 3)"}],
+)
+QUERIES = {
+    "one row": "SELECT * FROM {0} WHERE id = 77",
+    "aggregate": "SELECT tenant, sum(amount) FROM {0} GROUP BY 1",
+    "computed condition": "SELECT count(*) FROM {0} WHERE amount % 7 = 1",
+    "self-join": "SELECT count(*) FROM {0} a JOIN {0} b ON a.id = b.amount WHERE a.id < 500",
+}
+
+
+def fill(engine, rows):
+    numbers = f"UNNEST(sequence(0, 999)) a(i), UNNEST(sequence(0, {rows // 1000 - 1})) b(j)"
+    columns = (
+        "i + 1000 * j AS id, i % 10 AS tenant, i * j % 997 AS amount, "
+        "CAST(i AS varchar) || '@example.com' AS email, CAST(j * 7919 AS varchar) AS phone"
+    )
+    tables = (f"CREATE TABLE s.{name} AS SELECT {columns} FROM {numbers}" for name in ("free", "governed"))
+    for sql in ("CREATE SCHEMA s", *tables):
+        with engine.execute(sql):
+            pass
+
+
+def ask(subjects, engine, sql):
+    with engine.granted(subjects.grant(ANN)[0]).execute(sql) as answer:
+        answer.batches.read_all()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--policies", type=int, default=100, help="in all; the others are on other tables")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Settings(Path(folder))
+        store, engine = Store(settings.store_path), open_engine(settings, ANN.identity, "benchmark")
+        with store.write() as session:
+            # The filter passes every row, so that it saves no work.
+            session.add(MembershipRow(sub=ANN.sub, owner_group="data", attributes={"tenant": 0}))
+        fill(engine, options.rows)
+        tables = ["governed", *(f"other{number}" for number in range(1, options.policies))]
+        rules = [rule_of(table, POLICY, [f"warehouse.s.{table}"]) for table in tables]
+        timed = partial(seconds_of, ask, Subjects(settings, store), engine)
+        print("| Query | No policy at all, ms | Under the policy, ms | Added, ms |\n|---|---|---|---|")
+        for label, query in QUERIES.items():
+            free, governed = [], []
+            for _ in range(ROUNDS):
+                for book, table, times in (([], "s.free", free), (rules, "s.governed", governed)):
+                    write_book(settings, book)
+                    times.append(1000 * timed(query.format(table)))
+            before, after = median(free), median(governed)
+            print(f"| {label} | {before:.1f} | {after:.1f} | {after - before:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
