@@ -73,6 +73,8 @@ class Follow:
                     stories.setdefault(table, []).extend(tuple(row.values()) for row in rows)
                 case Failed(table, error):
                     stories.setdefault(table, []).append(str(error))
+                case Altered(table, gap) if gap:
+                    stories.setdefault(table, []).append("Gap")
                 case Truncated(table) | Altered(table):
                     stories.setdefault(table, []).append(type(event).__name__)
         return stories

@@ -19,7 +19,8 @@ def load(mysql, replication="standard", write=None, **options):
 
 def test_a_cursor_misses_no_late_commit_and_no_zero_date(mysql):
     mysql.execute("""
-        CREATE TABLE t (id int PRIMARY KEY, updated_at timestamp NOT NULL); INSERT INTO t VALUES (1, '2024-01-01')
+        CREATE TABLE t (id int PRIMARY KEY, updated_at timestamp NOT NULL);
+        INSERT INTO t VALUES (1, '2024-01-01')
     """)
     load(mysql, read="incremental")
     with closing(mysql.session()) as late:

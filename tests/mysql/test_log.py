@@ -40,7 +40,8 @@ def test_changes_come_in_order_and_once(mysql, follow, mysql_server):
     other = mysql_server.create_database()
     mysql.execute(f"""
         INSERT INTO t VALUES (1, 1), (2, NULL); INSERT INTO u VALUES (7, 7); FLUSH BINARY LOGS;
-        CREATE TABLE {other.name}.t LIKE t; INSERT INTO {other.name}.t VALUES (9, 9); DROP DATABASE {other.name};
+        CREATE TABLE {other.name}.t LIKE t; INSERT INTO {other.name}.t VALUES (9, 9);
+        DROP DATABASE {other.name};
         UPDATE t SET v = 5, id = if(id = 1, 3, id); DELETE FROM t WHERE id = 2;
         BEGIN; INSERT INTO t VALUES (8, 8); ROLLBACK
     """)
@@ -204,10 +205,11 @@ def test_a_session_that_logs_less_stops_only_its_table(mysql, follow, tmp_path, 
 
 def test_a_statement_may_write_through_a_trigger(mysql, follow):
     mysql.execute("""
-        CREATE TABLE other (v int); CREATE TRIGGER copy AFTER INSERT ON other FOR EACH ROW INSERT INTO t SET id = 1;
+        CREATE TABLE other (v int);
+        CREATE TRIGGER copy AFTER INSERT ON other FOR EACH ROW INSERT INTO t SET id = 1;
         SET binlog_format = STATEMENT; INSERT INTO other VALUES (1)
     """)
-    assert follow.story()["t"] == ["Altered"]
+    assert follow.story()["t"] == ["Gap"]
 
 
 def test_rows_that_cannot_be_read_stop_their_table(mysql, follow):
@@ -230,7 +232,7 @@ def test_rows_that_were_logged_and_rolled_back(mysql, follow, monkeypatch):
     assert follow.story() == {"t": [("insert", 1, 0), ("insert", -1, 0)]}
     monkeypatch.setattr(pending, "BATCH_BYTES", 1)
     mysql.execute(undone.format(2))
-    assert "Altered" in follow.story()["t"]
+    assert "Gap" in follow.story()["t"]
 
 
 def events_since(follow):
@@ -252,7 +254,7 @@ def test_xa_transactions_count_when_they_commit(mysql, follow):
             assert follow.story() == {"t": [("insert", 3, 0), ("insert", 4, 0), ("insert", 1, 0)]}
         finally:
             run(first, "XA COMMIT 'x5'")
-    assert follow.story()["t"] == ["Altered"]
+    assert follow.story()["t"] == ["Gap"]
 
 
 def test_compressed_events_and_files_without_checksums(mysql):
@@ -323,9 +325,10 @@ def test_tables_that_cannot_be_followed(mysql):
         CREATE TABLE t (id int PRIMARY KEY);
         CREATE TABLE restricted (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id) ON DELETE RESTRICT);
         CREATE TABLE cascading (id int PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id) ON UPDATE CASCADE);
-        CREATE TABLE nulling (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES t (id) ON DELETE SET NULL);
+        CREATE TABLE nulling (id int KEY, p int, FOREIGN KEY (p) REFERENCES t (id) ON DELETE SET NULL);
         CREATE TABLE keyless (id int); CREATE TABLE plain (id int PRIMARY KEY) ENGINE = MyISAM;
-        CREATE TABLE versioned (id int PRIMARY KEY) WITH SYSTEM VERSIONING; CREATE VIEW seen AS SELECT id FROM t
+        CREATE TABLE versioned (id int PRIMARY KEY) WITH SYSTEM VERSIONING;
+        CREATE VIEW seen AS SELECT id FROM t
     """)
     causes = {
         "cascading": "has ON UPDATE CASCADE",

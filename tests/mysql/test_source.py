@@ -116,7 +116,8 @@ def test_a_read_that_breaks_off_fails_and_spoils_no_other(mysql, monkeypatch):
             batches = read.parts[0]()
             next(batches)
             [(reader,)] = mysql.execute(
-                "SELECT max(id) FROM information_schema.processlist WHERE db = database() AND id <> connection_id()"
+                "SELECT max(id) FROM information_schema.processlist "
+                "WHERE db = database() AND id <> connection_id()"
             )
             mysql.execute(f"KILL {reader}")
             with pytest.raises(UnavailableError):

@@ -33,7 +33,7 @@ def effects(statement, database="shop", ignores_case=False):
         ("CREATE TRIGGER g AFTER INSERT ON t FOR EACH ROW DELETE FROM t", {}),
         ("DROP DATABASE shop", {"altered": {"t", "a`b", "é"}}),
         ("DROP DATABASE other", {}),
-        ("UPDATE t SET t.v = 'é'", {"written": {"t"}, "altered": {"a`b", "é"}}),
+        ("UPDATE t SET t.v = 'é'", {"written": {"t"}, "exposed": {"a`b", "é"}}),
         ("# nothing", {}),
     ],
 )

@@ -85,7 +85,7 @@ def connect(connection: Connection) -> Session:
 
 
 def is_mariadb(session: Session) -> bool:
-    return "MariaDB" in session.get_server_info()  # type: ignore[no-untyped-call]
+    return "MariaDB" in session.get_server_info()
 
 
 def quote(*names: str) -> str:

@@ -52,7 +52,7 @@ class Charsets:
                 groups, size = [*groups, []], 0
             groups[-1].append(f"X'{value.hex()}' v{len(groups[-1])}")
             size += len(value)
-        answers = []
+        answers: list[bytes | str] = []
         for group in groups:
             wanted = ", ".join(expression(f"v{index}") for index in range(len(group)))
             answers += fetch(self._session, f"SELECT {wanted} FROM (SELECT {', '.join(group)}) given")[0]

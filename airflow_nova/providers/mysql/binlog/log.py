@@ -42,7 +42,7 @@ class Binlog:
         # Two readers with one id end each other's sessions. People choose ids from the lower half.
         self._server_id = server_id or 2**31 + secrets.randbits(31)
         self._stamps: dict[str, str] = {}
-        self.refused: dict[str, NovaError] = {}
+        refused: dict[str, NovaError] = {}
         with self._privileged() as session:
             check_server(session, database, pool.subject)
             end = self._stamped(log_end(session))
@@ -52,9 +52,10 @@ class Binlog:
                     with translated(table.label):
                         check_table(table, definition, tables[name])
                 except ConfigError as error:
-                    self.refused[name] = error
+                    refused[name] = error
+        self.refused: Mapping[str, NovaError] = refused
         reasons = {position: self._why_lost(position, end) for position in set(saved.values())}
-        self.lost = {name: reason for name, position in saved.items() if (reason := reasons[position])}
+        self.lost: Mapping[str, str] = {name: why for name, at in saved.items() if (why := reasons[at])}
 
     @contextmanager
     def snapshot(self, table: str, options: TableOptions) -> Iterator[tuple[TableRead, Position]]:

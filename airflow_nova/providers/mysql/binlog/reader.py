@@ -41,6 +41,7 @@ _MAY_BE_IGNORED = 0x80
 _USES_TEMPORARY_TABLE = 0x04
 _CONTROL = re.compile(r"(BEGIN|COMMIT|SAVEPOINT|ROLLBACK TO|ROLLBACK|XA \w+)(?: (.*))?", re.DOTALL)
 _TABLE_ID_SIZE = 6
+_XA_GAP = "an XA transaction was too large, or prepared before this run, to be followed"
 
 
 class Reader:
@@ -146,11 +147,11 @@ class Reader:
             if not body[0]:  # Else it commits in one phase.
                 events = self._pending.take_back(self._start)
                 if events is None:
-                    yield from self._altered(self._touched)
+                    yield from self._altered(self._touched, _XA_GAP)
                 prepared = Prepared(frozenset(self._touched), events if self._is_whole else None)
                 self._pending.prepare(self._xid, prepared)
-        elif kind == Kind.INCIDENT:  # The server could not log something.
-            yield from self._altered(self._since)
+        elif kind == Kind.INCIDENT:
+            yield from self._altered(self._since, "the server noted that it could not log something")
         elif not flags & _MAY_BE_IGNORED:
             raise DataError(
                 f"{self._database}: the log has an event of the unknown kind {kind} "
@@ -170,10 +171,13 @@ class Reader:
         effect = self._followed.effect(text, database)
         for table in filter(self._is_due, sorted(effect.written)):
             yield from self._stop(table, "as a statement", "binlog_format = ROW")
-        if flags & _USES_TEMPORARY_TABLE:  # It may have the followed table's name.
-            yield from self._altered({*effect.altered, *effect.truncated})
-            return
+        yield from self._altered(
+            effect.exposed, "a session wrote to its database without binlog_format = ROW"
+        )
         yield from self._altered(effect.altered)
+        if flags & _USES_TEMPORARY_TABLE:
+            yield from self._altered(effect.truncated, "it, or a temporary table of its name, was truncated")
+            return
         for table in filter(self._is_due, effect.truncated):
             yield from self._flush()
             yield Truncated(table, *self._transaction)
@@ -189,7 +193,7 @@ class Reader:
                 # A savepoint that opens a transaction may not be logged, but another spelling of one may be.
                 is_unsure = mark is None and not savepoint.isascii()
                 if self._pending.take_back(self._start if mark is None else mark) is None or is_unsure:
-                    yield from self._altered(self._touched)
+                    yield from self._altered(self._touched, "a rollback in the log could not be followed")
             case "XA END":
                 self._xid = name
             case "XA ROLLBACK":
@@ -197,15 +201,15 @@ class Reader:
             case "XA COMMIT":
                 tables, events = self._pending.resolve(name) or Prepared(frozenset(self._since), None)
                 if events is None:
-                    yield from self._altered(tables)
+                    yield from self._altered(tables, _XA_GAP)
                 for event in events or ():
                     self._pending.add(event._replace(transaction=self._transaction))
 
-    def _altered(self, tables: Iterable[str]) -> Iterator[Event]:
+    def _altered(self, tables: Iterable[str], gap: str | None = None) -> Iterator[Event]:
         for table in filter(self._is_due, sorted(tables)):
             yield from self._flush()
             if table not in self._failed:
-                yield Altered(table)
+                yield Altered(table, gap and f"{gap} at {self._transaction.position}")
 
     def _stop(self, table: str, how: str, setting: str) -> Iterator[Event]:
         message = (

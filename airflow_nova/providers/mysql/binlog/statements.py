@@ -31,6 +31,8 @@ class Effect(NamedTuple):
     altered: Collection[str] = ()
     written: Collection[str] = ()
     """Their rows were changed by a statement that the log has in place of the rows."""
+    exposed: Collection[str] = ()
+    """Such a statement may have reached them through a trigger, a view or a function."""
 
 
 class Followed:
@@ -68,9 +70,8 @@ class Followed:
         if words[0] == "TRUNCATE":
             return Effect(truncated=named(("TRUNCATE", "TABLE")), altered=garbled)
         if words[0] in _WRITES:
-            # It may reach other tables through a trigger, a view or a function.
             is_near = mentions_database or self._fold(current_database) == self._database
-            return Effect(written=named(), altered=everything - named() if is_near else garbled)
+            return Effect(written=named(), exposed=everything - named() if is_near else garbled)
         if _DATABASE_DDL.match(shape):
             return Effect(altered=everything if mentions_database else garbled)
         if _TABLE_DDL.match(shape) and not _LEAVES_ROWS.fullmatch(shape):
