@@ -20,7 +20,7 @@ GENERATED = "CREATE TABLE t (id int PRIMARY KEY, a int, b int GENERATED ALWAYS A
 
 
 def slot_of(database):
-    [slot] = list_slots(database.connection)
+    [slot] = list_slots(database.connection).slots
     return slot
 
 
@@ -189,6 +189,8 @@ def test_the_slot_keeps_up_with_other_tables_and_is_made_anew_once_invalidated()
     with running_postgres(max_slot_wal_keep_size="1MB", checkpoint_timeout="1d") as server:
         server.execute(f"{TABLES} CREATE TABLE filler (v text)")
         mirror = Mirror(server).sync()
+        holder = psycopg2.connect(server.url)
+        holder.cursor().execute("INSERT INTO u VALUES (1)")
         server.execute(f"INSERT INTO t VALUES (3); {filler}")
         with mirror.following() as log:
             assert log.retained_bytes() > 40e6
@@ -196,7 +198,15 @@ def test_the_slot_keeps_up_with_other_tables_and_is_made_anew_once_invalidated()
             assert log.is_far(mirror.saved["t"], reached.position)
             log.acknowledge([mirror.saved["t"], reached.position])
         assert mirror.sync().changes("id") == [("insert", 3)]
+        assert slot_of(server).retained_bytes > 40e6
+        holder.close()
+        for is_far in (True, False):
+            with mirror.following() as log:
+                before = mirror.saved["t"]
+                mirror.catch_up(log, ["t"])
+                assert log.is_far(before, mirror.saved["t"]) == is_far
         assert slot_of(server).retained_bytes < 1e6
+        assert len(server.execute("SELECT FROM pg_replication_slots")) == 1
 
         server.execute(f"DELETE FROM t WHERE id = 1; {filler}")
         server.execute("CHECKPOINT")
@@ -228,7 +238,7 @@ def test_a_load_that_is_split_in_two_ends_with_a_slot_each(postgres):
         for half in halves:
             half.sync().assert_equal()
     assert not any(half.lost for half in halves)
-    assert len(list_slots(postgres.connection)) == 2
+    assert len(list_slots(postgres.connection).slots) == 2
 
 
 def test_a_table_is_published_only_after_its_open_writers_end(postgres):
@@ -281,4 +291,4 @@ def test_a_slot_in_use_is_neither_shared_nor_dropped(postgres, monkeypatch):
     with pytest.raises(NotFoundError):
         drop_slot(postgres.connection, "nova_other")
     drop_slot(postgres.connection, slot.name)
-    assert not list_slots(postgres.connection)
+    assert not list_slots(postgres.connection).slots

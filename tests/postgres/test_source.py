@@ -179,6 +179,20 @@ def test_wide_rows_come_in_bounded_batches(postgres, monkeypatch):
     assert max(chunk.nbytes for chunk in column.chunks) < 160_000
 
 
+def test_quotes_and_newlines_survive_any_cut_between_chunks(postgres, monkeypatch):
+    values = [None if n % 7 == 0 else '"\n\t'[n % 3 :] * (n % 50) for n in range(20000)]
+    postgres.execute("CREATE TABLE t AS SELECT unnest(%s::text[]) v", [values])
+    for size in (2**22, 5000):
+        monkeypatch.setattr(copy_text, "CHUNK_BYTES", size)
+        monkeypatch.setattr(splits, "RANGE_BYTES", 2**30)
+        assert read_table(postgres)["v"].to_pylist() == values
+    lines = copy_text._Lines(is_csv=True)
+    for piece in (b'"a\n', b'""\n', b'"\n'):
+        assert lines.ready.empty()
+        lines.write(piece)
+    assert lines.ready.get().endswith(b'"a\n""\n"\n')
+
+
 def test_a_read_that_is_given_up_stops_its_query(postgres, monkeypatch):
     monkeypatch.setattr(copy_text, "CHUNK_BYTES", 1000)
     postgres.execute(

@@ -229,14 +229,17 @@ awkward = st.sampled_from([*"\\\t\n\r\b\f\v\"',{} Nnx^#\ufeff\x1f\x85\u2028", "N
 texts = st.none() | st.lists(awkward | st.characters(codec="utf-8", min_codepoint=1), max_size=6).map("".join)
 
 
-@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@pytest.mark.parametrize("kind", ["text", "varchar(99)"])
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(rows=st.lists(st.tuples(texts, st.none() | st.lists(texts, max_size=4)), max_size=12))
 @example(rows=[("\ufeffa", [])])
 @example(rows=[("x^", None)])
+@example(rows=[(None, None), (None, None)])
+@example(rows=[("a\r", ["\n"]), ("\n\n", None), (None, None), ('"', []), ("\\.", None), (" ", None)])
 @example(rows=[("", [""]), ("", ["NULL"]), (None, [None]), ("", ["\\"])])
-def test_awkward_text_and_arrays(postgres, rows):
+def test_awkward_text_and_arrays(postgres, kind, rows):
     postgres.execute(
-        "DROP TABLE IF EXISTS t; CREATE TABLE t (v text, a text[]);"
+        f"DROP TABLE IF EXISTS t; CREATE TABLE t (v {kind}, a text[]);"
         + "INSERT INTO t VALUES (%s, %s::text[]);" * len(rows),
         [value for row in rows for value in row],
     )

@@ -39,7 +39,8 @@ SELECT DISTINCT ON (relation, position)
         WHERE conrelid = relation AND contype = 'p'),
        format_type(type, modifier)
            || CASE WHEN is_array THEN repeat('[]', greatest(declared_depth, 1)) ELSE '' END,
-       NOT a.attnotnull, a.attgenerated, a.atttypid, a.atttypmod, position || '@' || a.xmin
+       NOT a.attnotnull, a.attgenerated, a.atttypid, a.atttypmod,
+       concat(position, '@', a.xmin, ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = type ORDER BY oid))
 FROM walk LEFT JOIN pg_type t ON t.oid = type
 LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (relation, position)
 ORDER BY relation, position, step DESC
@@ -90,7 +91,7 @@ class Attribute(NamedTuple):
     declared_oid: int
     declared_modifier: int
     version: str
-    """Changes with the column's definition, also where `ALTER TYPE ... USING` keeps the type."""
+    """Changes with the column's definition or its enum's labels, and with any `ALTER TYPE ... USING`."""
 
 
 class Member(NamedTuple):

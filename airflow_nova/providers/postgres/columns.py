@@ -62,6 +62,11 @@ class Column:
     """What the expression turns into a numeric."""
 
     @property
+    def is_free_text(self) -> bool:
+        """Likely to hold newlines, tabs or backslashes."""
+        return self.native_type in ("text", "character varying", "bytea")
+
+    @property
     def field(self) -> pa.Field:
         metadata = {NATIVE_TYPE: self.native_type} if self.native_type else None
         return pa.field(self.name, self.type, metadata=metadata)

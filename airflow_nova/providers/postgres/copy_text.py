@@ -1,4 +1,4 @@
-"""Streams a query's rows in COPY's text format, and parses them a chunk at a time."""
+"""Streams a query's rows as COPY's text or CSV, and parses them a chunk at a time."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import polars as pl
 import psycopg2
 import pyarrow as pa
@@ -21,6 +22,8 @@ CHUNK_BYTES = 4 * 2**20
 # Opens every chunk, so that the parser takes no value for a byte order mark or a compressed file's magic.
 _FIRST_LINE = b"-\n"
 _ESCAPES = {r"\\": "\\", r"\b": "\b", r"\f": "\f", r"\n": "\n", r"\r": "\r", r"\t": "\t", r"\v": "\v"}
+_CSV = r"(FORMAT csv, DELIMITER E'\t')"
+_QUOTE = b'"'
 
 
 class UnfitValue(Exception):
@@ -49,22 +52,30 @@ class _Chunks(io.RawIOBase):
 
 
 class _Lines(_Chunks):
-    def __init__(self) -> None:
+    def __init__(self, is_csv: bool) -> None:
         super().__init__()
         self._held = [_FIRST_LINE]
+        self._is_csv, self._quotes = is_csv, 0
 
     def _take(self, data: Any) -> None:
-        # A newline inside a value is escaped, so a bare one ends a row.
-        if data[-1:] == b"\n":
+        if self._is_csv:
+            self._quotes += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(_QUOTE)))
+        # A newline inside a value is escaped, or in CSV comes after an odd number of quotes.
+        if data[-1:] == b"\n" and self._quotes % 2 == 0:
             self.ready.put(b"".join([*self._held, data]))
             self._held = [_FIRST_LINE]
         else:
             self._held.append(bytes(data))
 
 
-def copy_chunks(cursor: Cursor, query: str) -> Generator[bytes]:
+def prefers_csv(columns: Sequence[Column]) -> bool:
+    """Quotes cost far less to undo than escapes, but CSV costs the server a little more for each value."""
+    return any(column.is_free_text for column in columns)
+
+
+def copy_chunks(cursor: Cursor, query: str, is_csv: bool = False) -> Generator[bytes]:
     """Yields whole rows, and when the query fails, every row before the error."""
-    return _copy(cursor, f"COPY ({query}) TO STDOUT", _Lines())
+    return _copy(cursor, f"COPY ({query}) TO STDOUT {_CSV if is_csv else ''}", _Lines(is_csv))
 
 
 def copy_binary(cursor: Cursor, query: str) -> Generator[bytes]:
@@ -100,11 +111,13 @@ def _copy(cursor: Cursor, statement: str, chunks: _Chunks) -> Generator[bytes]:
 
 
 def parse_chunk(chunk: bytes, columns: Sequence[Column]) -> pa.RecordBatch:
+    is_csv = prefers_csv(columns)
     try:
-        frame = _split(chunk, [polars_type(c.type) if c.is_plain_number else pl.String() for c in columns])
+        types = [polars_type(c.type) if c.is_plain_number else pl.String() for c in columns]
+        frame = _split(chunk, types, is_csv)
     except pl.exceptions.ComputeError:  # Such as NaN for a decimal. The slower way finds which value it is.
-        frame = _split(chunk, [pl.Int32() if _is_days(c) else pl.String() for c in columns])
-    has_escapes = b"\\" in chunk
+        frame = _split(chunk, [pl.Int32() if _is_days(c) else pl.String() for c in columns], is_csv)
+    has_escapes = not is_csv and b"\\" in chunk
     arrays = []
     for column, values in zip(columns, frame.rechunk(), strict=True):
         if values.dtype != pl.String:
@@ -122,16 +135,16 @@ def _is_days(column: Column) -> bool:
     return column.is_plain_number and pa.types.is_date(column.type)
 
 
-def _split(chunk: bytes, types: Sequence[pl.DataType]) -> pl.DataFrame:
+def _split(chunk: bytes, types: Sequence[pl.DataType], is_csv: bool) -> pl.DataFrame:
     return pl.read_csv(
         chunk,
         schema={str(position): kind for position, kind in enumerate(types)},
         has_header=False,
         skip_rows=1,
         separator="\t",
-        quote_char=None,
-        null_values=r"\N",
-        empty_string_is_null=False,
+        quote_char='"' if is_csv and _QUOTE in chunk else None,
+        null_values=None if is_csv else r"\N",
+        empty_string_is_null=is_csv,
     )
 
 

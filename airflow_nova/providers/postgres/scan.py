@@ -12,7 +12,7 @@ from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import DataError
 from airflow_nova.providers.postgres.columns import Column
-from airflow_nova.providers.postgres.copy_text import UnfitValue, copy_chunks, parse_chunk
+from airflow_nova.providers.postgres.copy_text import UnfitValue, copy_chunks, parse_chunk, prefers_csv
 from airflow_nova.providers.postgres.sessions import Sessions
 from airflow_nova.providers.text_values import name_row, unfit_problem
 from airflow_nova.resources.names import quote_identifier
@@ -40,7 +40,8 @@ class Scan:
         rows = 0
         with self.opened() as cursor:
             try:
-                with closing(copy_chunks(cursor, f"SELECT {self._expressions} {self.rows_sql}")) as chunks:
+                query = f"SELECT {self._expressions} {self.rows_sql}"
+                with closing(copy_chunks(cursor, query, prefers_csv(self.columns))) as chunks:
                     for chunk in chunks:
                         batch = parse_chunk(chunk, self.columns)
                         rows += batch.num_rows

@@ -41,9 +41,11 @@ SELECT pg_export_snapshot(), s::text, ARRAY(
     FROM locks JOIN writers USING (virtualtransaction)
     WHERE locktype IN ('virtualxid', 'transactionid') AND mode = 'ExclusiveLock'
   UNION
-    SELECT id::text FROM generate_series(txid_snapshot_xmin(s), txid_snapshot_xmax(s)) id
-    WHERE pg_is_in_recovery() AND id < txid_snapshot_xmax(s) AND txid_status(id) = 'in progress')
-FROM txid_current_snapshot() s
+    SELECT id::text FROM generate_series(txid_snapshot_xmin(s), newest) id
+    WHERE txid_status(id) = 'in progress')
+FROM txid_current_snapshot() s, txid_snapshot_xmax(s) xmax, LATERAL (
+    SELECT CASE WHEN pg_is_in_recovery() THEN xmax + age(mod(xmax, 4294967296)::text::xid) - 1 END
+) n (newest)
 """
 
 

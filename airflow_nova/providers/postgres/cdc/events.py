@@ -83,7 +83,7 @@ class Decoder:
             for index in np.flatnonzero(kinds == TRUNCATE)
             for oid in messages.truncated(messages.starts[index])
         ]
-        indices, oids = np.append([indices, oids], np.array(truncates, np.int64).reshape(-1, 2).T, axis=1)
+        indices, oids = np.hstack([np.stack([indices, oids]), np.array(truncates, np.int64).reshape(-1, 2).T])
         order = np.lexsort([indices, oids])
         return indices[order], oids[order]
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from psycopg2.extensions import cursor as Cursor
 
-from airflow_nova.errors import UnavailableError
+from airflow_nova.errors import NovaError, UnavailableError
 from airflow_nova.providers.change_log import Altered, Event, Follower, Position, Reached
 from airflow_nova.providers.postgres.catalog import value_of
 from airflow_nova.providers.postgres.cdc import slots
@@ -67,8 +67,8 @@ class PostgresLog:
         newest = max([*oids, *(member.oid for table in tables for member in table.members)], default=0)
         partitions = {str(table.oid): table.partitions(newest) for table in tables if table.is_partitioned}
         self._now = Place(self._slot, flushed, newest, partitions)
-        self.refused = setup.refused
-        self.lost = {
+        self.refused: Mapping[str, NovaError] = setup.refused
+        self.lost: Mapping[str, str] = {
             name: reason
             for name, place in saved.items()
             if name in self._tables
@@ -76,6 +76,10 @@ class PostgresLog:
         }
         self._is_fresh = saved.keys() <= self.lost.keys()
         self._snapshot_starts: list[int] = []
+        # A transaction that was open at the last position keeps old log until a later one is acknowledged.
+        self._keeps_old_log = bool(
+            slot and slot.confirmed and slot.retained_bytes - (flushed - slot.confirmed) > FAR_BYTES
+        )
 
     def _why_lost(self, place: Place | None, slot: slots.Slot | None, entry: Entry | None) -> str | None:
         if place is None or place.furthest > self._now.lsn:
@@ -109,7 +113,9 @@ class PostgresLog:
 
     def read(self, since: Mapping[str, Position]) -> Iterator[Event]:
         streams = [Stream(self._tables[name], _parse(position)) for name, position in since.items()]
-        return self._events(streams, self._end(tidy=True))
+        if (self.retained_bytes() or 0) > FAR_BYTES:
+            slots.mark_restart_point(self._sessions)
+        return self._events(streams, self._end())
 
     def _events(self, streams: list[Stream], end: int) -> Iterator[Event]:
         yield from (Altered(s.table.name) for s in streams if self._has_other_partitions(s.table, s.since))
@@ -131,7 +137,9 @@ class PostgresLog:
         yield Reached(replace(self._now, lsn=end).position)
 
     def is_far(self, saved: Position, reached: Position) -> bool:
-        return _parse(reached).lsn - _parse(saved).lsn > FAR_BYTES
+        before, after = _parse(saved), _parse(reached)
+        is_behind = after.lsn - before.lsn > (0 if self._keeps_old_log else FAR_BYTES)
+        return is_behind or after.partitions != before.partitions
 
     def acknowledge(self, positions: Collection[Position]) -> None:
         places = [place for place in map(Place.parse, positions) if place and place.slot == self._slot]
@@ -146,11 +154,9 @@ class PostgresLog:
     def _transaction(self) -> AbstractContextManager[Cursor]:
         return self._sessions.transaction("READ COMMITTED", f"{self._sessions.subject}, slot {self._slot}")
 
-    def _end(self, tidy: bool = False) -> int:
+    def _end(self) -> int:
         """Past every commit that shows now. One made without `synchronous_commit` may not be flushed yet."""
         with self._sessions.writing(self._sessions.subject) as cursor:
-            if tidy:
-                slots.mark_restart_point(cursor, self._slot, FAR_BYTES)
             cursor.execute(
                 "SET LOCAL synchronous_commit = local; SELECT pg_logical_emit_message(true, 'nova', '') "
                 "WHERE pg_current_wal_insert_lsn() > pg_current_wal_flush_lsn()"

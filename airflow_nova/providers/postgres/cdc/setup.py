@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -50,10 +49,11 @@ def check_server(cursor: Cursor, subject: str) -> None:
 def choose_slot(cursor: Cursor, follower: Follower, schema: str, saved: Mapping[int, Place]) -> str:
     """The one that most positions are good for, else the one that this follower read last, else its own."""
     found = slots.find_slots(cursor)
-    # Slots' names are shared by all the databases of a server.
-    source = hashlib.sha256(f"{value_of(cursor, 'current_database()')}.{schema}".encode()).hexdigest()[:8]
+    database = value_of(cursor, "current_database()")
     ours = [
-        name for name, slot in found.items() if slot.follower.name == follower.name and name[-8:] == source
+        n
+        for n, slot in found.items()
+        if slot.follower.name == follower.name and slot.is_for(database, schema)
     ]
     named = {place.slot for place in saved.values()} & found.keys()
     listed = {name: Publication(name).listed(cursor) for name in named}
@@ -63,7 +63,11 @@ def choose_slot(cursor: Cursor, follower: Follower, schema: str, saved: Mapping[
         # Another load may have kept the slot, and given up this table.
         if place.slot in named and (oid in listed[place.slot] or not found[place.slot].follower.label)
     )
-    return next(iter([*sorted(votes, key=lambda n: (-votes[n], n)), *ours, f"nova_{follower.name}_{source}"]))
+    return next(
+        iter(
+            [*sorted(votes, key=lambda n: (-votes[n], n)), *ours, slots.slot_name(follower, database, schema)]
+        )
+    )
 
 
 @dataclass

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from psycopg2.extensions import cursor as Cursor
 
-from airflow_nova.errors import ConflictError, NotFoundError
+from airflow_nova.errors import ConflictError, NotFoundError, NovaError
 from airflow_nova.providers.change_log import Follower
+from airflow_nova.providers.postgres import catalog
 from airflow_nova.providers.postgres.sessions import Sessions
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.names import quote_identifier
@@ -46,6 +47,19 @@ class Slot(NamedTuple):
     confirmed: int | None
     retained_bytes: int
 
+    def is_for(self, database: str, schema: str) -> bool:
+        return self.name.endswith(_source_mark(database, schema))
+
+
+class DatabaseSlots(NamedTuple):
+    identity: str
+    name: str
+    slots: list[Slot]
+
+
+def slot_name(follower: Follower, database: str, schema: str) -> str:
+    return f"nova_{follower.name}_{_source_mark(database, schema)}"
+
 
 def find_slots(cursor: Cursor) -> dict[str, Slot]:
     cursor.execute(_SLOTS, {"space": _LOCK_SPACE})
@@ -67,15 +81,17 @@ def try_to_claim(cursor: Cursor, slot: str) -> bool:
     return cursor.fetchall()[0][0]
 
 
-def mark_restart_point(cursor: Cursor, slot: str, far_bytes: int) -> None:
-    """A slot lets go of the log up to such a point. Postgres makes one itself at most every 15 seconds."""
-    cursor.execute(
-        "SELECT FROM pg_replication_slots WHERE slot_name = %s AND pg_current_wal_lsn() - restart_lsn > %s "
-        "AND has_function_privilege(to_regproc('pg_log_standby_snapshot'), 'EXECUTE')",
-        [slot, far_bytes],
-    )
-    if cursor.rowcount:
-        cursor.execute("SELECT pg_log_standby_snapshot()")
+def mark_restart_point(sessions: Sessions) -> None:
+    """A slot lets go of the log up to such a point, and Postgres makes one at most every 15 seconds.
+
+    Creating a slot makes one at once, with no further privilege. It need not succeed for that.
+    """
+    with suppress(NovaError), sessions.transaction("READ COMMITTED", sessions.subject) as cursor:
+        cursor.execute("SET LOCAL lock_timeout = '1ms'; SET LOCAL statement_timeout = '1s'")
+        cursor.execute(
+            "SELECT pg_drop_replication_slot(slot_name) "
+            "FROM pg_create_logical_replication_slot('nova_' || pg_backend_pid(), 'pgoutput', true)"
+        )
 
 
 def drop(cursor: Cursor, slot: str) -> None:
@@ -87,13 +103,17 @@ def drop(cursor: Cursor, slot: str) -> None:
     )
 
 
-def list_slots(connection: Connection) -> list[Slot]:
-    with _opened(connection) as cursor:
-        return list(find_slots(cursor).values())
+def list_slots(connection: Connection) -> DatabaseSlots:
+    with (
+        closing(Sessions(connection)) as sessions,
+        sessions.transaction("READ COMMITTED", sessions.subject) as cursor,
+    ):
+        name = catalog.value_of(cursor, "current_database()")
+        return DatabaseSlots(catalog.identity(cursor), name, list(find_slots(cursor).values()))
 
 
 def drop_slot(connection: Connection, name: str) -> None:
-    with _opened(connection) as cursor:
+    with closing(Sessions(connection)) as sessions, sessions.writing(sessions.subject) as cursor:
         if name not in find_slots(cursor):
             raise NotFoundError(f"connection {connection.name} has no slot {name}; see `nova slot list`")
         if not try_to_claim(cursor, name):
@@ -102,10 +122,9 @@ def drop_slot(connection: Connection, name: str) -> None:
         cursor.execute(f"DROP PUBLICATION IF EXISTS {quote_identifier(name)}")
 
 
-@contextmanager
-def _opened(connection: Connection) -> Iterator[Cursor]:
-    with closing(Sessions(connection)) as sessions, sessions.writing(sessions.subject) as cursor:
-        yield cursor
+def _source_mark(database: str, schema: str) -> str:
+    """All the databases of a server draw on the same names."""
+    return hashlib.sha256(f"{database}.{schema}".encode()).hexdigest()[:8]
 
 
 def _follower(slot: str, comment: str | None) -> Follower:

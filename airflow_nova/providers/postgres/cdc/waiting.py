@@ -31,7 +31,8 @@ def turns(problem: str) -> Iterator[int]:
 
 def wait_for_writers(cursor: Cursor, followed: FollowedTable) -> None:
     """Those that write the table now, not those that begin meanwhile."""
-    oids, waiting = [member.oid for member in followed.members], set()
+    oids = [member.oid for member in followed.members]
+    waiting: set[str] = set()
     for turn in turns(f"{followed.table.label}: a transaction that wrote to it is still open"):
         writers = set(value_of(cursor, _WRITERS, oids))
         waiting = waiting & writers if turn else writers
