@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 
 from airflow_nova.governance.rules.chain import Rulebook
 from airflow_nova.governance.rules.conversion import Notations, convert, stripped
+from airflow_nova.governance.rules.evaluator import Evaluator
+from airflow_nova.governance.rules.expressions import compile_expression
+from airflow_nova.governance.rules.kernels import kernel_for
 from airflow_nova.governance.rules.python_process import Memo
 from airflow_nova.providers.column_options import arrow_type
 from airflow_nova.providers.files.column_types import Notation, from_text
@@ -135,6 +138,25 @@ def test_a_value_that_breaks_a_rule_s_sql_rejects_only_itself(judge):
         cannot,
         "!r0: breaks the rule r0",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "value IS NOT NULL",
+        "replace(value, 'aa', '')",
+        "replace(value, '''', 'é'', '')')",
+        r"regexp_like(value, '^.\d+$')",
+        "regexp_like(value, '(?i)É|b''')",
+    ],
+)
+def test_arrow_s_shortcuts_give_the_engine_s_answers(text, tmp_path):
+    expression = compile_expression(text, {"value": "varchar"})
+    values = pa.record_batch({"value": [None, "", "aaa", "é12", "a1\n", "\n1", "b'", "😀7"]})
+    assert kernel_for(expression.sql)
+    with closing(Evaluator(tmp_path)) as evaluator:
+        quick, slow = evaluator.evaluate([expression, expression._replace(sql=f"({expression.sql})")], values)
+    assert quick.values == slow.values
 
 
 def test_a_random_value_is_drawn_for_each_row(judge):

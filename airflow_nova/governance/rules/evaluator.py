@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 from airflow_nova.errors import SqlError
 from airflow_nova.governance.rules.expressions import Expression
+from airflow_nova.governance.rules.kernels import kernel_for
 from airflow_nova.governance.rules.masks import Mask, is_null
 from airflow_nova.providers.embedded.session import Session
 
@@ -37,6 +39,16 @@ class Evaluator:
         return self._sessions[thread]
 
     def evaluate(self, expressions: Sequence[Expression], rows: pa.RecordBatch) -> list[Evaluated]:
+        quick = [_by_kernel(expression, rows) for expression in expressions]
+        others = [expression for expression, found in zip(expressions, quick, strict=True) if found is None]
+        results = iter(self._by_engine(others, rows) if others else ())
+        return [found or next(results) for found in quick]
+
+    def close(self) -> None:
+        for session in self._sessions.values():
+            session.close()
+
+    def _by_engine(self, expressions: Sequence[Expression], rows: pa.RecordBatch) -> list[Evaluated]:
         used = sorted({column for expression in expressions for column in expression.columns})
         rows = rows.select(used) if used else pa.record_batch({"_": pa.nulls(len(rows), pa.bool_())})
         plain = [expression.sql for expression in expressions]
@@ -46,10 +58,6 @@ class Evaluator:
             # What fails on no rows at all is the fault of the expression.
             kinds = [column.type for column in self._select(plain, rows[:0])]
         return self._guardedly(plain, kinds, rows)
-
-    def close(self) -> None:
-        for session in self._sessions.values():
-            session.close()
 
     def _plainly(self, plain: list[str], rows: pa.RecordBatch) -> list[Evaluated]:
         return [Evaluated(values, np.zeros(len(rows), bool)) for values in self._select(plain, rows)]
@@ -82,3 +90,11 @@ class Evaluator:
             return [
                 each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in reader.read_all()
             ]
+
+
+def _by_kernel(expression: Expression, rows: pa.RecordBatch) -> Evaluated | None:
+    if len(expression.columns) == 1 and (kernel := kernel_for(expression.sql)):
+        # The engine says what is wrong with a pattern that Arrow refuses.
+        with suppress(pa.ArrowException):
+            return Evaluated(kernel(rows[expression.columns[0]]), np.zeros(len(rows), bool))
+    return None

@@ -12,7 +12,6 @@ from airflow_nova.governance.rules.chain import Rulebook
 from airflow_nova.governance.rules.masks import is_null
 from airflow_nova.governance.rules.verdicts import Verdicts
 from airflow_nova.resources.recipe import Node, Recipe
-from airflow_nova.runtime.ingest.scratch import Scratch
 from airflow_nova.runtime.recipe.flow import ROW, original_of
 from airflow_nova.runtime.recipe.invalid_sets import InvalidSet
 from airflow_nova.runtime.recipe.reach import Reach
@@ -25,7 +24,6 @@ class StepContext:
     node: Node
     recipe: Recipe
     reach: Reach
-    scratch: Scratch
     folder: Path
     """For files that last as long as the run."""
     rulebook: Rulebook

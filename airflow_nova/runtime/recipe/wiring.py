@@ -81,7 +81,6 @@ class Wiring:
             node,
             self._recipe,
             self._reach,
-            self.scratch,
             self._folder,
             self._rulebook,
             self.source,
