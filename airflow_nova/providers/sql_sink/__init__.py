@@ -1,1 +1,1 @@
-"""Postgres and MySQL as sinks: rows are staged in a table of their own, then published with the checkpoint."""
+"""Postgres and MySQL as sinks: rows are staged in a table, then published with the checkpoint."""

@@ -146,7 +146,7 @@ class Session(ABC):
 
     @abstractmethod
     def try_lock(self, name: str) -> bool:
-        """A lock that only loads respect. It lasts until the session ends, which on Postgres `commit` does."""
+        """A lock that only loads respect. It lasts until the session ends, or on Postgres `commit`."""
 
     @abstractmethod
     def identity(self) -> str: ...

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from airflow_nova.errors import DataError
 from airflow_nova.providers.sink import DELETED
 from airflow_nova.providers.sink_values.kinds import is_text
 from airflow_nova.providers.sql_sink.dialect import Column, Session
@@ -30,7 +31,9 @@ class Moves:
     table: str
     stage: str
     plan: Plan
-    key: Sequence[Column]
+    key: Sequence[Column] = ()
+    is_distinct: bool = True
+    """The write promised that no two of its rows share this key."""
 
     @property
     def _match(self) -> str:
@@ -61,6 +64,8 @@ class Moves:
     def _upsert(self, *, is_unique: bool) -> int:
         """Only by inner joins, which the stage's index alone keeps linear."""
         session = self.session
+        if not (self.is_distinct and all(column.is_own for column in self.key)):
+            self._refuse_repeats()
         if not is_unique and self._matches_several():
             session.delete_matched(self.table, self.stage, self._match)
             return self.insert()
@@ -69,6 +74,25 @@ class Moves:
         if values := values | {column.name: "NULL" for column in self.plan.lacking}:
             session.update_matched(self.table, self.stage, self._match, values)
         return session.delete_matched(self.stage, self.table, self._match) + self.insert()
+
+    def _refuse_repeats(self) -> None:
+        """Two staged rows would both update one of the table's, and one of them would be lost."""
+        session = self.session
+        names = (session.quote(column.name) for column in self.key)
+        key = ", ".join(
+            session.exactly(name) if is_text(column.type) else name
+            for name, column in zip(names, self.key, strict=True)
+        )
+        repeated = f"SELECT {key} FROM {session.table(self.stage)} GROUP BY {key} HAVING count(*) > 1 LIMIT 1"
+        for row in session.fetch(repeated):
+            values = (value.decode(errors="replace") if isinstance(value, bytes) else value for value in row)
+            named = ", ".join(
+                f"{column.name} = {value}" for column, value in zip(self.key, values, strict=True)
+            )
+            raise DataError(
+                f"{session.subject}: several rows have {named[:200]}, which the table takes for one key; "
+                "remove the repeats, or change the table's key"
+            )
 
     def _matches_several(self) -> bool:
         table, stage = map(self.session.table, (self.table, self.stage))

@@ -140,8 +140,8 @@ class MysqlSession(Session):
 
     def nova_tables(self) -> list[str]:
         found = self.fetch(
-            f"SELECT table_name FROM information_schema.tables WHERE table_schema = {self.literal(self.schema)} "
-            "AND LEFT(table_name, 6) = '_nova_'"
+            "SELECT table_name FROM information_schema.tables "
+            f"WHERE table_schema = {self.literal(self.schema)} AND LEFT(table_name, 6) = '_nova_'"
         )
         return [name for (name,) in found]
 
@@ -164,12 +164,13 @@ class MysqlSession(Session):
                 "run ALTER TABLE ... ENGINE = InnoDB, or load into another `name`"
             )
         columns = self.fetch(
-            "SELECT LOWER(column_name), CONVERT(CONCAT_WS(' COLLATE ', column_type, collation_name) USING utf8mb4), "
+            "SELECT LOWER(column_name), "
+            "CONVERT(CONCAT_WS(' COLLATE ', column_type, collation_name) USING utf8mb4), "
             f"is_nullable FROM {self._about('columns', table)} ORDER BY ordinal_position"
         )
         unique = self.fetch(
-            f"SELECT index_name, LOWER(column_name) FROM {self._about('statistics', table)} AND non_unique = 0 "
-            "ORDER BY seq_in_index"
+            f"SELECT index_name, LOWER(column_name) FROM {self._about('statistics', table)} "
+            "AND non_unique = 0 ORDER BY seq_in_index"
         )
         is_referenced = self._is_referenced(table)
         return Layout(
@@ -266,7 +267,7 @@ class MysqlSession(Session):
         if self._is_referenced(table) or self.exists(triggers) or self.exists(foreign_keys):
             raise ConfigError(
                 f"{self.subject}: its columns or its key must change, and MySQL cannot do that along with a "
-                "replace of a table that has triggers or foreign keys; alter the table yourself, and run again"
+                "replace of a table with triggers or foreign keys; alter the table yourself, and run again"
             )
         self.execute(f"CREATE TABLE {self.table(copy)} LIKE {self.table(table)}")
 

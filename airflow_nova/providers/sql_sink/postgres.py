@@ -42,7 +42,8 @@ _SETTINGS = (
     "SET TRANSACTION READ WRITE; SET LOCAL lock_timeout = '60s'; SET LOCAL array_nulls = on; "
     "SET LOCAL work_mem = '64MB'; SET LOCAL maintenance_work_mem = '256MB'; "
     # A source is told to drop its log once a commit returns, so the commit must be on disk by then.
-    "SELECT set_config('synchronous_commit', 'local', true) WHERE current_setting('synchronous_commit') = 'off'"
+    "SELECT set_config('synchronous_commit', 'local', true) "
+    "WHERE current_setting('synchronous_commit') = 'off'"
 )
 # The words for "line" and "column" are in the server's language.
 _COPY_PLACE = re.compile(r"^COPY \w+, \w+ (\d+), \w+ (.+?): ", re.MULTILINE)
@@ -143,7 +144,8 @@ class PostgresSession(Session):
 
     @property
     def _relations(self) -> str:
-        return f"pg_class c JOIN pg_namespace n ON n.oid = relnamespace AND nspname = {self.literal(self.schema)}"
+        schema = self.literal(self.schema)
+        return f"pg_class c JOIN pg_namespace n ON n.oid = relnamespace AND nspname = {schema}"
 
     def nova_tables(self) -> list[str]:
         found = self.fetch(

@@ -99,17 +99,16 @@ class Publication:
     def _rebuild(self) -> None:
         session, copy = self.session, f"{self.stage.name}_new"
         session.empty_copy(self.table, copy)
-        session.alter(copy, self.plan)
+        if self.plan.alters:
+            session.alter(copy, self.plan)
         self._add_key(copy, self.plan.new_key)
-        check_count(
-            session.subject, self._rows, Moves(session, copy, self.stage.name, self.plan, ()).insert()
-        )
+        check_count(session.subject, self._rows, Moves(session, copy, self.stage.name, self.plan).insert())
         self._swap(copy)
 
     def _write_in_place(self, layout: Layout) -> None:
         session, table = self.session, self.session.table(self.table)
         key = self._columns(self.key if self.mode == "merge" else self._mirror_key(layout))
-        moves = Moves(session, self.table, self.stage.name, self.plan, key)
+        moves = Moves(session, self.table, self.stage.name, self.plan, key, is_distinct=bool(self.key))
         if key:
             session.prepare_join(self.stage.name, key)
         empties = self.mode == "replace" and not key

@@ -67,6 +67,8 @@ class Stage:
         if length is not None and is_text(each.type):
             refuse(pc.greater(pc.utf8_length(each), length), f"is too long for {column.sql}")
         if pattern is not None:
+            if pa.types.is_timestamp(each.type):  # Only its fraction matters, and its year may be far.
+                each = each.cast(pa.time64("us"))
             text = encoded(each, "hex") if is_bytes(each.type) else spelled(each)
             fits = pc.match_substring_regex(text, f"(?s)^(?:{pattern})$")
             refuse(pc.invert(fits), f"has no exact form as {column.sql}")
