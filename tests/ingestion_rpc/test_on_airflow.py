@@ -23,7 +23,7 @@ def test_from_a_connector_to_rows_in_the_tasks_log(server, team):
     rpc, name = team.rpc, unique("p")
     assert rpc.connector.get(connector="stdout", kind=SINK).connector in rpc.connector.list().connectors
     assert rpc.connector.validate_config(connector="sample", kind=SOURCE, config={"rows": 2}).valid
-    source, sink = rpc.edit(rpc.source(), config={"rows": 2}), rpc.sink()
+    source, sink = rpc.edit(rpc.source(), config={"rows": 2.0}), rpc.sink()
     assert rpc.connection.get(id=source.id).connection in rpc.connection.list().connections
     names = [each.name for each in rpc.connector.discover_resources(connection_id=source.id).resources]
     assert [

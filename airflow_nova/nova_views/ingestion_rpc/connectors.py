@@ -114,7 +114,7 @@ def discover_resources(call: Call, request: ConfigRequest) -> Answer:
             "isSelectable": name in selectable,
             "primaryKey": [column.name for column in columns.get(name, ()) if column.is_key],
         }
-        for name in sorted(survey.nameable)
+        for name in [*survey.selectable, *sorted(survey.nameable - selectable)]
     ]
     return {"resources": resources}
 
