@@ -37,7 +37,12 @@ def _is(pipeline: str, run_id: str) -> ColumnElement[bool]:
 def _marks(*conditions: ColumnElement[bool]) -> list[RunMark]:
     loads_changed_at = select(func.max(TaskInstance.updated_at)).where(_IN_RUN, _IS_LOAD).scalar_subquery()
     query = select(
-        DagRun.dag_id, DagRun.run_id, DagRun.updated_at, DagRun.state, DagRun.end_date, loads_changed_at
+        DagRun.dag_id,
+        DagRun.run_id,
+        func.coalesce(DagRun.updated_at, DagRun.run_after),
+        DagRun.state,
+        DagRun.end_date,
+        loads_changed_at,
     ).where(_IS_NOVA, *conditions)
     with airflow_session() as session:
         marks = [

@@ -129,7 +129,8 @@ def _conditions(caller: Caller, wanted: RunFilter) -> list[ColumnElement[bool]]:
         shown_name = func.coalesce(func.nullif(PipelineRow.title, ""), PipelineRow.name)
         of_pipeline.append(shown_name.icontains(wanted.pipeline_name, autoescape=True))
     run = RouteRunRow
-    conditions = [run.pipeline_id.in_(select(PipelineRow.id).where(*of_pipeline))] if of_pipeline else []
+    conditions: list[ColumnElement[bool]] = []
+    conditions += [run.pipeline_id.in_(select(PipelineRow.id).where(*of_pipeline))] if of_pipeline else []
     conditions += [run.pipeline_id == wanted.pipeline_id] if wanted.pipeline_id else []
     conditions += [run.version_id == wanted.version_id] if wanted.version_id else []
     conditions += [run.status.in_(set(wanted.statuses))] if wanted.statuses else []
@@ -137,7 +138,7 @@ def _conditions(caller: Caller, wanted: RunFilter) -> list[ColumnElement[bool]]:
     conditions += [run.started_at.is_not(None)] if wanted.since or wanted.until else []
     conditions += [run.listed_at >= wanted.since] if wanted.since else []
     conditions += [run.listed_at < wanted.until] if wanted.until else []
-    return list(conditions)
+    return conditions
 
 
 def _with_routes(session: Session, rows: Sequence[RouteRunRow]) -> list[RouteRun]:
