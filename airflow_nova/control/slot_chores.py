@@ -31,6 +31,7 @@ class SlotChores:
         self._settings, self._store, self._connections, self._workers = settings, store, connections, workers
         self._objects = FolderObjects(settings.objects_dir)
         self._next_tries: dict[str, datetime] = {}
+        self._released: set[str] = set()
         self._releasing = threading.Lock()
 
     def report_lag(self) -> None:
@@ -74,7 +75,7 @@ class SlotChores:
         with self._store.read() as session:
             names = {name for load in own for name in load.spec.connections}
             gone = {name for name in names if usable_connection(session, row.owner_group, name) is None}
-        if gone:
+        if gone and row.id not in self._released:
             log.warning(
                 "The deleted pipeline %s may have left a replication slot, as its connection %s is gone; "
                 "look with `nova slot list`",
@@ -91,6 +92,7 @@ class SlotChores:
             level = logging.INFO if isinstance(error, ConflictError) else logging.WARNING
             log.log(level, "The slot of the deleted pipeline %s stays for now: %s", row.display_name, error)
             return False
+        self._released.add(row.id)
         return True
 
 
