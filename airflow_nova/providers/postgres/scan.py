@@ -12,9 +12,7 @@ from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import DataError
 from airflow_nova.providers.postgres.columns import Column
-from airflow_nova.providers.postgres.copy_text import UnfitValue, copy_chunks, parse_chunk, prefers_csv
 from airflow_nova.providers.postgres.sessions import Sessions
-from airflow_nova.providers.text_values import name_row, unfit_problem
 from airflow_nova.resources.names import quote_identifier
 
 
@@ -37,6 +35,15 @@ class Scan:
             yield cursor
 
     def __call__(self) -> Iterator[pa.RecordBatch]:
+        # Polars is slow to import, and a binary pipe or a run with nothing new parses no text.
+        from airflow_nova.providers.postgres.copy_text import (
+            UnfitValue,
+            copy_chunks,
+            parse_chunk,
+            prefers_csv,
+        )
+        from airflow_nova.providers.text_values import unfit_problem
+
         rows = 0
         with self.opened() as cursor:
             try:
@@ -61,6 +68,8 @@ class Scan:
         return ", ".join(column.expression for column in self.columns)
 
     def _error(self, cursor: Cursor, column: Column, index: int, problem: str) -> DataError:
+        from airflow_nova.providers.text_values import name_row
+
         values = self._read_again(cursor, index, [f"{quote_identifier(n)}::text" for n in self.row_name])
         row = name_row(self.row_name, values or ())
         way_out = (

@@ -13,7 +13,6 @@ from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.change_log import ChangeLog, Follower, Position
 from airflow_nova.providers.connectors.configs import PostgresSourceConfig
 from airflow_nova.providers.postgres import catalog
-from airflow_nova.providers.postgres.cdc.log import follow
 from airflow_nova.providers.postgres.columns import describe_column
 from airflow_nova.providers.postgres.reads import Table, lock
 from airflow_nova.providers.postgres.sessions import Sessions
@@ -99,6 +98,8 @@ class PostgresSource:
     def follow(
         self, follower: Follower, tables: Mapping[str, TableOptions], saved: Mapping[str, Position]
     ) -> AbstractContextManager[ChangeLog]:
+        from airflow_nova.providers.postgres.cdc.log import follow
+
         by_oid = {self._relation(name).oid: (self._table(name), options) for name, options in tables.items()}
         return follow(self._sessions, self._schema, self._config.publication, follower, by_oid, saved)
 
