@@ -46,13 +46,13 @@ class Bucket:
     @cached_property
     def client(self) -> S3Client:
         config = self._connection.config
-        settings = Config(
+        settings = Config(  # type: ignore[call-arg]
             s3={"addressing_style": "path" if config.get("pathStyle", "").lower() == "true" else "auto"},
             connect_timeout=10,
             retries={"mode": "standard", "max_attempts": 4},
             # Else the machine's AWS settings could send the connection's keys elsewhere.
             ignore_configured_endpoint_urls=True,
-            defaults_mode="standard",
+            defaults_mode="standard",  # type: ignore[arg-type]
             # Many other stores refuse the trailing checksums that boto3 sends by default.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",

@@ -82,7 +82,7 @@ class Mysql:
             yield MysqlSession(driver, self.schema, subject)
 
     def source(self) -> AbstractContextManager[Database]:
-        options = SourceOptions(connection=self.connection.name, schema=self.schema)
+        options = SourceOptions(connection=self.connection.name, schema_name=self.schema)
         return open_source(self.connection, options, MysqlSourceConfig())
 
     def check_name(self, subject: str, name: str) -> None:
@@ -217,7 +217,7 @@ class MysqlSession(Session):
     def _insert(self, table: str, rows: bytes, batch: pa.RecordBatch, blame: Blame) -> int:
         with self._driver.cursor() as cursor:
             try:
-                written = cursor.execute(b"INSERT INTO %b VALUES %b" % (self.table(table).encode(), rows))  # type: ignore[arg-type]
+                written = cursor.execute(f"INSERT INTO {self.table(table)} VALUES {rows.decode()}")
             except pymysql.Error as error:
                 if not _PLACE.search(reason := reason_of(error)):
                     raise self._translated(error) from error

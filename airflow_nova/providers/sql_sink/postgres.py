@@ -73,7 +73,7 @@ class Postgres:
             yield PostgresSession(cursor, self.schema, subject)
 
     def source(self) -> AbstractContextManager[Database]:
-        options = SourceOptions(connection=self.connection.name, schema=self.schema)
+        options = SourceOptions(connection=self.connection.name, schema_name=self.schema)
         return open_source(self.connection, options, PostgresSourceConfig())
 
     def check_name(self, subject: str, name: str) -> None:
