@@ -34,8 +34,24 @@ def fuzzed(tmp_path_factory):
         run_id = server.client.call("pipelines_run_trigger", {"namespace": "nova", "name": "known"})["runId"]
         for statement in ("CREATE SCHEMA s", "CREATE TABLE s.t AS SELECT 1 AS a"):
             server.client.query(statement)
-        known = {"namespace": "nova", "name": "known", "run_id": run_id, "task_id": "run"}
+        server.client.call("governance_create_project", body={"name": "known", "ownerGroup": "data"})
+        known = {
+            "project": "known",
+            "branch": "main",
+            "namespace": "nova",
+            "name": "known",
+            "run_id": run_id,
+            "task_id": "run",
+        }
         yield server, known | {"group": "data", "ns": "s", "tbl": "t", "column": "a", "catalog": "warehouse"}
+
+
+def turn(operation):
+    """Deletions come late. Made-up addresses are saved last of all, so that nothing ever dials one."""
+    name = operation.definition.raw["operationId"]
+    if name.startswith("connections_") or name == "attribute_provider_put":
+        return 2 + (operation.method.upper() == "DELETE") + 2 * name.startswith("attribute")
+    return int(operation.method.upper() == "DELETE")
 
 
 def test_every_operation(fuzzed, subtests):
@@ -45,7 +61,7 @@ def test_every_operation(fuzzed, subtests):
     operations = [result.ok() for result in schema.get_all_operations()]
     # schemathesis leaves out the route of the document itself.
     assert len(operations) == len(server.client.operations) - 1
-    for operation in sorted(operations, key=lambda operation: operation.method.upper() == "DELETE"):
+    for operation in sorted(operations, key=turn):
         # Every other request names what exists, so that it gets past the 404.
         turns = itertools.cycle([known, {}])
 

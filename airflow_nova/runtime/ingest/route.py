@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from filelock import FileLock
 
 from airflow_nova.errors import NovaError
-from airflow_nova.governance.messages import without_values
-from airflow_nova.governance.sight import is_governed
 from airflow_nova.providers.sink import LostRaceError, Sink
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.ingest import Ingest
@@ -116,5 +114,9 @@ class Route:
         sink, context = self.spec.sink, self.context
         if sink.connection is not None or not context.identity.is_pipeline:
             return error
+
+        from airflow_nova.governance.messages import without_values
+        from airflow_nova.governance.sight import is_governed
+
         name = TableName(sink.catalog, sink.schema_name, table.name)
         return without_values(error) if is_governed(context.settings, name) else error
