@@ -12,7 +12,11 @@ from airflow_nova.resources.schedule import Schedule
 
 ProjectName = PipelineName
 BranchName = Annotated[
-    str, spelled(r"[a-z][a-z0-9-]{0,31}", "up to 32 lower-case letters, digits and dashes, first a letter")
+    str,
+    spelled(
+        r"(?=.{1,32}$)[a-z][a-z0-9]*(-[a-z0-9]+)*",
+        "up to 32 lower-case letters and digits, first a letter, with single dashes between",
+    ),
 ]
 # A file of 3 MiB in base64, or thousands of elements, with room to spare.
 MAX_REQUEST_BYTES = 8 * 2**20

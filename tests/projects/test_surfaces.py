@@ -13,8 +13,12 @@ ADDRESSES = ["/mcp", "/mcp/branches/x", "/mcp/read-only", "/mcp/read-only/branch
 VALID = {
     **dict.fromkeys(("name", "source", "target", "rule", "run", "commit", "column", "branch"), "x"),
     **dict.fromkeys(("elements", "columns"), ("x",)),
-    "description": "x", "sql": "SELECT 1", "schedule": None, "changes": {},
-    "mappings": {"x": "x"}, "bindings": {"x": {}},
+    "description": "x",
+    "sql": "SELECT 1",
+    "schedule": None,
+    "changes": {},
+    "mappings": {"x": "x"},
+    "bindings": {"x": {}},
 }
 ENTRIES = {
     "sources": {"lake": "a.b.c"},
@@ -109,6 +113,12 @@ def test_the_address_gives_the_branch_and_the_project(api):
         assert main("query_elements", project="shop")["entries"] == {}
         trial.confirmed("merge_branch")
         assert main("query_elements", project="shop")["entries"] == {"email": {}}
+
+
+def test_a_stream_that_turns_out_too_large_is_refused(api):
+    headers = {"Authorization": "Bearer ann", "Content-Type": "application/json"}
+    response = api._client.post("/mcp", content=(b" " * 2**20 for _ in range(9)), headers=headers)
+    assert (response.status_code, response.json()) == (413, {"error": "the body is larger than 8 MiB"})
 
 
 def test_answers_are_bounded_and_errors_say_what_to_do(api):

@@ -76,7 +76,7 @@ def test_the_whole_job(server):
         branch("update_list", name="countries", changes={"values": ["DE", "FR", "Atlantis"]})
         first, trial = finished(main, first), finished(branch, trial)
         assert first["counts"] == {"clean": {"read": 5, "written": 2, "rejected": 3, "deduplicated": 0}}
-        assert (ids(), ids("__branch_lenient")) == ([1, 5], [1, 3, 5])
+        assert (ids(), ids("_sandbox_branch_lenient")) == ([1, 5], [1, 3, 5])
         invalid = main("read_invalid_rows", run=first["id"])
         rule = [column["name"] for column in invalid["columns"]].index("_nova_rule")
         assert [row[rule] for row in invalid["rows"]] == ["email", "adult", "countries"]
@@ -88,7 +88,7 @@ def test_the_whole_job(server):
         plain = main("start_pipeline", pipeline=pipeline)
         old = finished(main, main("run_project", commit=first["commit"]))
         assert server.finished(pipeline, plain["runId"]) == "success"
-        assert (ids(), ids(f"__{old['sandbox']}")) == ([1, 3, 4, 5], [1, 5])
+        assert (ids(), ids(f"_sandbox_{old['sandbox']}")) == ([1, 3, 4, 5], [1, 5])
         assert {(run["branch"], run["commit"], run["sandbox"]) for run in main("query_runs")["runs"]} == {
             ("main", first["commit"], None),
             ("lenient", trial["commit"], "branch_lenient"),
@@ -102,7 +102,7 @@ def test_the_whole_job(server):
             "query_final_tables", sql=f"SELECT full_name, email, country FROM {table} ORDER BY 1", limit=1
         )
         assert (answer["rows"], answer["hasMore"]) == ([["Ada Lovelace", "ada@example.com", "DE"]], True)
-        for other in (first["invalid"]["crm"], f"{table}__branch_lenient"):
+        for other in (first["invalid"]["crm"], f"{table}_sandbox_branch_lenient"):
             sql = f"SELECT (SELECT count(*) FROM {other}) FROM {table}"
             assert "not one of the project's final tables" in analyst.refused("query_final_tables", sql=sql)
         assert "has no tool" in analyst.refused("query_lake", sql="SELECT 1")
@@ -117,7 +117,7 @@ def test_the_whole_job(server):
         assert analyst("query_final_tables", sql=f"SELECT customer_id, email FROM {table}")["rows"] == [
             [5, None]
         ]
-        assert ids("__branch_lenient") == [5]
+        assert ids("_sandbox_branch_lenient") == [5]
         assert "bob-at-example" not in str(main("read_invalid_rows", run=trial["id"]))
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
-from pydantic_core import PydanticSerializationError, to_json
 
 from airflow_nova.control.projects.trees import Delta, Tree, applied, delta_between
 from airflow_nova.errors import ConfigError, NotFoundError
@@ -116,9 +116,9 @@ def _content(element: Element) -> dict[str, Any]:
 def _plain(entry: BaseModel | str | None) -> Mapping[str, Any] | str | None:
     if not isinstance(entry, BaseModel):
         return entry
+    plain = entry.model_dump(mode="json", exclude_defaults=True)
     try:
-        plain = entry.model_dump(mode="json", exclude_defaults=True)
-        to_json(plain)  # Free-form values are not checked by their model, and could never be shown again.
-    except (PydanticSerializationError, UnicodeError):
-        raise ConfigError("a value is not valid Unicode text; remove it") from None
+        json.dumps(plain, allow_nan=False)
+    except ValueError:
+        raise ConfigError("a recipe cannot hold NaN or an infinite number; give it as text") from None
     return plain

@@ -129,7 +129,7 @@ class Sources:
         self, caller: Caller, opened: Opened, name: str, function: Callable[..., T], *more: Any
     ) -> T:
         source = entry_of(opened.recipe.sources, "source", name)
-        reach = self._reach(caller, opened, [source.origin and source.origin.connection])
+        reach = self._reach(caller, opened, [source.origin.connection] if source.origin else [])
         return self.in_worker(function, opened.recipe, name, reach, *more)
 
     def _reach(self, caller: Caller, opened: Opened, connections: Iterable[str | None]) -> inspection.Reach:

@@ -93,7 +93,7 @@ class ProjectRun(Model):
     branch: str
     commit: str
     sandbox: str | None
-    """If set, the run writes each table as NAME__SANDBOX and leaves the targets alone."""
+    """If set, the run writes each table as NAME_sandbox_SANDBOX and leaves the targets alone."""
     state: str
     """Airflow's: queued, running, success or failed. `unknown` once Airflow has forgotten the run."""
     pipeline: str

@@ -99,7 +99,7 @@ def bind_elements(
                 entry_of(head.tree.get("elements", {}), "element", name), {"bindings": {target: None}}
             )
             elements[name] = patched(
-                unbound, {"bindings": {target: binding and binding.model_dump(mode="json")}}
+                unbound, {"bindings": {target: binding.model_dump(mode="json") if binding else None}}
             )
         return {"elements": elements}
 

@@ -46,7 +46,7 @@ def run_project(
 ) -> ProjectRun:
     """Queue a run of every step, from rules to enrichment, pinned to a commit. Follow it with get_run.
 
-    Main's head writes the targets. A branch or an earlier commit writes each table as NAME__SANDBOX instead.
+    Main's head writes the targets. A branch or an earlier commit writes each table as NAME_sandbox_X instead.
     """
     return call.services.projects.runs.start(call.caller, call.at, commit, overwrite_targets)
 

@@ -51,8 +51,12 @@ class Exchange(Response):
         manager = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, max_request_body_size=MAX_REQUEST_BYTES
         )
-        async with manager.run():
-            await manager.handle_request(scope, receive, send)
+        try:
+            async with manager.run():
+                await manager.handle_request(scope, receive, send)
+        except ExceptionGroup as group:
+            # The SDK's task group wraps the refusal of a body that turned out too large.
+            raise group.exceptions[0] from None
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=await in_thread(list, map(_tool, self._surface.tools.values())))
