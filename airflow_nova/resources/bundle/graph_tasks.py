@@ -23,8 +23,8 @@ def with_routes(entries: list[Any], source: SourceFile) -> list[Entry]:
     for index, entry in enumerate(entries):
         match entry:
             case {"name": str(name), "ingest": {"graph": graph, **others}}:
-                path = ("tasks", index, "ingest")
-                for key in others:
+                path: KeyPath = ("tasks", index, "ingest")
+                for key in map(str, others):
                     source.report(Problem((*path, key), "a graph says this itself; remove it"))
                 routes = _routes(graph, source, (*path, "graph"))
                 names[name] = [name if len(routes) == 1 else f"{name}-{route}" for route in routes]
