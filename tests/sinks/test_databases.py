@@ -94,6 +94,33 @@ def test_a_replace_with_other_columns_keeps_indexes_and_grants(place):
     place.sql("DROP INDEX mine" + " ON t" * (place.kind == "mysql"))
 
 
+@on("postgres")
+def test_any_one_thing_on_a_table_keeps_it_from_being_swapped(place):
+    def is_swapped():
+        before = place.sql("SELECT 't'::regclass::oid")
+        place.load(OLD)
+        return place.sql("SELECT 't'::regclass::oid") != before
+
+    for hung in (
+        "GRANT SELECT ON t TO PUBLIC",
+        "GRANT SELECT (v) ON t TO PUBLIC",
+        "CREATE VIEW seen AS SELECT 1 FROM t",
+        "CREATE INDEX ON t (v)",
+        "ALTER TABLE t ADD CHECK (id > 0)",
+        "ALTER TABLE t ALTER v SET NOT NULL",
+        "ALTER TABLE t ALTER v SET DEFAULT 'x'",
+        "ALTER TABLE t ENABLE ROW LEVEL SECURITY",
+        "COMMENT ON COLUMN t.v IS 'mine'",
+        "CREATE TRIGGER mine BEFORE UPDATE ON t FOR EACH ROW "
+        "EXECUTE FUNCTION suppress_redundant_updates_trigger()",
+    ):
+        place.load(OLD)
+        assert is_swapped()
+        place.sql(hung)
+        assert not is_swapped(), hung
+        place.sql("DROP TABLE t CASCADE")
+
+
 @both
 def test_a_reader_with_an_older_snapshot_sees_the_old_rows(place):
     place.load(OLD)
