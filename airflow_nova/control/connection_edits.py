@@ -153,6 +153,8 @@ class ConnectionEdits:
         self, caller: Caller, connector: Connector, row: ConnectionRow | None, config: Mapping[str, Any]
     ) -> Connection:
         """For a look at a source with settings that are not saved."""
+        if not caller.is_admin:
+            self.connections.require_trusted(connector.connection_type, row.owner if row else "")
         if row is None:
             draft, guarded = self.overlaid(connector, None, config), not caller.is_admin
         elif not flattened(config):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from airflow_nova.errors import ConfigError, ForbiddenError
+from airflow_nova.providers.connectors.types import settings_of_type
 from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.connection_rules import uses_servers_role
@@ -26,36 +27,42 @@ _HARMLESS_PROPERTY = re.compile(
 
 
 def checked_addresses(guard: EgressGuard, connection: Connection) -> dict[str, list[str]]:
-    """The addresses behind each config key that names hosts; none if DNS does not know one of them."""
+    """The addresses behind each setting that names hosts; none if DNS does not know one of them."""
     _refuse_detours(connection)
-    addresses = {}
+    hosts = {}
     for key, value in connection.config.items():
         is_catalog_url = connection.type == "iceberg" and key in _CATALOG_URLS
         if hosts_in := _host_of_url if is_catalog_url else _HOSTS_IN.get(_plain(key)):
-            subject = f"config.{key} of the connection {connection.name}"
-            found = [guard.check(host, subject) for host in hosts_in(value, subject)]
-            addresses[key] = [address for each in found for address in each] if all(found) else []
+            hosts[f"config.{key}"] = hosts_in(value, f"config.{key} of the connection {connection.name}")
+    addresses = {}
+    for place, named in (hosts | settings_of_type(connection.type).hidden_hosts(connection)).items():
+        found = [guard.check(host, f"{place} of the connection {connection.name}") for host in named]
+        addresses[place] = [address for each in found for address in each] if all(found) else []
     return addresses
 
 
 def ready_for_task(guard: EgressGuard, connection: Connection) -> Connection:
     """Checks again, as DNS and the settings may have changed since the connection was saved."""
     addresses = checked_addresses(guard, connection)
-    for key, found in addresses.items():
+    for place, found in addresses.items():
         if not found:
             raise ConfigError(
-                f"config.{key} of the connection {connection.name} names a host that DNS does not know; "
+                f"{place} of the connection {connection.name} names a host that DNS does not know; "
                 "check its spelling"
             )
     if connection.type not in ("postgresql", "mysql"):
         return connection
     # With `hostaddr`, the driver goes to the address that was checked and does not ask DNS again.
-    return connection.model_copy(update={"config": connection.config | {"hostaddr": addresses["host"][0]}})
+    return connection.model_copy(
+        update={"config": connection.config | {"hostaddr": addresses["config.host"][0]}}
+    )
 
 
 def _refuse_detours(connection: Connection) -> None:
     if connection.type == "generic":
         return  # No driver of Nova's reads its keys.
+    if action := settings_of_type(connection.type).admin_only:
+        raise ForbiddenError(f"only administrators may {action}")
     if uses_servers_role(connection.type, connection.config):
         raise ForbiddenError(
             "instance_profile signs in as the server itself, so only administrators may use it; give keys"

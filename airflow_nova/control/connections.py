@@ -24,6 +24,7 @@ from airflow_nova.control.connection_settings import connector_of, opened
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import ConnectionRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotConfiguredError, NotFoundError
+from airflow_nova.providers.connectors.types import connection_types, runs_code
 from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.providers.secrets import FernetSecrets, SecretStore
 from airflow_nova.resources.connection import Connection
@@ -33,6 +34,7 @@ from airflow_nova.settings import Settings
 
 _LIST_ORDER = ("personal", "group", "managed")
 _LONGEST_AUDITED = 100
+_SECRETS_WITH_ADDRESSES = ("dsn", "uri", "serviceAccountKey")
 
 
 class ConnectionName(NamedTuple):
@@ -60,7 +62,7 @@ class Connections:
         return [_view(caller, row, self._sync(row)) for row in rows]
 
     def create(self, caller: Caller, new: NewConnection) -> ConnectionView:
-        check_new(new)
+        check_new(new, connection_types())
         target = ConnectionName(new.scope, new.name, new.owner_group or "")
         with self._attempt(caller, "connection.create", target):
             _authorise(caller, target)
@@ -68,7 +70,7 @@ class Connections:
                 caller.require_admin("create a connection to a folder on the server")
             if not caller.is_admin:
                 connection = Connection(name=new.name, type=new.type, config=new.config, secret=new.secret)
-                checked_addresses(self._guard, connection)
+                self.check_reach(connection, target.group)
             scope, owner, name = target.key(caller)
             with self._store.write() as session:
                 if find_connection(session, scope, owner, name):
@@ -104,8 +106,7 @@ class Connections:
                 row.settings = {
                     path: value for path, value in row.settings.items() if key_of(path) not in secret
                 }
-                # These secrets hold an address.
-                row.guarded |= not caller.is_admin and not secret.keys().isdisjoint({"dsn", "uri"})
+            row.guarded |= not caller.is_admin and not secret.keys().isdisjoint(_SECRETS_WITH_ADDRESSES)
             detail.update(fields=sorted(secret), version=row.version)
         return _view(caller, row, self._sync(row))
 
@@ -140,6 +141,7 @@ class Connections:
 
     def check_reach(self, connection: Connection, group: str) -> None:
         """For what a non-administrator saves."""
+        self.require_trusted(connection.type, group)
         # pyiceberg lets a catalog's answers choose the files that it opens and the classes that it loads.
         if (
             connection.type == "iceberg"
@@ -151,6 +153,14 @@ class Connections:
                 "trusted group; ask an administrator to add it to [nova] trusted_groups"
             )
         checked_addresses(self._guard, connection)
+
+    def require_trusted(self, connection_type: str, group: str) -> None:
+        """Before a non-administrator saves or tries a connection that may run code."""
+        if runs_code(connection_type) and group not in self._trusted_groups:
+            raise ForbiddenError(
+                f"a connection of type {connection_type} runs code on the server's machine, so it must "
+                "belong to a trusted group; ask an administrator to add yours to [nova] trusted_groups"
+            )
 
     def seal_new(self, session: Session, secret: Mapping[str, str]) -> bytes:
         # Fails if the key is lost or wrong. Secrets under two keys could never all be read again.

@@ -26,6 +26,8 @@ def preview_for_group(
         for write in sorted(set(map(ingest.write_of, ingest.tables.values())) - set(sink.write_modes)):
             raise ConfigError(sink.refusal_of(write, sink.write_modes))
     connection = connections.resolve(group, ingest.source.connection)
+    if not caller.is_admin:
+        connections.require_trusted(connection.type, group)
     with workers.run(_LIMITS, preview_load, ingest, connection, {}) as job:
         previews = list(job)
     if ingest.source.files:

@@ -21,6 +21,7 @@ from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.governance.access import Access, Identity
+from airflow_nova.providers.connectors.types import runs_code
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.graph import Graph
 from airflow_nova.resources.manifest import Manifest
@@ -141,19 +142,22 @@ class Pipelines:
             access.require(verb, catalog)
         if pipeline.trigger and pipeline.trigger.enabled:
             _check_trigger(session, caller, access, pipeline.trigger, siblings)
-        runs_code = any(task.notebook or (task.recipe and task.recipe.runs_code) for task in pipeline.tasks)
-        if runs_code and not caller.is_admin and group not in self._settings.trusted_groups:
-            raise ForbiddenError(
-                "notebooks and Python rules are code that runs on the server's machine, "
-                f"and {group} is not a trusted group; "
-                "ask an administrator to add it to [nova] trusted_groups"
-            )
+        if any(task.notebook or (task.recipe and task.recipe.runs_code) for task in pipeline.tasks):
+            self._require_trusted(caller, group, "notebooks and Python rules")
         for name in sorted(pipeline.connections):
-            self._connections.require_usable(session, group, name)
+            if runs_code(self._connections.require_usable(session, group, name).type):
+                self._require_trusted(caller, group, f"the sources of the connection {name}")
         for notebook in (task.notebook for task in pipeline.tasks):
             if notebook and notebook.name and notebook.object_version:
                 self._notebooks.require_version(group, notebook.name, notebook.object_version)
         return plan
+
+    def _require_trusted(self, caller: Caller, group: str, code: str) -> None:
+        if not caller.is_admin and group not in self._settings.trusted_groups:
+            raise ForbiddenError(
+                f"{code} are code that runs on the server's machine, and {group} is not a trusted group; "
+                "ask an administrator to add it to [nova] trusted_groups"
+            )
 
     def save(
         self,

@@ -18,36 +18,27 @@ _SECRET_FIELD = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-class _Required(NamedTuple):
+class Required(NamedTuple):
     config: tuple[str, ...] = ()
-    secret: tuple[tuple[str, ...], ...] = ((),)
-    """Sets of fields, of which the secret must hold one."""
+    secret: tuple[tuple[str, ...], ...] | None = ((),)
+    """Sets of fields, of which the secret must hold one. None: it may be empty."""
+    is_path: bool = False
+    """`config.path` is a place on the server, and there is no secret."""
 
 
-_DATABASE = _Required(("host",), (("user", "password"),))
-_TYPES = {
-    **dict.fromkeys(("postgresql", "mysql", "sqlserver", "oracle", "mongodb"), _DATABASE),
-    "rest-api": _Required(("baseUrl",), (("token",), ("clientId", "clientSecret"))),
-    "s3": _Required(("bucket",), (("accessKeyId", "secretAccessKey"),)),
-    "sftp": _Required(("host",), (("user", "password"), ("user", "privateKey"))),
-    "kafka": _Required(("bootstrapServers",)),
-    "generic": _Required(),
-    "folder": _Required(("path",)),
-}
-
-
-def check_new(connection: NewConnection) -> None:
+def check_new(connection: NewConnection, types: Mapping[str, Required]) -> None:
     if not CONNECTION_NAME.fullmatch(connection.name):
         raise ConfigError(
             "a connection's name is 1 to 40 lower-case letters, digits or dashes, first a letter"
         )
     _check_scope(connection)
-    if connection.type not in _TYPES:
-        raise ConfigError(f"a connection's type is one of {', '.join(_TYPES)}")
+    if connection.type not in types:
+        raise ConfigError(f"a connection's type is one of {', '.join(sorted(types))}")
     _check_config(connection.config)
-    if connection.secret or _has_secret(connection):
+    required = types[connection.type]
+    if connection.secret or _secret_choices(connection, required):
         _check_secret(connection.secret)
-    _check_type(connection)
+    _check_type(connection, required)
     if connection.refresh_interval is not None:
         _check_interval(connection.refresh_interval)
 
@@ -62,8 +53,8 @@ def check_rotation(secret: Mapping[str, str], stored_keys: Collection[str], *, w
         raise ConfigError(f"a managed connection's rotation sends every field: {', '.join(stored_keys)}")
 
 
-def _has_secret(connection: NewConnection) -> bool:
-    return connection.type != "folder" and not uses_servers_role(connection.type, connection.config)
+def _secret_choices(connection: NewConnection, required: Required) -> tuple[tuple[str, ...], ...]:
+    return () if uses_servers_role(connection.type, connection.config) else required.secret or ()
 
 
 def uses_servers_role(connection_type: str, config: Mapping[str, str]) -> bool:
@@ -119,20 +110,18 @@ def _check_value(place: str, value: str, most_bytes: int) -> None:
         raise ConfigError(f"{place} is longer than {most_bytes} bytes")
 
 
-def _check_type(connection: NewConnection) -> None:
-    required, config = _TYPES[connection.type], connection.config
-    subject = f"a connection of type {connection.type}"
+def _check_type(connection: NewConnection, required: Required) -> None:
+    config, subject = connection.config, f"a connection of type {connection.type}"
     for key in required.config:
         if not config.get(key, "").strip():
             raise ConfigError(f"{subject} needs config.{key}")
-    if _has_secret(connection) and not any(
-        connection.secret.keys() >= set(fields) for fields in required.secret
-    ):
-        choices = ", or ".join(" and ".join(fields) for fields in required.secret)
-        raise ConfigError(f"{subject} needs the secret fields {choices}")
-    if connection.type == "folder" and connection.secret:
+    choices = _secret_choices(connection, required)
+    if choices and not any(connection.secret.keys() >= set(fields) for fields in choices):
+        listed = ", or ".join(" and ".join(fields) for fields in choices)
+        raise ConfigError(f"{subject} needs the secret fields {listed}")
+    if required.is_path and connection.secret:
         raise ConfigError(f"{subject} has no secret")
-    if connection.type == "folder" and not PurePosixPath(config["path"]).is_absolute():
+    if required.is_path and not PurePosixPath(config["path"]).is_absolute():
         raise ConfigError(f"{subject} needs an absolute path on the server as config.path")
 
 

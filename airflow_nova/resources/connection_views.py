@@ -14,7 +14,7 @@ class NewConnection(Model):
     name: str
     scope: Scope
     type: str
-    """postgresql, mysql, sqlserver, oracle, mongodb, rest-api, s3, sftp, kafka, generic or folder."""
+    """A connector's, such as postgresql, snowflake, rest-api, s3 or sftp; or generic, or folder."""
     owner_group: str | None = None
     """For the scope `group`."""
     usable_by: list[str] = Field(default=[])

@@ -19,6 +19,7 @@ from airflow_nova.providers.connectors.settings import (
     require,
 )
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.connection_rules import Required
 
 _BY_FIELDS = When("connection_method", "fields")
 _SSL_OF_TLS = {"false": "disable", "preferred": "prefer", "skip-verify": "require", "true": "verify-full"}
@@ -29,6 +30,7 @@ _NOT_A_DSN = (
     "this is not a URL such as postgresql://user:password@host:5432/database; percent-encode the password"
 )
 
+HOST_AND_LOGIN = Required(("host",), (("user", "password"),))
 Port = Annotated[int, Field(ge=1, le=65535), Kept("port"), _BY_FIELDS]
 
 
@@ -54,6 +56,8 @@ def _read_dsn(dsn: str) -> Connection:
 
 
 class _Database(ConnectionSettings):
+    required = HOST_AND_LOGIN
+
     connection_method: Literal["fields", "url"] | None = None
     """`url` when `dsn` is given without `host`."""
     dsn: Annotated[str | None, Kept("dsn", secret=True), When("connection_method", "url")] = None
@@ -145,6 +149,8 @@ class MysqlSourceSettings(MysqlSettings):
 
 
 class MongodbSettings(ConnectionSettings):
+    required = HOST_AND_LOGIN
+
     host: Annotated[str, Kept("host")]
     port: Annotated[int, Field(ge=1, le=65535), Kept("port")] = 27017
     username: Annotated[str | None, Kept("user")] = None

@@ -18,6 +18,7 @@ from airflow_nova.providers.connectors.settings import (
     require,
 )
 from airflow_nova.resources.connection import SECRET_KEY, URL_WITH_PASSWORD, Connection
+from airflow_nova.resources.connection_rules import Required
 
 _WITH_KEYS = When("auth_method", "iam_credentials")
 _AS_CLIENT = When("type", "client_credentials")
@@ -26,6 +27,8 @@ _SECRET_PROPERTY = re.compile(rf"{SECRET_KEY.pattern}|key|connection-string|^hea
 
 
 class S3Settings(ConnectionSettings):
+    required = Required(("bucket",), (("accessKeyId", "secretAccessKey"),))
+
     bucket: Annotated[str, Kept("bucket")]
     region: Annotated[str | None, Kept("region")] = None
     endpoint: Annotated[str | None, Kept("endpoint")] = None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -45,6 +46,10 @@ class Connector:
     title: str = ""
     description: str = ""
     maturity: Literal["alpha", "beta", "stable"] = "beta"
+    takes: tuple[Literal["settings", "files"], ...] = ()
+    """What a source's opener also gets, by keyword: Nova's settings, and the bundle's files by path."""
+    runs_code: bool = False
+    """It runs its user's Python, so it is for trusted groups."""
 
     @property
     def replications(self) -> tuple[Literal["standard", "cdc"], ...]:
@@ -54,14 +59,16 @@ class Connector:
     def refusal_of(self, write: str, others: Sequence[str]) -> str:
         return f"the {self.name} sink cannot {write}; write by {' or '.join(others) or 'another sink'}"
 
-    def open(self, connection: Connection, options: SourceOptions | SinkOptions, *more: Any) -> Any:
+    def open(
+        self, connection: Connection, options: SourceOptions | SinkOptions, *more: Any, **named: Any
+    ) -> Any:
         if options.schema_name is None:
             options = options.model_copy(update={"schema_name": connection.defaults.get("schema")})
         defaults = {
             key: value for key, value in connection.defaults.items() if key in self.config.model_fields
         }
         config = validated(self.config, defaults | options.config, f"config of {connection.name}")
-        return self.load_opener(connection.name)(connection, options, config, *more)
+        return self.load_opener(connection.name)(connection, options, config, *more, **named)
 
     def load_opener(self, connection: str) -> Any:
         try:
@@ -108,8 +115,17 @@ def connector_for(connection: Connection, kind: Kind) -> Connector:
     return by_type[connection.type]
 
 
-def open_source(connection: Connection, options: SourceOptions) -> AbstractContextManager[Source]:
-    return connector_for(connection, "source").open(connection, options)
+def open_source(
+    connection: Connection,
+    options: SourceOptions,
+    settings: Settings | None = None,
+    files: Mapping[str, Path] | None = None,
+) -> AbstractContextManager[Source]:
+    connector = connector_for(connection, "source")
+    named: dict[str, Any] = {"files": files or {}} if "files" in connector.takes else {}
+    if "settings" in connector.takes:
+        named["settings"] = settings or Settings.load()
+    return connector.open(connection, options, **named)
 
 
 def open_sink(

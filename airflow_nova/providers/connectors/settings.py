@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.connection_rules import Required
 
 T = TypeVar("T")
 Values = dict[str, Any]
@@ -56,6 +57,16 @@ class NodeConfig(Config):
 
 class ConnectionSettings(Config):
     """What a connection holds, in the ingestion API's terms."""
+
+    required: ClassVar[Required | None] = None
+    """What the REST API demands of a connection of this type. None: only the ingestion API makes one."""
+    admin_only: ClassVar[str] = ""
+    """What only administrators may do, if making such a connection does it."""
+
+    @classmethod
+    def hidden_hosts(cls, connection: Connection) -> dict[str, list[str]]:
+        """The hosts that the driver works out, by the setting that it takes them from."""
+        return {}
 
     @classmethod
     def key_of(cls, path: str) -> str | None:
