@@ -2,6 +2,8 @@
 
 import argparse
 import tempfile
+import uuid
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -44,7 +46,9 @@ def fill(engine, rows):
 
 
 def ask(subjects, engine, sql):
-    with engine.granted(subjects.grant(ANN)[0]).execute(sql) as answer:
+    # Another subject each time, so that the grant is signed and verified anew.
+    caller = replace(ANN, email=f"{uuid.uuid4()}@example.com")
+    with engine.granted(subjects.grant(caller)[0]).execute(sql) as answer:
         answer.batches.read_all()
 
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.store import Store
@@ -24,6 +24,17 @@ from airflow_nova.settings import Settings
 log = logging.getLogger(__name__)
 # So that an outage does not make every query wait for it.
 _RETRY_SECONDS = 10
+# Built once, as every query under a policy runs them.
+_MEMBERSHIPS = (
+    select(MembershipRow.attributes)
+    .where(MembershipRow.sub == bindparam("sub"), MembershipRow.owner_group.in_(bindparam("groups")))
+    .order_by(MembershipRow.owner_group)
+)
+_PROVIDERS = (
+    select(AttributeProviderRow)
+    .where(AttributeProviderRow.owner_group.in_(bindparam("groups")))
+    .order_by(AttributeProviderRow.owner_group)
+)
 
 
 class Subjects:
@@ -36,15 +47,9 @@ class Subjects:
 
     def of(self, caller: Caller) -> Subject:
         with self._store.read() as session:
-            memberships = session.scalars(
-                select(MembershipRow).filter_by(sub=caller.sub).order_by(MembershipRow.owner_group)
-            )
-            own = merged_attributes(row.attributes for row in memberships if row.owner_group in caller.groups)
-            providers = session.scalars(
-                select(AttributeProviderRow)
-                .where(AttributeProviderRow.owner_group.in_(caller.groups))
-                .order_by(AttributeProviderRow.owner_group)
-            ).all()
+            whose = {"sub": caller.sub, "groups": list(caller.groups)}
+            own = merged_attributes(session.scalars(_MEMBERSHIPS, whose))
+            providers = session.scalars(_PROVIDERS, whose).all()
         # A membership's value wins, so that an outage can take an attribute away but never change it.
         provided = {**self._provided(providers, caller.email), "email": caller.email} if caller.email else {}
         return Subject.of(caller.identity, provided | own)

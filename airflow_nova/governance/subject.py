@@ -46,16 +46,25 @@ class Subject(msgspec.Struct, frozen=True):
 
     def compiled(self, rules: Iterable[Rule]) -> tuple[Rule, ...]:
         """Those that hide something from the subject, less the masks that an attribute lifts."""
-        kept = (
-            replace(rule, masks=tuple(mask for mask in rule.masks if not self._lifts(mask)))
-            for rule in rules
-            if self.is_bound_by(rule)
-        )
-        return tuple(rule for rule in kept if rule.row_filter or rule.masks)
+        return narrowed((rule, self.masks_holding(rule)) for rule in rules if self.is_bound_by(rule))
 
-    def _lifts(self, mask: MaskRule) -> bool:
-        values = self.values(mask.unless) if mask.unless else []
+    def masks_holding(self, rule: Rule) -> list[int]:
+        return [
+            place for place, mask in enumerate(rule.masks) if not (mask.unless and self._has(mask.unless))
+        ]
+
+    def _has(self, attribute: str) -> bool:
+        values = self.values(attribute)
         return bool(values) and all(str(value).strip().lower() not in _NO for value in values)
+
+
+def narrowed(rules: Iterable[tuple[Rule, list[int]]]) -> tuple[Rule, ...]:
+    """Each rule with only the masks at those places, if it still hides something."""
+    return tuple(
+        rule if len(places) == len(rule.masks) else replace(rule, masks=tuple(rule.masks[n] for n in places))
+        for rule, places in rules
+        if rule.row_filter or places
+    )
 
 
 def rule_of(name: str, policy: Policy, datasets: Iterable[str], author_is_bound: bool = False) -> Rule:

@@ -69,6 +69,9 @@ _WHOLES = [
     "({0}) INTERSECT ({1})",
 ]
 _ECHOES = [
+    "SELECT id FROM SCHEMA.orders WHERE CAST(code AS integer) = 1",
+    "SELECT id FROM (SELECT id, CAST(code AS integer) AS n FROM SCHEMA.orders) WHERE n = 1",
+    "SELECT code FROM SCHEMA.orders GROUP BY code HAVING CAST(code AS integer) = 1",
     "SELECT CAST(name AS integer) FROM SCHEMA.people WHERE id > 3",
     "SELECT CAST(max(name) AS integer) FROM SCHEMA.people",
     "SELECT CAST(phone || 'x' AS date) FROM SCHEMA.people",

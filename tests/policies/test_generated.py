@@ -58,9 +58,15 @@ def filled(home):
         record.unlink()
     lake.filled_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3]
     lake.run("CREATE SCHEMA made")
+    # No scan can apply this filter, and the user's conditions are cheaper.
+    costly = "regexp_replace(lower(region), ' +', '') = ${caller.region}"
     lake.govern(
-        {"tables": ["warehouse.whole.*", "warehouse.other.*"], "rowFilter": OWN_REGION},
-        {"tables": ["warehouse.whole.people", "warehouse.other.people"], "masks": MASKS},
+        {
+            "tables": ["warehouse.whole.people", "warehouse.other.people"],
+            "rowFilter": OWN_REGION,
+            "masks": MASKS,
+        },
+        {"tables": ["warehouse.whole.orders", "warehouse.other.orders"], "rowFilter": costly},
     )
     return lake
 

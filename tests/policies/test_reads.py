@@ -10,6 +10,7 @@ from airflow_nova.errors import SqlError
 from airflow_nova.governance import grants
 from airflow_nova.governance.access import Identity
 from airflow_nova.governance.sight import Sight
+from airflow_nova.providers.embedded import EmbeddedEngine
 from airflow_nova.providers.embedded.plan import Plan
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.policy import Policy
@@ -193,6 +194,28 @@ def test_a_catalogs_totals_leave_out_what_a_policy_reaches(lake):
     lake.govern(PEOPLE | {"rowFilter": OWN_REGION})
     totals = measure(Lake(lake.settings), "warehouse")
     assert (totals.records, totals.without(Sight.of_anyone(lake.settings).reaches).records) == (11, 6)
+
+
+@pytest.mark.parametrize(
+    ("rest", "is_behind_a_limit"),
+    [
+        ("WHERE id = 1 AND (name = 'a' OR score IS NULL)", False),
+        ("WHERE CAST(code AS integer) = 1", True),
+        ("WHERE score = 0.5", True),
+        ("GROUP BY code HAVING CAST(code AS integer) = 1", True),
+        ("JOIN (VALUES 1) v(n) ON n = CAST(code AS integer)", True),
+    ],
+)
+def test_a_condition_that_could_fail_is_kept_from_hidden_rows(lake, monkeypatch, rest, is_behind_a_limit):
+    """An engine is free to reorder conditions, whether or not this release of it would."""
+    sent, execute = [], EmbeddedEngine.execute
+    monkeypatch.setattr(
+        EmbeddedEngine, "execute", lambda self, sql, **_: sent.append(sql) or execute(self, sql)
+    )
+    lake.govern(PEOPLE | {"rowFilter": OWN_REGION})
+    lake.ann(f"SELECT code FROM s.people {rest}")
+    inner = sent[0].removesuffix(rest)
+    assert ("LIMIT" in inner, "CAST" in inner) == (is_behind_a_limit, False)
 
 
 def test_conditions_still_skip_files(lake, monkeypatch):

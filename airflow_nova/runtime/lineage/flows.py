@@ -91,7 +91,7 @@ class Flows:
 
     def _query(self, node: exp.Expr, outer: _Scope) -> Rows:
         for table in clause.expressions if (clause := node.args.get("with_")) else ():
-            if clause.recursive or not isinstance(table, exp.CTE):
+            if table.parent.args.get("recursive") or not isinstance(table, exp.CTE):
                 raise UntraceableError
             rows = _aliased(self._query(table.this, outer), table)
             outer = _Scope({**outer.named, table.alias: rows}, outer=outer)
@@ -173,7 +173,7 @@ class Flows:
             outer.seeing(flows) for flows in (left.flows + right.flows, left.flows, right.flows)
         )
         using = [exp.column(each.name) for each in join.args.get("using") or ()]
-        candidates = [(column, column) for column in using]
+        candidates: list[tuple[exp.Expr, exp.Expr]] = [(column, column) for column in using]
         if on := join.args.get("on"):
             self._steer(on, scope)
             candidates += equalities(on)
@@ -315,7 +315,7 @@ def _either(first: Flow, second: Flow, of_first: Rows, of_second: Rows) -> Flow:
 
 
 def _aliased(rows: Rows, node: exp.Expr) -> Rows:
-    names = node.alias_column_names or [flow.name for flow in rows.flows]
+    names: list[str | None] = [*node.alias_column_names] or [flow.name for flow in rows.flows]
     if len(names) != len(rows.flows):
         raise UntraceableError
     qualifier = node.alias or (node.name if isinstance(node, exp.Table) else None)
