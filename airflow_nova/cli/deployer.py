@@ -66,7 +66,11 @@ class Deployer:
         outcome = self._send("bundles_plan", request)
         accepted = {change.name for change in outcome.changes}
         loads = {
-            name: {task.name: self._preview(task.ingest, pipeline) for task in pipeline.tasks if task.ingest}
+            name: {
+                task.name: self._preview(task.ingest, pipeline)
+                for task in pipeline.tasks
+                if task.ingest and not task.source_code
+            }
             for pipeline in self.resolved.pipelines
             if (name := self.resolved.deployed_name(pipeline.header.name)) in accepted
         }

@@ -63,6 +63,9 @@ def hand_written_context(task: Task, context: Context) -> TaskContext:
     files = {task.notebook.file: folder / task.notebook.file} if task.notebook and task.notebook.file else {}
     if task.ingest and task.ingest.source.files and not task.ingest.source.connection:
         files = find_files(folder, task.ingest.source.files)
+    recipe_files = task.recipe.file_patterns if task.recipe else []
+    for pattern in filter(None, [task.source_code, *recipe_files]):
+        files |= find_files(folder, pattern)
     return TaskContext(
         settings=settings,
         run=_run(context, _cron_schedule(context["dag"].timetable), context["params"]),

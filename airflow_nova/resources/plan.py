@@ -102,6 +102,8 @@ class _TaskChecker:
             self._into(task.into, (*path, "into"))
         if task.ingest:
             self._ingest(task.ingest, (*path, "ingest"))
+        if task.source_code:
+            self._require_files(task.source_code, (*path, "ingest", "from", "config", "file"))
         if task.recipe:
             self._recipe(task.recipe, (*path, "recipe", "recipe"))
         for index, check in enumerate(task.quality or ()):

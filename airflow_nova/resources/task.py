@@ -57,5 +57,11 @@ class Task(Model):
         work = self.ingest or self.notebook or self.recipe
         return work.connections if work else []
 
+    @property
+    def source_code(self) -> str | None:
+        """The bundle's Python file that a load's source is written in."""
+        file = self.ingest.source.config.get("file") if self.ingest else None
+        return file if isinstance(file, str) and file.endswith(".py") else None
+
     def _kinds(self) -> list[TaskKind]:
         return [kind for kind in TASK_KINDS if getattr(self, kind) is not None]

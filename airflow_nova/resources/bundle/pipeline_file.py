@@ -114,6 +114,9 @@ class PipelineReader:
             # The plan reports a pattern that is refused or matches nothing, but cannot see symlinks.
             with self._source.at(*path, "ingest", "from", "files"):
                 self._files |= find_files(self._root, task.ingest.source.files)
+        if task.source_code:
+            with self._source.at(*path, "ingest", "from", "config", "file"):
+                self._files |= find_files(self._root, task.source_code)
         if task.recipe and task.recipe.stored:
             self._source.report(Problem((*path, "recipe"), "give the recipe, or use a `kind: Project` file"))
         for pattern in task.recipe.file_patterns if task.recipe and not task.recipe.problems() else ():
