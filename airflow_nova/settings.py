@@ -40,6 +40,7 @@ class Settings:
     model_url: str = ""
     model_name: str = ""
     model_key: str = field(default="", repr=False)
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
 
     @classmethod
     def load(cls, section: Mapping[str, Any] | None = None) -> Settings:
