@@ -1,5 +1,6 @@
 """A project's recipe: how sources become clean, governed tables. Pure models, light to import."""
 
+from airflow_nova.resources.recipe.derived import Enrichment, Extraction, Fact, KnowledgeBase
 from airflow_nova.resources.recipe.elements import Binding, Element, FanOut, Mapping, Place
 from airflow_nova.resources.recipe.model import Node, Recipe
 from airflow_nova.resources.recipe.places import Analysis, ColumnAnalysis, Source, Target
@@ -13,7 +14,11 @@ __all__ = [
     "ConnectorType",
     "Element",
     "Endpoint",
+    "Enrichment",
+    "Extraction",
+    "Fact",
     "FanOut",
+    "KnowledgeBase",
     "Mapping",
     "Node",
     "Parameter",

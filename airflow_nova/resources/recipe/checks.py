@@ -16,6 +16,7 @@ from airflow_nova.resources.recipe.library import (
     EnrichmentParams,
     NodeKind,
     SaveParams,
+    first_kind,
     installed_kinds,
     node_library,
 )
@@ -35,7 +36,7 @@ def recipe_gaps(recipe: Recipe) -> list[Problem]:
         return [Problem(("sources",), "there is no source; add one")]
     if not recipe.elements:
         return [Problem(("elements",), "there is no element; create those that the sources should feed")]
-    if not any(recipe.mappings.values()):
+    if not any(map(recipe.mappings_of, recipe.sources)):
         return [Problem(("mappings",), "no column is mapped; map a source's columns to elements")]
     if not recipe.targets:
         return [Problem(("targets",), "there is no target; add one")]
@@ -51,7 +52,7 @@ def recipe_gaps(recipe: Recipe) -> list[Problem]:
         gaps += [
             Problem(("mappings", source), "none of this source's columns is mapped; map one, or unlink it")
             for source in node.inputs
-            if source in recipe.sources and not recipe.mappings.get(source)
+            if source in recipe.sources and not recipe.mappings_of(source)
         ]
     return gaps + [
         Problem(("targets", target), "nothing lands here; give it a `table`, or bind elements to it")
@@ -78,6 +79,9 @@ def _dangling_names(recipe: Recipe) -> Iterator[Problem]:
     for name, source in recipe.sources.items():
         path = ("sources", name, "connectorType")
         yield from _unknown(path, "connector type", source.connector_type, recipe.connector_types)
+        for index, wanted in enumerate(source.extraction.elements if source.extraction else ()):
+            place = ("sources", name, "extraction", "elements", index)
+            yield from _unknown(place, "element", wanted, recipe.elements)
     for name, policy in recipe.policies.items():
         yield from _unknown(("policies", name, "source"), "source", policy.source, recipe.sources)
         if policy.tables:
@@ -99,8 +103,11 @@ def _mappings(recipe: Recipe) -> Iterator[Problem]:
 
 def _nodes(recipe: Recipe) -> Iterator[Problem]:
     library = node_library(recipe)
-    kinds = dict.fromkeys(recipe.sources, SOURCE_KIND)
-    kinds |= {name: library[node.kind] for name, node in recipe.nodes.items() if node.kind in library}
+    firsts = {name: first_kind(source) for name, source in recipe.sources.items()}
+    outputs = {name: kind.input for name, kind in firsts.items()}
+    outputs |= {
+        name: library[node.kind].output for name, node in recipe.nodes.items() if node.kind in library
+    }
     usable, linkable = (
         [name for name in library if name != SOURCE_KIND.name],
         [*recipe.sources, *recipe.nodes],
@@ -119,8 +126,10 @@ def _nodes(recipe: Recipe) -> Iterator[Problem]:
             yield from _unknown(link, "source or node", start, linkable)
             if start in node.inputs[:index]:
                 yield Problem(link, f"{start} is linked twice; remove one")
-            elif start in kinds and (given := kinds[start].output) != kind.input:
-                advice = "put a processing_rules node between" if given == "raw" else "link another node"
+            elif start in outputs and (given := outputs[start]) != kind.input:
+                advice = (
+                    f"put a {firsts[start].name} node between" if start in firsts else "link another node"
+                )
                 yield Problem(link, f"{start} gives {given}, but {node.kind} takes {kind.input}; {advice}")
     try:
         TopologicalSorter({name: node.inputs for name, node in recipe.nodes.items()}).prepare()

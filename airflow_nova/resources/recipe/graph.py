@@ -9,21 +9,24 @@ from typing import NamedTuple
 from airflow_nova.errors import NotFoundError
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.recipe.elements import Binding
-from airflow_nova.resources.recipe.library import RULES_KIND, SAVE_KINDS
+from airflow_nova.resources.recipe.library import EXTRACTED_KIND, RULES_KIND, SAVE_KINDS, first_kind
 from airflow_nova.resources.recipe.model import Node, Recipe
+
+_FIRST_NODES = {RULES_KIND: "processed", EXTRACTED_KIND: "extracted"}
 
 
 def graph_of(recipe: Recipe) -> dict[str, Node]:
     """The recipe's nodes or, if it has none, the chain from each mapped source to each target."""
     if recipe.nodes:
         return recipe.nodes
-    mapped = sorted(source for source in recipe.sources if recipe.mappings.get(source))
-    if not mapped:
-        return {}
-    rules = _free_name("processed", recipe.sources)
-    nodes = {rules: Node(kind=RULES_KIND, inputs=mapped)}
-    for target in sorted(recipe.targets):
-        nodes[_free_name(f"save_{target}", [*recipe.sources, *nodes])] = _save_node(recipe, target, rules)
+    mapped = sorted(source for source in recipe.sources if recipe.mappings_of(source))
+    nodes = {}
+    for kind, name in _FIRST_NODES.items():
+        if inputs := [source for source in mapped if first_kind(recipe.sources[source]).name == kind]:
+            nodes[_free_name(name, recipe.sources)] = Node(kind=kind, inputs=inputs)
+    firsts = list(nodes)
+    for target in sorted(recipe.targets) if firsts else ():
+        nodes[_free_name(f"save_{target}", [*recipe.sources, *nodes])] = _save_node(recipe, target, *firsts)
     return nodes
 
 
@@ -42,13 +45,14 @@ def assemble_chain(recipe: Recipe, source: str, target: str) -> Recipe:
     before = upstream(nodes, [save]) if save else set()
     if source in before:
         return recipe
-    rules_nodes = sorted(name for name, node in nodes.items() if node.kind == RULES_KIND)
+    kind = first_kind(recipe.sources[source]).name
+    rules_nodes = sorted(name for name, node in nodes.items() if node.kind == kind)
     if leading := [name for name in rules_nodes if name in before]:
         link(source, leading[0])
     else:
         own = (name for name in rules_nodes if nodes[name].inputs == [source])
-        rules = next(own, None) or _free_name("processed", [*recipe.sources, *nodes])
-        nodes[rules] = Node(kind=RULES_KIND, inputs=[source])
+        rules = next(own, None) or _free_name(_FIRST_NODES[kind], [*recipe.sources, *nodes])
+        nodes[rules] = Node(kind=kind, inputs=[source])
         save = save or _free_name(f"save_{target}", [*recipe.sources, *nodes])
         nodes.setdefault(save, _save_node(recipe, target, rules))
         link(rules, save)
@@ -113,8 +117,8 @@ def tables_of(recipe: Recipe, target: str) -> list[str]:
     return sorted(set(filter(None, (*bound, recipe.targets[target].table))))
 
 
-def _save_node(recipe: Recipe, target: str, after: str) -> Node:
-    return Node(kind=SAVE_KINDS[recipe.targets[target].type], inputs=[after], params={"target": target})
+def _save_node(recipe: Recipe, target: str, *after: str) -> Node:
+    return Node(kind=SAVE_KINDS[recipe.targets[target].type], inputs=[*after], params={"target": target})
 
 
 def _free_name(wanted: str, taken: Collection[str]) -> str:

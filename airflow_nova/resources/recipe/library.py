@@ -11,19 +11,20 @@ from pydantic import ConfigDict, Field, create_model, model_validator
 
 from airflow_nova.resources.base import Digest, Model
 from airflow_nova.resources.recipe.model import Recipe
-from airflow_nova.resources.recipe.places import TargetType
+from airflow_nova.resources.recipe.places import Source, TargetType
 from airflow_nova.resources.recipe.registered import SqlKind
 from airflow_nova.resources.recipe.words import Code, Name, Prose, SourceField, short_for
 
 GROUP = "airflow_nova.node_kinds"
 RULES_KIND = "processing_rules"
+EXTRACTED_KIND = "extracted_load"
 SAVE_KINDS: dict[TargetType, str] = {
     "lake": "structured_load",
     "relational": "relational_load",
     "document": "document_load",
 }
-DataType = Literal["raw", "records"] | TargetType
-"""`raw` rows have a source's columns, and `records` have elements."""
+DataType = Literal["raw", "items", "records"] | TargetType
+"""`raw` rows have a source's columns, `items` come from one with `extraction`, and `records` have elements."""
 _STEPS = "airflow_nova.runtime.recipe.steps"
 
 
@@ -125,6 +126,13 @@ _BUILT_IN = (
         input="raw",
     ),
     NodeKind(
+        EXTRACTED_KIND,
+        "Load extracted items",
+        "quality",
+        "Pivots each item's latest extractions into a row, and runs each element's rules.",
+        input="items",
+    ),
+    NodeKind(
         "cross_field_rules",
         "Cross-field rules",
         "quality",
@@ -168,6 +176,11 @@ def installed_kinds() -> dict[str, NodeKind]:
     added = {kind.name: kind for entry in entry_points(group=GROUP) for kind in entry.load()}
     built_in = {kind.name: kind for kind in _BUILT_IN}
     return built_in | added | built_in
+
+
+def first_kind(source: Source) -> NodeKind:
+    """The one kind of node that the source can lead to."""
+    return installed_kinds()[EXTRACTED_KIND if source.extraction else RULES_KIND]
 
 
 def node_library(recipe: Recipe) -> dict[str, NodeKind]:

@@ -8,7 +8,8 @@ from pydantic import Field, JsonValue
 
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.policy import Policy, PolicyName
-from airflow_nova.resources.recipe.elements import Element, SourceMappings
+from airflow_nova.resources.recipe.derived import extracted_column
+from airflow_nova.resources.recipe.elements import Element, Mapping, SourceMappings
 from airflow_nova.resources.recipe.places import Source, Target
 from airflow_nova.resources.recipe.registered import ConnectorType, Endpoint, Report, SqlKind
 from airflow_nova.resources.recipe.rules import STANDARD_RULES, ReferenceList, Rule
@@ -39,6 +40,19 @@ class Recipe(Model):
     connector_types: dict[Name, ConnectorType] = Field(default={})
     endpoints: dict[Name, Endpoint] = Field(default={})
     reports: dict[Name, Report] = Field(default={})
+
+    def extracted(self, source: str) -> list[str]:
+        """The elements that a model looks for in the source's items."""
+        if (extraction := self.sources[source].extraction) is None:
+            return []
+        mapped = {mapping.element for mapping in self.mappings.get(source, {}).values()}
+        in_use = (name for name, element in self.elements.items() if element.status != "deprecated")
+        return sorted({*(extraction.elements or in_use)} - mapped)
+
+    def mappings_of(self, source: str) -> dict[str, Mapping]:
+        """With the columns of its extracted elements."""
+        extracted = {extracted_column(name): Mapping(element=name) for name in self.extracted(source)}
+        return self.mappings.get(source, {}) | extracted
 
     def rule(self, name: str) -> Rule | None:
         return self.rules.get(name) or STANDARD_RULES.get(name)

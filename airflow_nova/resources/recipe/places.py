@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from airflow_nova.resources.base import Digest, Model
 from airflow_nova.resources.ingest import ColumnType, SinkOptions, SourceOptions, TableOptions
+from airflow_nova.resources.recipe.derived import DEFAULT_PLACE, Enrichment, Extraction, KnowledgeBase, Place
 from airflow_nova.resources.recipe.words import Code, LakeTable, Name, Prose, SourceField
 
 TargetType = Literal["lake", "relational", "document"]
@@ -55,6 +56,14 @@ class Source(Model):
     """One of the recipe's, whose form `from.config` fills in."""
     invalid: LakeTable | None = None
     """The table for rejected rows; PROJECT_SOURCE_invalid beside the first lake target when omitted."""
+    extraction: Extraction | None = None
+    """Its rows are items, such as messages, from which a model extracts elements."""
+    enrichment: Enrichment | None = None
+    """A model derives facts about each of its rows."""
+    knowledge: KnowledgeBase | None = None
+    """Its `from.files` are documents, which are indexed for semantic search."""
+    kept_in: Place = DEFAULT_PLACE
+    """The lake schema for its items, extractions, facts or passages."""
     analysis: Analysis | None = None
 
     @model_validator(mode="after")
@@ -75,6 +84,25 @@ class Source(Model):
         if origin and origin.files and (self.date_order or self.decimal_mark):
             raise ValueError("`dateOrder` and `decimalMark` of files belong in `from`; move them there")
         return self
+
+    @model_validator(mode="after")
+    def _check_derived(self) -> Self:
+        if sum(map(bool, (self.extraction, self.enrichment, self.knowledge))) > 1:
+            raise ValueError("give at most one of `extraction`, `enrichment` and `knowledge`")
+        if self.knowledge and not (self.origin and self.origin.files):
+            raise ValueError("`knowledge` needs the documents' pattern in `from.files`, such as docs/**")
+        if self.knowledge and (self.table or self.exclude or self.types):
+            raise ValueError("`table`, `exclude` and `types` do not apply to documents; remove them")
+        if self.knowledge and self.knowledge.uploads and (self.digest or not self.file_pattern):
+            raise ValueError("`knowledge.uploads` go with neither a connection nor a `digest`; remove one")
+        return self
+
+    @property
+    def uploads(self) -> dict[str, str]:
+        """The digest of each uploaded file, by its name."""
+        if self.digest and self.file_pattern:
+            return {self.file_pattern: self.digest}
+        return self.knowledge.uploads if self.knowledge else {}
 
     @property
     def file_pattern(self) -> str | None:

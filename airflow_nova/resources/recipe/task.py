@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -18,6 +18,7 @@ from airflow_nova.resources.recipe.places import Source, Target, upload_path
 from airflow_nova.settings import DEFAULT_CATALOG
 
 INVALID_SCHEMA = "invalid"
+Kept = Literal["items", "extractions", "facts", "passages"]
 P = TypeVar("P", bound=Model)
 
 
@@ -40,7 +41,10 @@ class RecipeTask(Model):
         """Why it cannot run, under the recipe's own keys."""
         if self.stored:
             return []
-        return recipe_problems(self.recipe) or recipe_gaps(self.recipe) or list(self._overwritten_tables())
+        if problems := recipe_problems(self.recipe):
+            return problems
+        only_derives = self.derived_sources and not self.recipe.targets
+        return ([] if only_derives else recipe_gaps(self.recipe)) or list(self._overwritten_tables())
 
     def written_name(self, table: str) -> str:
         return snake_case(f"{table}_sandbox_{self.sandbox}" if self.sandbox else table)
@@ -52,10 +56,34 @@ class RecipeTask(Model):
         return sorted(linked & self.recipe.sources.keys())
 
     @property
+    def derived_sources(self) -> list[str]:
+        """Those that a model works on. Facts and passages are of use with no link to a target."""
+        linked = self.processed_sources
+        return [
+            name
+            for name, source in sorted(self.recipe.sources.items())
+            if source.enrichment or source.knowledge or (source.extraction and name in linked)
+        ]
+
+    def kept_table(self, source: str, what: Kept) -> TableName:
+        catalog, schema = self.recipe.sources[source].kept_in.split(".")
+        return TableName(catalog, schema, self.written_name(f"{snake_case(self.project)}_{source}_{what}"))
+
+    @property
+    def kept_tables(self) -> list[TableName]:
+        tables = []
+        for name in self.derived_sources:
+            source = self.recipe.sources[name]
+            last: Kept = "extractions" if source.extraction else "facts" if source.enrichment else "passages"
+            tables += [self.kept_table(name, "items")] if source.extraction and source.origin else []
+            tables.append(self.kept_table(name, last))
+        return tables
+
+    @property
     def sources(self) -> dict[str, Source]:
         """Those that a run reads, for lookups too."""
         lookups = [each for p in self._params("enrichment", EnrichmentParams) for each in p.lookups.values()]
-        used = {*self.processed_sources, *(lookup.source for lookup in lookups)}
+        used = {*self.processed_sources, *self.derived_sources, *(lookup.source for lookup in lookups)}
         return {name: source for name, source in self.recipe.sources.items() if name in used}
 
     @property
@@ -81,7 +109,7 @@ class RecipeTask(Model):
 
     @property
     def writes(self) -> list[TableName]:
-        return [*self.final_tables, *self.invalid_tables.values()]
+        return [*self.final_tables, *self.invalid_tables.values(), *self.kept_tables]
 
     @property
     def final_tables(self) -> list[TableName]:
@@ -107,13 +135,14 @@ class RecipeTask(Model):
     @property
     def uploads(self) -> dict[str, str]:
         """The digest of each uploaded file, by its path among the pipeline's files."""
-        holders: list[Source | PredictionParams] = [*self.sources.values(), *self._models]
-        return {upload_path(each.digest): each.digest for each in holders if each.digest}
+        data = (digest for source in self.sources.values() for digest in source.uploads.values())
+        digests = (*data, *(params.digest for params in self._models))
+        return {upload_path(digest): digest for digest in digests if digest}
 
     @property
     def file_patterns(self) -> list[str]:
         """Of the bundle's files that it reads."""
-        data = (source.file_pattern for source in self.sources.values() if not source.digest)
+        data = (source.file_pattern for source in self.sources.values() if not source.uploads)
         return [*filter(None, data), *(params.model for params in self._models if not params.digest)]
 
     @property
@@ -125,7 +154,9 @@ class RecipeTask(Model):
         return [model.model_validate(node.params) for node in nodes if node.kind == kind]
 
     def _overwritten_tables(self) -> Iterator[Problem]:
-        taken = {*self.reads, *self.final_tables}
+        for table in sorted({*self.kept_tables} & {*self.reads, *self.final_tables}):
+            yield Problem(("sources",), f"a source keeps what its model made in {table}; name another table")
+        taken = {*self.reads, *self.final_tables, *self.kept_tables}
         for source, table in self.invalid_tables.items():
             if table in taken:
                 yield Problem(
