@@ -24,7 +24,7 @@ SAVE_KINDS: dict[TargetType, str] = {
     "document": "document_load",
 }
 DataType = Literal["raw", "items", "records"] | TargetType
-"""`raw` rows have a source's columns, `items` come from one with `extraction`, and `records` have elements."""
+"""`raw` rows have a source's columns, and `records` have elements. `items` await extraction."""
 _STEPS = "airflow_nova.runtime.recipe.steps"
 
 

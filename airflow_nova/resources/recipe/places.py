@@ -64,6 +64,10 @@ class Source(Model):
     """Its `from.files` are documents, which are indexed for semantic search."""
     kept_in: Place = DEFAULT_PLACE
     """The lake schema for its items, extractions, facts or passages."""
+    built_by: Name | None = None
+    """The master that built it from a brief: the AI-built badge."""
+    brief: Prose = ""
+    """What the master was asked for."""
     analysis: Analysis | None = None
 
     @model_validator(mode="after")
