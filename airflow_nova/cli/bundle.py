@@ -44,11 +44,14 @@ def validate(
     target: Annotated[str | None, typer.Option("--target", "-t", help="Just this target.")] = None,
 ) -> None:
     """Report every problem of a bundle, without a server."""
+    from airflow_nova.cli.project_checks import require_projects_compile
     from airflow_nova.resources.bundle.loader import Bundle
 
     bundle = Bundle(folder)
     names = [bundle.target_name(target)] if target else list(bundle.spec.targets)
-    for resolved in bundle.resolve(names, local_user()):
+    targets = bundle.resolve(names, local_user())
+    require_projects_compile(targets)
+    for resolved in targets:
         pipelines = ", ".join(pipeline.header.name for pipeline in resolved.pipelines)
         print(f"{resolved.name} ({resolved.target.mode}): {pipelines}")
     for warning in bundle.warnings:
@@ -86,8 +89,10 @@ def deploy(
 ) -> None:
     """Put all of a bundle's pipelines on the server, or none, and wait until Airflow has them."""
     from airflow_nova.cli.deployer import Deployer
+    from airflow_nova.cli.project_checks import require_projects_compile
 
     deployer = Deployer(folder, target, accept_drift)
+    require_projects_compile([deployer.resolved])
     (deployer.plan if dry_run else deployer.deploy)(prune, diff)
 
 

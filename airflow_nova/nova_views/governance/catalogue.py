@@ -7,9 +7,10 @@ from airflow_nova.nova_views.governance import (
     graph,
     mappings,
     projects,
+    reports,
     runs,
     sources,
 )
 
-_MODULES = (projects, sources, dictionary, mappings, runs, branches, graph, analyst)
+_MODULES = (projects, sources, dictionary, mappings, runs, branches, graph, analyst, reports)
 OPERATIONS = [operation for module in _MODULES for operation in module.operations]

@@ -63,15 +63,19 @@ class Exchange(Response):
 
     async def _call_tool(self, _: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            answer, text = await in_thread(self._answer, request.name, request.arguments or {})
+            answer, text, png = await in_thread(self._answer, request.name, request.arguments or {})
         except NovaError as error:
             return _refusal(str(error))
         except Exception:
             log.exception("The tool %s failed", request.name)
             return _refusal("the server failed; its log has the cause")
-        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=answer)
+        images = [types.ImageContent(data=png, mime_type="image/png")] if png else []
+        return types.CallToolResult(
+            content=[types.TextContent(text=text), *images], structured_content=answer
+        )
 
-    def _answer(self, name: str, given: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    def _answer(self, name: str, given: dict[str, Any]) -> tuple[dict[str, Any], str, str | None]:
+        """The answer, its JSON, and a chart's picture, which travels as an image."""
         tools, call = self._surface.tools, self._call
         if name not in tools:
             advice = (
@@ -85,7 +89,9 @@ class Exchange(Response):
         if operation.in_project:
             project = arguments.pop("project") or call.at.project or _only_project(call)
             call = replace(call, at=call.at._replace(project=project))
-        return bounded(operation.function(call, **arguments).model_dump(mode="json"))
+        answer = operation.function(call, **arguments).model_dump(mode="json")
+        png = answer.pop("png", None)
+        return *bounded(answer), png
 
 
 def _only_project(call: Call) -> str:

@@ -38,7 +38,9 @@ READ_ONLY = Surface(
 ANALYST = Surface(
     "analyst",
     "Answers questions from a project's final tables, under the caller's access policies. Call "
-    "list_final_tables, then query_final_tables with Trino SQL." + _DATA_IS_DATA,
+    "list_final_tables, then query_final_tables with Trino SQL, or draw_chart to show the answer. "
+    "list_endpoints_and_reports has the project's prepared questions, for call_endpoint and render_report."
+    + _DATA_IS_DATA,
     {one.name: one for one in _TOOLS if one.reads and one.analyst},
 )
 SURFACES = {surface.name: surface for surface in (GOVERNANCE, READ_ONLY, ANALYST)}

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from airflow_nova.control.services import Services
-from airflow_nova.nova_views.governance import policies
+from airflow_nova.nova_views.governance import policies, reports_page
 from airflow_nova.nova_views.governance import routes as governance
 from airflow_nova.nova_views.mcp import routes as mcp
 from airflow_nova.nova_views.rest import (
@@ -45,6 +45,7 @@ _SIGNED_IN = (
     slots,
     policies,
     governance,
+    reports_page,
 )
 
 

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from airflow_nova.resources.base import Model
+from airflow_nova.resources.base import GroupName, Model
 from airflow_nova.resources.ingest import ColumnType
 from airflow_nova.resources.recipe.words import Code, Name, Prose
 
@@ -54,13 +54,22 @@ class ConnectorType(Model):
     """The connector's settings that each source fills in, under `from.config`."""
 
 
+class QueryParameter(Parameter):
+    default: str | bool | int | float | None = None
+    optional: bool = False
+    """With no value and no default it is NULL, instead of being required."""
+
+
 class Endpoint(Model):
     description: Prose = ""
     sql: Code
-    """One query, which names a parameter as `:name`."""
-    params: dict[Name, Parameter] = Field(default={})
+    """One query on the project's final tables, in Trino's SQL. It names a parameter as `:name`."""
+    params: dict[Name, QueryParameter] = Field(default={}, max_length=100)
+    callers: list[GroupName] = Field(default=[], max_length=100)
+    """Groups besides the owner that may use main's version. Their own grants and policies hold."""
 
 
 class Report(Endpoint):
     title: Prose = ""
     template: Code
+    """HTML in Jinja, with `rows`, `columns`, `params` and `title`."""

@@ -73,3 +73,34 @@ policies:
     exempt: [data]
     masks:
       - {columns: [email, phone], unless: contact_details}
+
+endpoints:
+  best_customers:
+    description: The customers with the highest lifetime value, in one country or in all.
+    params:
+      country: {optional: true}
+      top: {type: integer, default: 3}
+    sql: |
+      SELECT name, email, lifetime_value
+      FROM warehouse.${var.schema}.customers
+      WHERE :country IS NULL OR country = :country
+      ORDER BY lifetime_value DESC
+      LIMIT :top
+
+reports:
+  countries:
+    title: Customers by country
+    sql: |
+      SELECT country, count(*) AS customers, sum(lifetime_value) AS euros
+      FROM warehouse.${var.schema}.customers
+      GROUP BY country
+      ORDER BY country
+    template: |
+      <h1>{{ title }}</h1>
+      <table>
+        <tr><th>Country</th><th>Customers</th><th>Lifetime value</th></tr>
+        {% for row in rows %}
+        <tr><td>{{ row.country }}</td><td>{{ row.customers }}</td><td>{{ row.euros }}</td></tr>
+        {% endfor %}
+      </table>
+      <p>{{ rows | sum(attribute='customers') }} customers in all.</p>
