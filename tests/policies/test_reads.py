@@ -202,19 +202,23 @@ def test_a_catalogs_totals_leave_out_what_a_policy_reaches(lake):
         ("WHERE id = 1 AND (name = 'a' OR score IS NULL)", False),
         ("WHERE CAST(code AS integer) = 1", True),
         ("WHERE score = 0.5", True),
+        ("LEFT JOIN s.orders USING (code) WHERE person = 1", False),
+        ("JOIN s.wide ON id = n", True),
+        ("JOIN s.narrow ON id = n", True),
         ("GROUP BY code HAVING CAST(code AS integer) = 1", True),
         ("JOIN (VALUES 1) v(n) ON n = CAST(code AS integer)", True),
     ],
 )
 def test_a_condition_that_could_fail_is_kept_from_hidden_rows(lake, monkeypatch, rest, is_behind_a_limit):
     """An engine is free to reorder conditions, whether or not this release of it would."""
+    lake.run("CREATE TABLE s.wide AS SELECT 0.5 AS n", "CREATE VIEW s.narrow AS SELECT 1 AS n")
     sent, execute = [], EmbeddedEngine.execute
     monkeypatch.setattr(
         EmbeddedEngine, "execute", lambda self, sql, **_: sent.append(sql) or execute(self, sql)
     )
     lake.govern(PEOPLE | {"rowFilter": OWN_REGION})
     lake.ann(f"SELECT code FROM s.people {rest}")
-    inner = sent[0].removesuffix(rest)
+    inner = sent[0].partition(') "people"')[0]
     assert ("LIMIT" in inner, "CAST" in inner) == (is_behind_a_limit, False)
 
 

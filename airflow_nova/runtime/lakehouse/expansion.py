@@ -41,9 +41,10 @@ class Expansion:
     def expand(self, sql: str, statement: kinds.Statement, within: tuple[TableName, ...] = ()) -> str:
         """The text is spliced and not generated again, so Trino gets the rest exactly as it was written."""
         replacements: dict[_Span, str] = {}
-        for node in tables_in(statement):
-            name = table_name(node)
+        mentions = [(node, table_name(node)) for node in tables_in(statement)]
+        for _, name in mentions:
             self._access.require("select", name.catalog)
+        for node, name in mentions:
             if query := self._query_of(name, within):
                 if node.args.get("version"):
                     raise SqlError(f"{name} is a view, and only tables have earlier versions.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 
 from sqlglot import exp
@@ -13,19 +13,26 @@ from airflow_nova.resources.statements.grammar import precision_and_scale
 from airflow_nova.resources.statements.row_changes import clauses
 
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
+_NESTED = ("array", "map", "row")
 _DECIMAL = re.compile(r"decimal\((\d+),(\d+)\)")
 
 
-def is_leakproof(condition: exp.Expr, types: Mapping[str, str], qualifiers: set[str]) -> bool:
-    """Whether it only compares columns of `types` with constants that they need no conversion to meet."""
+def is_leakproof(condition: exp.Expr, columns: Mapping[str, Mapping[str, str]]) -> bool:
+    """Whether it only makes comparisons that convert no column.
+
+    `columns` has the type of each column that it may name, by qualifier; the empty one is for bare names.
+    """
 
     def kind(node: exp.Expr) -> str | None:
-        is_ours = isinstance(node, exp.Column) and not node.db and node.table in qualifiers
-        return types.get(node.name) if is_ours else None
+        is_plain = isinstance(node, exp.Column) and not node.db
+        return columns.get(node.text("table"), {}).get(node.name) if is_plain else None
 
-    def compares(column: exp.Expr, *constants: exp.Expr) -> bool:
+    def compares(column: exp.Expr, *others: exp.Expr) -> bool:
         found = kind(column)
-        return found is not None and all(_fits(constant, found) for constant in constants)
+        return found is not None and all(
+            _fits(other, found) or (kind(other) == found and not found.startswith(_NESTED))
+            for other in others
+        )
 
     pending = [condition]
     while pending:
@@ -46,6 +53,31 @@ def is_leakproof(condition: exp.Expr, types: Mapping[str, str], qualifiers: set[
         if not is_safe:
             return False
     return True
+
+
+def select_is_leakproof(select: exp.Expr, types_of: Callable[[exp.Table], Mapping[str, str] | None]) -> bool:
+    """Whether it reads nothing but tables, and has no other conditions. A view's types are None."""
+    joins, source = select.args.get("joins") or [], select.args.get("from_")
+    if not source or select.args.get("having") or len(list(select.find_all(exp.Query))) > 1:
+        return False
+    columns: dict[str, Mapping[str, str]] = {}
+    bare: dict[str, str] = {}
+    for table in (each.this for each in (source, *joins)):
+        is_plain = (
+            isinstance(table, exp.Table) and table.db and clauses(table) <= {"this", "db", "catalog", "alias"}
+        )
+        types = types_of(table) if is_plain and not table.alias_column_names else None
+        if types is None or table.alias_or_name in columns:
+            return False
+        columns[table.alias_or_name] = types
+        # A name that two tables give different types is of no known type.
+        bare |= {name: kind if bare.get(name, kind) == kind else "" for name, kind in types.items()}
+    columns[""] = {name: kind for name, kind in bare.items() if kind}
+    conditions = [join.args["on"] for join in joins if join.args.get("on")]
+    conditions += [where.this] if (where := select.args.get("where")) else []
+    for key in (each.name for join in joins for each in join.args.get("using") or ()):
+        conditions.append(exp.column(key).eq(exp.column(key)))
+    return not any(join.method for join in joins) and all(is_leakproof(each, columns) for each in conditions)
 
 
 def unqualified(condition: exp.Expr) -> str:

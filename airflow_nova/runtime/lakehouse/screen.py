@@ -15,8 +15,8 @@ from airflow_nova.governance.sight import Sight
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.iceberg.alterations import schema_of
 from airflow_nova.resources.names import TableName, quote_identifier
-from airflow_nova.resources.statements import read_condition
-from airflow_nova.runtime.lakehouse.leakproof import is_leakproof, unqualified
+from airflow_nova.resources.statements import read_condition, table_name
+from airflow_nova.runtime.lakehouse.leakproof import is_leakproof, select_is_leakproof, unqualified
 from airflow_nova.runtime.lineage.flows import conjuncts
 
 if TYPE_CHECKING:
@@ -75,10 +75,11 @@ class Screen:
         columns = ", ".join(_column(each, types[each], restriction) for each in names)
         query = f"SELECT {columns} FROM {name.sql}{version()}"
         shown = {column: kind for column, kind in types.items() if column not in restriction.masks}
-        early, is_all_early = _early_conditions(node, shown)
+        early = _early_conditions(node, shown)
         filters = [_unfailing(each, tuple(types.items())) for each in restriction.filters]
         query += f" WHERE {' AND '.join(filters + early)}" if filters or early else ""
-        return query + _BARRIER if filters and not (is_outermost and is_all_early) else query
+        is_safe = not filters or (is_outermost and select_is_leakproof(node.root(), self._types))
+        return query if is_safe else query + _BARRIER
 
     def _metadata(self, name: TableName, subject: TableName, version: Callable[[], str]) -> str | None:
         if not (restriction := self.restriction(subject, with_earlier=True)):
@@ -90,6 +91,11 @@ class Screen:
         self.is_used = True
         self.thinned[name] = restriction.policies
         return f"SELECT {columns} FROM {name.sql}{version()}"
+
+    def _types(self, node: exp.Table) -> dict[str, str] | None:
+        name = table_name(node)
+        table = self._table(name) if subject_of(name) == name else None
+        return types_of(table.schema()) if table else None
 
     def _table(self, name: TableName) -> Table | None:
         if name not in self._tables:
@@ -163,15 +169,15 @@ def _column(name: str, kind: str, restriction: Restriction) -> str:
 def _unfailing(row_filter: str, columns: tuple[tuple[str, str], ...]) -> str:
     """A row that the filter fails on is hidden. Its leakproof parts stand alone too, for pruning."""
     parts, types = list(conjuncts(read_condition(row_filter))), dict(columns)
-    safe = [unqualified(part) for part in parts if is_leakproof(part, types, {""})]
+    safe = [unqualified(part) for part in parts if is_leakproof(part, {"": types})]
     return f"({row_filter})" if len(safe) == len(parts) else " AND ".join([f"TRY({row_filter})", *safe])
 
 
-def _early_conditions(node: exp.Table, types: Mapping[str, str]) -> tuple[list[str], bool]:
-    """The user's conditions that may run with the filter, and whether the statement has no others."""
+def _early_conditions(node: exp.Table, types: Mapping[str, str]) -> list[str]:
+    """The user's conditions that may run with the filter."""
     select = node.parent.parent if isinstance(node.parent, exp.From | exp.Join) else None
     if not isinstance(select, exp.Select) or node.alias_column_names:
-        return [], False
+        return []
     joins = list(select.find_all(exp.Join))
     # After USING, a bare name stands for the columns of both sides.
     shares_names = any(join.args.get("using") or join.method for join in joins)
@@ -181,9 +187,7 @@ def _early_conditions(node: exp.Table, types: Mapping[str, str]) -> tuple[list[s
     early = [
         part
         for part in parts
-        if is_leakproof(part, types, qualifiers)
+        if is_leakproof(part, dict.fromkeys(qualifiers, types))
         and not (any(join.side for join in joins) and part.find(exp.Is, exp.Boolean))
     ]
-    is_alone = select.parent is None and not joins and len(list(select.find_all(exp.Query))) == 1
-    is_whole = is_alone and len(early) == len(parts) and not select.args.get("having")
-    return list(map(unqualified, early)), is_whole
+    return list(map(unqualified, early))

@@ -87,7 +87,7 @@ class WriteGuard:
             types = types_of(table.schema()) if table and not restriction.gaps else {}
             shown = {column: kind for column, kind in types.items() if column not in restriction.masks}
             is_blind = (
-                is_leakproof(read_condition(into.where), shown, {""})
+                is_leakproof(read_condition(into.where), {"": shown})
                 if into.where
                 else all(column.lower() in shown for column in into.key)
             )
