@@ -1,7 +1,5 @@
 import json
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -11,6 +9,7 @@ from airflow_nova.resources.connection import Connection
 from airflow_nova.runtime.recipe import inspection
 from airflow_nova.runtime.recipe.inspection import Reach
 from tests.recipes.running import Port, counts, recipe_of, run, write_files
+from tests.support.model import scripted_model
 
 PEOPLE = """Cust No,Surname,Contact,Land,DOB,Order No,Shoe size
 1,Ash,a@example.com,DE,1990-01-31,70,38
@@ -110,29 +109,9 @@ def test_a_connector_type_fills_in_its_archetype_s_settings(settings):
 
 @pytest.fixture
 def model(reach):
-    """An endpoint that gives its `answers` in turn: a status, or the content of a completion."""
-
-    class Scripted(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.requests.append((self.path, self.headers["Authorization"], body))
-            answer = server.answers.pop(0)
-            self.send_response(answer if isinstance(answer, int) else 200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": answer}}]}).encode())
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Scripted) as server:
-        url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.reach = replace(
-            reach, settings=replace(reach.settings, model_url=url, model_name="m", model_key="k3y")
-        )
-        server.requests = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with scripted_model() as server:
+        server.reach = replace(reach, settings=server.settings(reach.settings))
         yield server
-        server.shutdown()
 
 
 def answer(confidence=0.8, columns=None, **elements):

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from airflow_nova.providers.model import ask_model
+from airflow_nova.providers.model import ask_model, record_schema
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.problems import validated
 from airflow_nova.resources.recipe import Analysis, Element, Mapping
@@ -67,18 +67,10 @@ def _schema(columns: list[str], elements: list[str]) -> dict[str, Any]:
     def one_of(names: list[str]) -> dict[str, Any]:
         return {"type": "string"} | ({"enum": names} if len(names) <= _MOST_LISTED else {})
 
-    def record(**fields: object) -> dict[str, Any]:
-        return {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
-
-    entry = record(
+    entry = record_schema(
         column=one_of(columns),
         element={"anyOf": [one_of(elements), {"type": "null"}]},
         confidence={"type": "number"},
         notes={"type": "string"},
     )
-    return record(mappings={"type": "array", "items": entry})
+    return record_schema(mappings={"type": "array", "items": entry})
