@@ -30,7 +30,7 @@ def preview_for_group(
         connections.require_trusted(connection.type, group)
     with workers.run(_LIMITS, preview_load, ingest, connection, {}) as job:
         previews = list(job)
-    if ingest.source.files:
+    if ingest.source.files or ingest.source.topic:
         return previews
     with workers.run(_LIMITS, load_requirements, ingest, connection) as needs:
         by_table = dict(needs)

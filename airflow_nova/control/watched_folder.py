@@ -14,8 +14,9 @@ from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.errors import ConflictError, NovaError
 from airflow_nova.resources.bundle.document import DOCUMENT_SUFFIXES, DocumentError, read_document
+from airflow_nova.resources.bundle.models import StreamFile
 from airflow_nova.resources.bundle.pipeline_file import with_tasks
-from airflow_nova.resources.custom_resource import PipelineResource
+from airflow_nova.resources.custom_resource import PipelineResource, StreamResource
 from airflow_nova.resources.pipeline import Pipeline
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 from airflow_nova.resources.problems import validated
@@ -107,5 +108,14 @@ class WatchedFolder:
 
 def _read(path: Path) -> Pipeline:
     data = read_document(path).data
-    keys = validated(PipelineResource, data).as_pipeline() if "apiVersion" in data else with_tasks(data)
+    is_stream = data.get("kind") == "StreamApp"
+    if "apiVersion" in data:
+        keys = (
+            validated(StreamResource, data) if is_stream else validated(PipelineResource, data)
+        ).as_pipeline()
+    elif is_stream:
+        stream = validated(StreamFile, data)
+        keys = stream.as_pipeline(stream.name)
+    else:
+        keys = with_tasks(data)
     return validated(Pipeline, {"ownerGroup": ADMINISTRATORS, **keys})

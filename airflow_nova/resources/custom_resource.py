@@ -1,17 +1,18 @@
-"""A pipeline in the form of a Kubernetes custom resource, as tools outside Nova write it."""
+"""A pipeline or a stream in the form of a Kubernetes custom resource, as tools outside Nova write it."""
 
 from __future__ import annotations
 
 import json
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.pipeline import NAMESPACE
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS, pipeline_principal
+from airflow_nova.resources.stream import StreamSpec
 from airflow_nova.resources.task import TaskKind
 
 _NO_TIMEOUT = "31d"
@@ -106,6 +107,26 @@ class PipelineResource(Model):
             },
             "tasks": [task.as_task() for task in spec.tasks],
         }
+
+
+class StreamResourceSpec(StreamSpec):
+    run_as: str | None = None
+
+    @model_validator(mode="after")
+    def _check_principal(self) -> Self:
+        if self.run_as not in (None, self.owner_group and pipeline_principal(self.owner_group)):
+            raise ValueError("a stream runs as `pipeline-<ownerGroup>`; write that as runAs, or remove it")
+        return self
+
+
+class StreamResource(Model):
+    api_version: Literal["stardelt.io/v1alpha1"]
+    kind: Literal["StreamApp"]
+    metadata: Metadata
+    spec: StreamResourceSpec
+
+    def as_pipeline(self) -> dict[str, Any]:
+        return self.spec.as_pipeline(self.metadata.name)
 
 
 def _minutes(duration: str) -> int:

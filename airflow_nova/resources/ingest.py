@@ -20,6 +20,9 @@ WRITE_MODES: tuple[WriteMode, ...] = get_args(WriteMode)
 DestinationName = Annotated[
     str, spelled(r"[a-z_][a-z0-9_]{0,62}", "up to 63 lower-case letters, digits and underscores")
 ]
+TopicName = Annotated[
+    str, spelled(r"[A-Za-z0-9._-]{1,249}", "up to 249 letters, digits, dots, dashes and underscores")
+]
 _PLAIN_TYPES = (
     "varchar",
     "boolean",
@@ -32,6 +35,7 @@ _PLAIN_TYPES = (
     "timestamp",
     "timestamp with time zone",
 )
+_FOR_STREAMS = {"exclude", "types", "name", "key", "partition_by"}
 DECIMAL_TYPE = re.compile(r"decimal\((\d+), ?(\d+)\)")
 
 
@@ -44,6 +48,11 @@ def _check_column_type(text: str) -> str:
 
 
 ColumnType = Annotated[str, AfterValidator(_check_column_type)]
+
+
+def rejected_table(table: str) -> str:
+    """Where a stream keeps the messages that cannot be rows of this table."""
+    return f"{table}_rejected"
 
 
 class TableOptions(Model):
@@ -79,11 +88,13 @@ class TableOptions(Model):
 
 class SourceOptions(FileOptions):
     connection: str | None = None
-    """A database connection, or with `files` the folder or s3 connection that holds them."""
+    """A database connection, a kafka one with `topic`, or a folder or s3 one with `files`."""
     schema_name: str | None = Field(default=None, alias="schema")
     """The database schema to read; `public` on Postgres when omitted."""
     files: str | None = None
     """A pattern such as `data/*.csv`, relative to the bundle or to the folder or s3 connection."""
+    topic: TopicName | None = None
+    """A Kafka topic of JSON messages. Each run loads those that are new."""
     replication: Literal["standard", "cdc"] = "standard"
     """`cdc` follows the database's log of changes, and so sees deletes too."""
     snapshot: Literal["initial", "none"] = "initial"
@@ -95,6 +106,10 @@ class SourceOptions(FileOptions):
     def _check_kind(self) -> Self:
         if self.files is None and self.connection is None:
             raise ValueError("give `connection` or `files`")
+        if self.topic is not None and (
+            other := self.model_dump(exclude_defaults=True, exclude={"connection", "topic"})
+        ):
+            raise ValueError(f"`{next(iter(other))}` does not apply to a `topic`; remove it")
         if self.files is not None and self.schema_name is not None:
             raise ValueError("`schema` applies to a database, not to `files`; remove it")
         if self.files is not None and (self.replication == "cdc" or self.config):
@@ -142,7 +157,7 @@ class Ingest(Model):
     source: SourceOptions = Field(alias="from")
     sink: SinkOptions = Field(alias="to")
     write: WriteMode | None = None
-    """When omitted, full reads replace, incremental reads upsert, and CDC merges."""
+    """When omitted, full reads replace, incremental reads upsert, and CDC and topics with a `key` merge."""
     tables: dict[str, TableOptions] = Field(default={EVERY_TABLE: TableOptions()}, min_length=1)
     """Options by table. `"*"` stands for every table that is not named."""
 
@@ -175,12 +190,29 @@ class Ingest(Model):
     def _check_modes(self) -> Self:
         if self.is_cdc and self.write not in (None, "append", "merge"):
             raise ValueError(f"`replication: cdc` writes by append or merge, not by {self.write}")
-        if self.write == "merge" and not self.is_cdc:
+        if self.source.topic is not None:
+            self._check_stream()
+        elif self.write == "merge" and not self.is_cdc:
             raise ValueError("`write: merge` needs `replication: cdc`; add that, or use `write: upsert`")
         for name, options in self.tables.items():
             if fault := next(self._faults(name, options), None):
                 raise ValueError(f"{name}: {fault}")
         return self
+
+    def _check_stream(self) -> None:
+        (name, options), *others = self.tables.items()
+        if self.sink.connection is not None:
+            raise ValueError("a `topic` is loaded into the lake; give `catalog` in place of `connection`")
+        if others or (name != EVERY_TABLE and snake_case(name) != snake_case(self.source.topic or "")):
+            raise ValueError(f"`tables` has one entry for a topic; name it {self.source.topic}")
+        if self.write not in (None, "append", "merge"):
+            raise ValueError(f"a `topic` is written by append or merge, not by {self.write}")
+        if (self.write_of(options) == "merge") != bool(options.key):
+            raise ValueError("a merge needs `key`, and an append has none; change `write` or `key`")
+        if other := options.model_dump(exclude_defaults=True, exclude=_FOR_STREAMS):
+            raise ValueError(f"`{next(iter(other))}` does not apply to a `topic`; remove it")
+        if {*map(snake_case, options.key or ())} & {*map(snake_case, options.exclude or ())}:
+            raise ValueError("`exclude` names a column of the key; load it, or give another `key`")
 
     def _faults(self, name: str, options: TableOptions) -> Iterator[str]:
         write, is_incremental = self.write_of(options), options.read == "incremental"
@@ -220,13 +252,18 @@ class Ingest(Model):
         """The tables that it writes, as far as is known without the source: `*` stands for the others."""
         found = {}
         for name, options in self.tables.items():
-            table = self.source.table or name
-            found[options.name or (table if table == EVERY_TABLE else snake_case(table))] = options
+            table = self.source.table or self.source.topic or name
+            table = options.name or (table if table == EVERY_TABLE else snake_case(table))
+            found[table] = options
+            if self.source.topic:
+                found[rejected_table(table)] = options
             if options.history:
                 found[options.history] = options
         return found
 
     def write_of(self, options: TableOptions) -> WriteMode:
+        if self.source.topic is not None:
+            return self.write or ("merge" if options.key else "append")
         return self.write or (
             "merge" if self.is_cdc else "upsert" if options.read == "incremental" else "replace"
         )

@@ -19,11 +19,11 @@ from airflow_nova.providers.files.json_split import Document, is_sequence, split
 
 Record = dict[str, msgspec.Raw]
 _CHUNK_CELLS = 1 << 21
-_decode_record = msgspec.json.Decoder(Record).decode
+decode_record = msgspec.json.Decoder(Record).decode
 _decode_records = msgspec.json.Decoder(list[Record]).decode
 _decode_strings = msgspec.json.Decoder(list[str]).decode
 _compact = partial(msgspec.json.format, indent=-1)
-_BAD_JSON = (msgspec.DecodeError, RecursionError)
+BAD_JSON = (msgspec.DecodeError, RecursionError)
 
 
 def with_true_format(file: DataFile) -> DataFile:
@@ -48,7 +48,7 @@ def read_json(file: DataFile) -> Iterator[Chunk]:
             columns, spellings = {}, {}
             for name in names:
                 tokens = b"\0".join(map(dict.get, some, repeat(name), repeat(b"")))
-                columns[name], spellings[name], present = _column(file, tokens)
+                columns[name], spellings[name], present = json_column(tokens, file.options.null_values)
                 colons += tokens.count(b":") + present * (1 + name.count(":"))
             yield Chunk(columns, their_numbers, spellings, usual_mark=".")
         # The decoder keeps only the last value of a repeated key, which leaves a colon unaccounted for.
@@ -78,7 +78,7 @@ def _array(file: DataFile) -> Iterator[tuple[bytes, list[Record], pa.Array]]:
     for run in Document(file, file.blocks()).runs():
         try:
             records = _decode_records(b"[%b]" % run)
-        except _BAD_JSON:
+        except BAD_JSON:
             texts = split_run(run)
             records = _decode_each(file, texts, pa.arange(number, number + len(texts)))
         yield run, records, pa.arange(number, number + len(records))
@@ -89,8 +89,8 @@ def _decode_each(file: DataFile, texts: Sequence[bytes], numbers: pa.Array) -> l
     records: list[Record] = []
     try:
         # `extend` keeps what came before the failure, which tells where that is.
-        records.extend(map(_decode_record, texts))
-    except _BAD_JSON as error:
+        records.extend(map(decode_record, texts))
+    except BAD_JSON as error:
         at = len(records)
         hint = ", or set `format` to json if records span lines" if file.format == "jsonl" else ""
         offset = re.search(r"\(byte (\d+)\)", str(error))
@@ -102,7 +102,7 @@ def _decode_each(file: DataFile, texts: Sequence[bytes], numbers: pa.Array) -> l
     return records
 
 
-def _column(file: DataFile, joined: bytes) -> tuple[pa.Array, Spelling, int]:
+def json_column(joined: bytes, null_values: list[str]) -> tuple[pa.Array, Spelling, int]:
     """From a key's JSON values with NULs between them: its text, spelling and count of records."""
     tokens = pc.split_pattern(pa.array([joined], pa.binary()), "\0").flatten()
     is_absent = pc.equal(pc.binary_length(tokens), 0)
@@ -119,7 +119,7 @@ def _column(file: DataFile, joined: bytes) -> tuple[pa.Array, Spelling, int]:
         is_nested = pc.or_(pc.starts_with(tokens, "{"), pc.starts_with(tokens, "["))
         nested = list(map(_compact, tokens.filter(is_nested).to_pylist()))
         values = pc.replace_with_mask(values, is_nested, pa.array(nested, pa.binary()))
-    values = without(file.options.null_values, values.view(pa.string()))
+    values = without(null_values, values.view(pa.string()))
     string_count = pc.and_(is_string, values.is_valid()).true_count
     spelling = Spelling.STRING if string_count else Spelling.FREE
     if string_count + values.null_count < len(values):

@@ -139,6 +139,10 @@ def _fit_bigint(values: pa.Array) -> bool:
 
 
 def _survive_double(values: pa.Array) -> bool:
+    return not survives_double(values).false_count
+
+
+def survives_double(values: pa.Array) -> pa.Array:
     """Whether each value, printed again from a double, has the same significant digits."""
 
     def significant(text: pa.Array) -> pa.Array:
@@ -147,7 +151,8 @@ def _survive_double(values: pa.Array) -> bool:
 
     printed = values.cast(pa.float64()).cast(pa.string())
     differs = pc.not_equal(values, printed)
-    return significant(values.filter(differs)).equals(significant(printed.filter(differs)))
+    is_alike = pc.equal(significant(values.filter(differs)), significant(printed.filter(differs)))
+    return pc.replace_with_mask(pc.invert(differs), differs.fill_null(False), is_alike)
 
 
 def to_number(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:

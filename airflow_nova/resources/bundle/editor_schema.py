@@ -6,9 +6,14 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from airflow_nova.resources.base import Model
-from airflow_nova.resources.bundle.models import BundleFile, PipelineFile, PolicyFile, ProjectFile
+from airflow_nova.resources.bundle.models import BundleFile, PipelineFile, PolicyFile, ProjectFile, StreamFile
 
-_FILES: dict[str, type[Model]] = {"pipeline": PipelineFile, "project": ProjectFile, "policy": PolicyFile}
+_FILES: dict[str, type[Model]] = {
+    "pipeline": PipelineFile,
+    "stream": StreamFile,
+    "project": ProjectFile,
+    "policy": PolicyFile,
+}
 _VARIABLE = {"type": "string", "pattern": r"\$\{var\."}
 
 
@@ -30,7 +35,7 @@ class _WithVariables(GenerateJsonSchema):
 
 
 def editor_schema(kind: str) -> dict[str, Any]:
-    """`kind` is `bundle`, or the kind of a resource file in lower case."""
+    """`kind` is `bundle`, `pipeline`, `stream`, `project` or `policy`."""
     if kind == "bundle":
         schema = BundleFile.model_json_schema()
     else:

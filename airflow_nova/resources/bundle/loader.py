@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.resources.bundle.models import BundleFile, PolicyFile, Target
+from airflow_nova.resources.bundle.models import BundleFile, PolicyFile, StreamFile, Target
 from airflow_nova.resources.bundle.pipeline_file import BundlePipeline, PipelineReader
 from airflow_nova.resources.bundle.project_file import read_project
 from airflow_nova.resources.bundle.report import BundleError, Fault, SourceFile
 from airflow_nova.resources.bundle.variables import Variables, user_slug
+from airflow_nova.resources.custom_resource import StreamResource
 from airflow_nova.resources.patterns import find_files
 from airflow_nova.resources.pipeline import MAX_NAME_LENGTH
 from airflow_nova.resources.policy import TablePolicy
@@ -143,12 +144,19 @@ class Bundle:
         self, data: dict[str, Any], source: SourceFile, variables: Variables
     ) -> BundlePipeline | None:
         group = self.spec.bundle.owner_group
+        reader = PipelineReader(source, self.root, group, self.listed_files, variables)
         match data.get("kind", "Pipeline"):
+            case "StreamApp" if "apiVersion" in data:
+                resource = source.parse(StreamResource, data)
+                return resource and reader.read(resource.as_pipeline())
+            case "StreamApp":
+                stream = source.parse(StreamFile, data)
+                return stream and reader.read(stream.as_pipeline(stream.name))
             case "Project":
                 return read_project(data, source, self.root, group)
             case "Pipeline":
                 data.pop("kind", None)
-                return PipelineReader(source, self.root, group, self.listed_files, variables).read(data)
+                return reader.read(data)
             case kind:
                 source.report(Problem(("kind",), f"found {str(kind)[:80]!r}; {closest(str(kind), _KINDS)}"))
                 return None

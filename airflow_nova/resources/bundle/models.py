@@ -13,6 +13,7 @@ from airflow_nova.resources.pipeline import PipelineHeader, PipelineName
 from airflow_nova.resources.policy import TablePolicy
 from airflow_nova.resources.recipe.model import Recipe
 from airflow_nova.resources.schedule import Schedule
+from airflow_nova.resources.stream import StreamSpec
 from airflow_nova.resources.task import Task
 
 BundleName = Annotated[
@@ -96,6 +97,13 @@ class ProjectFile(Recipe):
     kind: Literal["Project"]
     name: PipelineName
     schedule: Schedule | None = None
+
+
+class StreamFile(StreamSpec):
+    """A Kafka topic, loaded into one table in micro-batches."""
+
+    kind: Literal["StreamApp"]
+    name: PipelineName
 
 
 class PolicyFile(TablePolicy):

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import Access
@@ -23,6 +24,9 @@ from airflow_nova.runtime.ingest.pool import WorkerPool
 from airflow_nova.runtime.ingest.route import Route
 from airflow_nova.runtime.ingest.sources import open_load_source
 from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables
+
+if TYPE_CHECKING:
+    from airflow_nova.providers.kafka.topic import Topic
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +49,7 @@ def opened_source(spec: Ingest, context: TaskContext) -> Iterator[tuple[Ingest, 
         for name, options in spec.tables.items()
     }
     connection = None if spec.source.connection is None else context.port.connection(spec.source.connection)
-    with open_load_source(spec.source, connection, context.files) as source:
+    with open_load_source(spec.source, connection, context.files, context.settings) as source:
         yield spec.model_copy(update={"tables": filled}), source
 
 
@@ -92,7 +96,11 @@ def open_load_sink(spec: Ingest, context: TaskContext) -> AbstractContextManager
 def _load(route: Route, table: ChosenTable) -> None:
     with route.sparing_others(table):
         destination, source = Destination(route, table), route.source
-        if table.options.read != "incremental":
+        if route.spec.source.topic is not None:
+            from airflow_nova.runtime.ingest.topic import TopicLoad
+
+            TopicLoad(destination, cast("Topic", source)).run()
+        elif table.options.read != "incremental":
             load_full(destination)
         elif isinstance(source, Database):
             from airflow_nova.runtime.ingest.incremental import IncrementalLoad

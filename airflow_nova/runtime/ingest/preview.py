@@ -1,7 +1,11 @@
 """What a load would write, found without writing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from airflow_nova.errors import NovaError
 from airflow_nova.providers.source import Source
@@ -12,13 +16,37 @@ from airflow_nova.resources.names import TableName, snake_case
 from airflow_nova.runtime.ingest.sources import open_load_source
 from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_schema
 
+if TYPE_CHECKING:
+    from airflow_nova.providers.kafka.topic import Topic
+
 
 def preview_load(
     spec: Ingest, connection: Connection | None, bundle_files: Mapping[str, Path]
 ) -> Iterator[TablePreview]:
     with open_load_source(spec.source, connection, bundle_files) as source:
         for table in choose_tables(spec, source):
-            yield _preview(source, table, spec.sink)
+            if spec.source.topic is None:
+                yield _preview(source, table, spec.sink)
+            else:
+                yield _topic_preview(cast("Topic", source), table, spec.sink)
+
+
+def _topic_preview(topic: Topic, table: ChosenTable, sink: SinkOptions) -> TablePreview:
+    """The columns that its oldest messages give."""
+    from airflow_nova.providers.files.column_types import type_name
+    from airflow_nova.providers.kafka.decoder import Decoder
+
+    key = list(map(snake_case, table.options.key or ()))
+    decoder = Decoder(None, table.options, key)
+    chunks = islice(topic.messages(*topic.extent()), 1)
+    bad = sum(len(decoded.rejected) for chunk in chunks for decoded in decoder.decode(chunk))
+    return TablePreview(
+        source=table.source_name,
+        table=sink.name_of(table.name),
+        key=key,
+        columns={name: type_name(kind) for name, kind in decoder.types.items()},
+        notes=[f"{bad:,} of its oldest messages would be kept aside"] if bad else [],
+    )
 
 
 def _preview(source: Source, table: ChosenTable, sink: SinkOptions) -> TablePreview:

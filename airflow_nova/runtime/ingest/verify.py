@@ -65,12 +65,10 @@ def verify_load(spec: Ingest, context: TaskContext) -> Iterator[Comparison]:
 
 
 def _compare(destination: Destination, scratch: Scratch) -> Comparison:
-    route, chosen = destination.route, destination.chosen
+    route = destination.route
     if destination.table.schema is None:
         raise ConfigError("it has not been loaded")
-    with route.source.read(chosen.source_name, chosen.options) as read:
-        destination.take_shape(read)
-        source = destination.spool(scratch, read)
+    source = _source_rows(destination, scratch)
     progress = destination.saved or destination.fingerprint("full")
     if (latest := winners(destination, source, progress, against_table=False)) is not None:
         source = scratch.spool(source.schema, source.batches(latest))
@@ -84,7 +82,8 @@ def _compare(destination: Destination, scratch: Scratch) -> Comparison:
         # A key's second row is one too many, whatever it holds.
         surplus &= ~_has_key_in(held, source, key)
         surplus |= ~last_of_each_key(held, key)
-    keeps_more = destination.write in ("append", "upsert") and not is_log
+    # A topic forgets its old messages, and the table does not.
+    keeps_more = (destination.write in ("append", "upsert") and not is_log) or route.spec.source.topic
     is_partial = route.spec.source.snapshot == "none"
     findings = [
         _finding("only in the source", source, lacking & ~differing, key, is_fault=not is_partial),
@@ -92,6 +91,19 @@ def _compare(destination: Destination, scratch: Scratch) -> Comparison:
         _finding("only in the destination", held, surplus, key, is_fault=not keeps_more),
     ]
     return Comparison(destination.name, source.rows, [finding for finding in findings if finding.rows])
+
+
+def _source_rows(destination: Destination, scratch: Scratch) -> Spool:
+    route, chosen = destination.route, destination.chosen
+    if route.spec.source.topic is not None:
+        from airflow_nova.providers.kafka.topic import Topic
+        from airflow_nova.runtime.ingest.topic import TopicLoad
+
+        assert isinstance(route.source, Topic)
+        return TopicLoad(destination, route.source).replayed(scratch)
+    with route.source.read(chosen.source_name, chosen.options) as read:
+        destination.take_shape(read)
+        return destination.spool(scratch, read)
 
 
 def _held_rows(destination: Destination, scratch: Scratch) -> Spool:

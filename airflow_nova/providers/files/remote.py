@@ -1,0 +1,80 @@
+"""Files on another machine, downloaded only when a load reads them."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from airflow_nova.errors import UnavailableError
+
+_UNCLAIMED_SECONDS = 5
+
+
+class Remote(Protocol):
+    downloads_at_once: int
+
+    def listing(self, pattern: str) -> Mapping[str, str]:
+        """At least the files that match, by relative path, each with a text that changes when it does."""
+
+    def download(self, name: str, version: str, into: BinaryIO) -> None:
+        """Raises UnavailableError if the file is no longer that version."""
+
+
+class RemoteFiles(ExitStack):
+    """A FileStore. Its downloads last until it is closed."""
+
+    def __init__(self, remote: Remote, pattern: str, scratch: Path) -> None:
+        super().__init__()
+        self._remote, self._parent = remote, scratch / "downloads"
+        self._versions = remote.listing(pattern)
+        self._fetched: set[str] = set()
+
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        # By number, as a remote name may be too long for a file, or lead out of the folder.
+        folder = self._claim_folder()
+        return {name: folder / str(number) for number, name in enumerate(self._versions)}
+
+    def versions(self, names: Collection[str]) -> dict[str, str]:
+        return {name: self._versions[name] for name in names}
+
+    def fetch(self, names: Collection[str]) -> None:
+        wanted = {name: self.paths[name] for name in names if name not in self._fetched}
+        with ThreadPoolExecutor(self._remote.downloads_at_once) as pool:
+            list(pool.map(self._download, wanted, wanted.values()))
+
+    def _download(self, name: str, path: Path) -> None:
+        try:
+            with path.open("wb") as file:
+                self._remote.download(name, self._versions[name], file)
+        except OSError as error:
+            raise UnavailableError(
+                f"{name}: cannot be downloaded ({error.strerror}); make room in {self._parent}"
+            ) from error
+        self._fetched.add(name)
+
+    def _claim_folder(self) -> Path:
+        """A load holds a lock on its folder, so one without a lock is a killed load's."""
+        self._parent.mkdir(parents=True, exist_ok=True)
+        for other in self._parent.iterdir():
+            with suppress(OSError), ExitStack() as claim:
+                if time.time() - other.stat().st_mtime > _UNCLAIMED_SECONDS:
+                    _lock(other, claim)
+                    shutil.rmtree(other)
+        folder = Path(tempfile.mkdtemp(dir=self._parent))
+        _lock(folder, self)
+        self.callback(shutil.rmtree, folder)
+        return folder
+
+
+def _lock(folder: Path, until: ExitStack) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    until.callback(os.close, descriptor)
+    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,0 +1,1 @@
+"""Kafka topics of JSON messages as a source."""
