@@ -9,7 +9,6 @@ from airflow_nova.resources.connection_rules import Required
 _WITHOUT_CONNECTOR = {
     "generic": Required(),
     "folder": Required(("path",), None, is_path=True),
-    "rest-api": Required(("baseUrl",), (("token",), ("clientId", "clientSecret"))),
     "kafka": Required(("bootstrapServers",)),
     "sqlserver": Required(("host",), (("user", "password"),)),
     "oracle": Required(("host",), (("user", "password"),)),

@@ -1,0 +1,1 @@
+"""Everything that Nova fetches over HTTP from an address that a user gave: APIs, feeds and sites."""
