@@ -22,6 +22,7 @@ Diff = Annotated[bool, typer.Option("--diff", help="Show each change as a unifie
 class SchemaKind(StrEnum):
     BUNDLE = "bundle"
     PIPELINE = "pipeline"
+    STREAM = "stream"
     PROJECT = "project"
     POLICY = "policy"
 

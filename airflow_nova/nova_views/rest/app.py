@@ -22,6 +22,7 @@ from airflow_nova.nova_views.rest import (
     queries,
     runs,
     slots,
+    streams,
     tasks,
     upkeep,
 )
@@ -43,6 +44,7 @@ _SIGNED_IN = (
     lineage,
     upkeep,
     slots,
+    streams,
     policies,
     governance,
     reports_page,
