@@ -22,6 +22,9 @@ lint: .venv/installed-dev
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks.loads
 	$(BIN)/python -m benchmarks.changes
+	$(BIN)/python -m benchmarks.ingestion
+	$(BIN)/python -m benchmarks.apis
+	$(BIN)/python -m benchmarks.search
 	$(BIN)/python -m benchmarks.rules
 	$(BIN)/python -m benchmarks.policies
 	$(BIN)/python -m benchmarks.server

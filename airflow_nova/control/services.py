@@ -27,6 +27,7 @@ from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.slot_chores import SlotChores
 from airflow_nova.control.slots import Slots
 from airflow_nova.control.store import Store
+from airflow_nova.control.streams import Streams
 from airflow_nova.control.task_gateway import TaskGateway
 from airflow_nova.control.upkeep import Upkeep
 from airflow_nova.control.users import Users
@@ -63,6 +64,7 @@ class Services:
         self.queries = Queries(settings, self.store, self.audit, self.workers)
         self.catalogs = Catalogs(settings, self.store, self.audit, self.workers, self.queries, directory)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
+        self.streams = Streams(self.store, self.audit, self.edits, self.runs)
         self.tasks = TaskGateway(settings, self.store, objects, self.connections, self.notebooks, scheduler)
         self.notifiers = Notifiers(self.store, self.audit, self.connections)
         self.outbox = Outbox(

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Mode = Literal["replace", "append", "merge"]
-DELETED = "_nova_deleted"
+DELETED = "_nova__deleted"
 """In a merge, a last, boolean column after the shape's: remove the row with this key, if there is one."""
 
 

@@ -121,6 +121,8 @@ def test_without_a_snapshot_only_changes_arrive(postgres, load):
     postgres.execute("UPDATE t SET n = 1 WHERE id = 2")
     load(source=CDC | {"snapshot": "none"})
     assert lake_rows("id", "n") == [(2, 1)]
+    load()
+    assert lake_rows("id", "n") == [(1, 0), (2, 1)]
 
 
 def test_a_history_has_each_version_once_though_a_run_dies_between_the_commits(postgres, load, monkeypatch):
@@ -144,3 +146,21 @@ def test_full_reads_keep_a_history_too(postgres, load):
         postgres.execute(change)
         load(source={}, history="t_history")
     assert versions() == [(1, 1, 0, False), (1, 2, 1, True), (2, 1, 0, False), (2, 2, 0, True)]
+
+
+def test_a_history_keeps_the_versions_from_before_an_alteration(postgres, load):
+    load(history="t_history")
+    for change in (
+        "UPDATE t SET n = 1 WHERE id = 1",
+        "UPDATE t SET n = 2 WHERE id = 1",
+        "ALTER TABLE t ADD x int",
+    ):
+        postgres.execute(change)
+    load(history="t_history")
+    assert versions() == [(1, 1, 0, False), (1, 2, 1, False), (1, 3, 2, True), (2, 1, 0, True)]
+    assert lake_rows("n", "x") == [(0, None), (2, None)]
+
+
+def test_a_declared_key_must_be_unique(postgres, load):
+    postgres.execute("ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL")
+    assert "1 rows repeat the key n" in load(key=["n"], fails=True).error

@@ -103,3 +103,44 @@ def test_a_table_has_one_source_unless_it_is_shared(settings, postgres):
     results = [ingest(port, {table: shared})[0] for table in "abab"]
     assert [(result.rows, result.error) for result in results] == [(1, None), (1, None), (0, None), (0, None)]
     assert (lake_rows("id"), lake_rows("id", table="u")) == ([(1,)], [(1,), (2,)])
+
+
+def test_the_same_table_of_another_schema_is_another_source(postgres, load):
+    postgres.execute(TABLE + "CREATE SCHEMA us; CREATE TABLE us.t AS SELECT 9 id")
+    load()
+    assert "is loaded from t of shop" in load(source={"schema": "us"}, fails=True).error
+    assert (
+        "say `shared: true` in both"
+        in load("upsert", source={"schema": "us"}, shared=True, key=["id"], fails=True).error
+    )
+
+
+def test_a_conversion_that_widens_reaches_old_rows(postgres, follow):
+    postgres.execute("ALTER TABLE t ALTER qty TYPE bigint USING qty * 100")
+    follow()
+    assert lake_rows("qty") == [(1000,), (2000,)]
+
+
+def test_dropped_values_outlast_a_new_filter_and_are_not_given_up_unasked(postgres, follow):
+    postgres.execute("ALTER TABLE t DROP note")
+    assert "add `dropped: [note]`" in follow(where="id < 9", fails=True).error
+    follow(dropped=["note"])
+    follow(dropped=["note"], where="id < 9")
+    assert "add `dropped: [note]`" in follow(where="id < 9", fails=True).error
+    assert lake_rows("note") == [("a",), ("b",)]
+
+
+def test_a_full_upsert_does_not_give_up_the_rows_that_it_has_kept(postgres, load):
+    postgres.execute(TABLE)
+    load("upsert")
+    postgres.execute("DELETE FROM t WHERE id = 1")
+    for changed in ({"write": "upsert", "exclude": ["note"]}, {"write": "upsert", "key": ["qty"]}, {}):
+        assert "--reload t" in load(**changed, fails=True).error
+    assert load("upsert", where="id = 2").rows == 1
+
+
+def test_a_table_from_before_checkpoints_is_taken_over(postgres, follow):
+    lake_table("t").transaction().remove_properties("nova.checkpoint").commit_transaction()
+    postgres.execute("UPDATE t SET qty = 11 WHERE id = 1")
+    follow()
+    assert lake_rows("qty") == [(11,), (20,)]

@@ -95,6 +95,14 @@ def test_a_row_from_the_future_does_not_hide_later_ones(postgres, load):
     assert lake_rows("id") == [(1,), (2,), (3,)]
 
 
+def test_a_time_without_a_zone_that_lies_hours_ahead_hides_no_row(postgres, load):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, updated_at timestamp)")
+    for id_, hours in enumerate((9, -8, -7)):
+        postgres.execute(f"INSERT INTO t VALUES ({id_}, now() AT TIME ZONE 'UTC' + interval '{hours} h')")
+        load()
+    assert lake_rows("id") == [(0,), (1,), (2,)]
+
+
 def test_rows_that_share_the_top_value_are_appended_once_and_the_checkpoint_stays_small(postgres, load):
     rows = "SELECT n % 1000 v, date '2025-01-01' updated_at FROM generate_series(1, {}) n"
     postgres.execute(f"CREATE TABLE t AS {rows.format(200_000)}")
@@ -169,6 +177,19 @@ def test_what_a_rollback_undid_is_read_again(settings, postgres, load, write):
     assert load(write).is_unchanged
 
 
+def test_a_rollback_repeats_no_row_from_before_a_new_column(settings, postgres, load):
+    postgres.execute(TABLE + insert(1, "01:00"))
+    load("append")
+    for change in ("ALTER TABLE t ADD a int DEFAULT 1", "ALTER TABLE t ADD b int DEFAULT 2", "SELECT"):
+        postgres.execute(f"{change}; INSERT INTO t SELECT max(id) + 1, 0, '2025-01-02' FROM t")
+        load("append")
+    postgres.execute("UPDATE t SET b = 7 WHERE id = 3")
+    name, lake = TableName("warehouse", "raw", "t"), Lake(settings)
+    alterations.roll_back(name, lake.find_table(name), lake.find_table(name).snapshots()[-2])
+    load("append")
+    assert lake_rows("id", "a", "b") == [(1, None, None), (2, 1, None), (3, 1, 2), (3, 1, 7), (4, 1, 2)]
+
+
 def test_a_checkpoint_outlives_other_writers_and_the_expiry_of_its_snapshot(postgres, load):
     postgres.execute(TABLE + insert(1, "01:00"))
     load("append")
@@ -222,4 +243,7 @@ def test_each_file_loads_once_whatever_its_time(settings, tmp_path):
     assert lake_rows("id", "code") == [(1, "x"), (2, "1.50"), (3, None)]
     assert "c.csv has changed since it was loaded" in load_files(c="id\n3\n4\n").error
     assert load_files(reload=["t"]).rows == 4
+    assert load_files(e="id,code\n,7\n", f="id\n").rows == 1
+    assert "more decimal places" in load_files(g="id\n100.25\n").notes[1]
+    assert lake_rows("id") == [(None,), (1,), (2,), (3,), (4,), (100.25,)]
     assert "may have been renamed" in load_files(d="id,label\n5,y\n").error

@@ -18,10 +18,11 @@ from airflow_nova.providers.change_log import (
 )
 from airflow_nova.providers.sink import LostRaceError
 from airflow_nova.runtime.ingest.destination import Destination
-from airflow_nova.runtime.ingest.followed_table import FollowedTable, saved_position
+from airflow_nova.runtime.ingest.followed_table import FollowedTable
 from airflow_nova.runtime.ingest.followers import follower_of
 from airflow_nova.runtime.ingest.route import Route
 from airflow_nova.runtime.ingest.scratch import Scratch
+from airflow_nova.runtime.ingest.snapshots import saved_position
 from airflow_nova.runtime.ingest.tables import ChosenTable
 
 COMMIT_ROWS = 4_000_000

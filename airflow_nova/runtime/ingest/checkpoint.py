@@ -16,13 +16,14 @@ Position = dict[str, JsonValue]
 
 class Origin(Model):
     connection: str = ""
+    schema_name: str = Field(default="", alias="schema")
     database: str = ""
     """The source's own identity, if it has one."""
     table: str
 
     def is_like(self, other: Origin) -> bool:
         """A renamed connection, or a database restored behind the same one, is still the same load."""
-        same_place = self.connection == other.connection or (
+        same_place = (self.connection, self.schema_name) == (other.connection, other.schema_name) or (
             bool(self.database) and self.database == other.database
         )
         return same_place and self.table == other.table
@@ -32,7 +33,9 @@ class Origin(Model):
         return self.is_like(other) and self.database == other.database
 
     def __str__(self) -> str:
-        return f"{self.table} of {self.connection or 'the bundle'}"
+        return (
+            f"{self.schema_name}{self.schema_name and '.'}{self.table} of {self.connection or 'the bundle'}"
+        )
 
 
 class Progress(Model):
@@ -46,6 +49,7 @@ class Progress(Model):
     filter: str = ""
     """A digest, as a filter may hold values that the table's readers must not see."""
     columns: dict[str, str] = Field(default={})
+    """With their types; a `dropped` one has none."""
     revision: str = ""
     history: str | None = None
     shared: bool = False
@@ -61,16 +65,17 @@ class Progress(Model):
         """Whether both may write one table. Among full loads, an append can harm no other's rows."""
         if self.reading == other.reading == "full" and (self.is_plain_append or other.is_plain_append):
             return True
-        return self.shared and not other.is_mirror
+        return self.shared and other.shared
 
     def changes_since(self, saved: Progress) -> list[str]:
         """Those after which the saved position no longer says which rows the table has."""
+        has_position = (self.reading, saved.reading) != ("full", "full")
         differs = {
-            "source": not self.origin.is_exactly(saved.origin),
+            "source": has_position and not self.origin.is_exactly(saved.origin),
             "mode": (self.reading, self.write) != (saved.reading, saved.write),
             "key": self.key != saved.key,
             "cursor": self.cursor != saved.cursor,
-            "filter": self.filter != saved.filter,
+            "filter": has_position and self.filter != saved.filter,
         }
         return [name for name, is_different in differs.items() if is_different]
 

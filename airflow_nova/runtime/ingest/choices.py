@@ -25,18 +25,25 @@ def last_of_each_key(
     return spool.scratch.mask(f"SELECT {winner} FROM {rows} GROUP BY {listed(key)}", spool.rows)
 
 
-def not_in(spool: Spool, other: Spool, *, counting: bool) -> Mask:
+def not_in(
+    spool: Spool,
+    other: Spool,
+    *,
+    counting: bool,
+    columns: Sequence[str] | None = None,
+    among: tuple[Mask | None, Mask | None] = (None, None),
+) -> Mask:
     """The rows that have no equal in `other`, by its columns. `counting` pairs equal rows off one by one."""
-    columns = other.schema.names
-    ours, theirs = spool.view(columns), other.view()
+    columns = columns or other.schema.names
+    ours, theirs = spool.view(columns, among[0]), other.view(columns, among[1])
     sql = f"SELECT a.{ROW} FROM {ours} a ANTI JOIN {theirs} b ON {all_same(columns, 'a', 'b')}"
     if counting:
         sql += f"""
             UNION ALL SELECT a.{ROW} FROM {ours} a JOIN (
-                SELECT {listed(columns)}, count(*) AS _nova_count, min({ROW}) AS _nova_group
+                SELECT {listed(columns)}, count(*) AS _nova__count, min({ROW}) AS _nova__group
                 FROM {theirs} GROUP BY {listed(columns)}
             ) b ON {all_same(columns, "a", "b")}
-            QUALIFY row_number() OVER (PARTITION BY b._nova_group ORDER BY a.{ROW}) > b._nova_count"""
+            QUALIFY row_number() OVER (PARTITION BY b._nova__group ORDER BY a.{ROW}) > b._nova__count"""
     return spool.scratch.mask(sql, spool.rows)
 
 

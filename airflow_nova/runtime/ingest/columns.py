@@ -35,14 +35,16 @@ class Drift:
 
     @classmethod
     def between(cls, saved: Mapping[str, str], found: Mapping[str, str], options: TableOptions) -> Drift:
-        """A saved type is empty where it is not known."""
+        """A type is empty where it is not known."""
         excluded, dropped = ({*map(snake_case, names or ())} for names in (options.exclude, options.dropped))
         gone = [name for name in saved if name not in found and name not in dropped]
         changed = {
-            name: (saved[name], new) for name, new in found.items() if saved.get(name, "") not in ("", new)
+            name: (saved[name], new)
+            for name, new in found.items()
+            if new and saved.get(name, "") not in ("", new)
         }
         return cls(
-            added=[name for name in found if name not in saved],
+            added=[name for name, kind in found.items() if kind and name not in saved],
             widened=[name for name, (old, new) in changed.items() if _widens(old, new)],
             retyped=[
                 name for name, (old, new) in changed.items() if not (_widens(old, new) or _widens(new, old))

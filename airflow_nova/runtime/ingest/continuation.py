@@ -33,27 +33,40 @@ def how_to_start(destination: Destination, wanted: Progress) -> Start:
     changes = wanted.changes_since(saved) if saved else []
     is_positional = wanted.reading != "full"
 
-    if saved and (changes or drift.excluded) and saved.reading != "full":
+    if saved and _binds(saved, wanted) and (changes or drift.excluded):
+        _refuse_missing_columns(destination, wanted, drift)
         if (
             wanted.write == saved.write == "upsert"
             and not drift.excluded
             and {*changes} <= {"mode", "cursor"}
         ):
-            _refuse_loss(destination, wanted, drift)
+            _refuse_other_types(destination, wanted, drift)
             return Start.REREAD
         if wanted.shared:
             return _reload(destination, wanted)
-        return _changed(destination, saved, changes or ["columns"])
+        return _changed(destination, saved, wanted, changes or ["columns"])
     if wanted.write == "replace":
         return Start.RELOAD
     if is_positional and saved and saved.is_mirror and changes and not wanted.shared:
         return Start.RELOAD
-    _refuse_loss(destination, wanted, drift)
+    _refuse_missing_columns(destination, wanted, drift)
+    _refuse_other_types(destination, wanted, drift)
     return Start.REREAD if is_positional and (changes or saved is None) else Start.CONTINUE
+
+
+def _binds(saved: Progress, wanted: Progress) -> bool:
+    """Whether the rows that the table has gathered can come to harm if the load is changed."""
+    is_upsert = "upsert" in (saved.write, wanted.write) and not saved.is_mirror
+    return saved.reading != "full" or (is_upsert and bool(saved.origin.database))
 
 
 def reload_advice(destination: Destination) -> str:
     return f"run with `--reload {destination.chosen.name}`"
+
+
+def _replace_advice(destination: Destination, wanted: Progress) -> str:
+    loses_rows = "" if wanted.is_mirror else ", which keeps only the rows that the source has now"
+    return reload_advice(destination) + loses_rows
 
 
 def _reload(destination: Destination, wanted: Progress) -> Start:
@@ -67,8 +80,13 @@ def _reload(destination: Destination, wanted: Progress) -> Start:
     )
 
 
-def _changed(destination: Destination, saved: Progress, changes: list[str]) -> Start:
+def _changed(destination: Destination, saved: Progress, wanted: Progress, changes: list[str]) -> Start:
     destination.reason = f"its {' and '.join(changes)} changed"
+    if destination.dropped_fields and not (saved.key and saved.key == wanted.key):
+        raise ConfigError(
+            f"{destination.name}: {destination.reason}, and loading it afresh would lose its `dropped` "
+            f"columns; undo the change, or {reload_advice(destination)}"
+        )
     return Start.RELOAD if saved.is_mirror else Start.RELOAD_IF_LOSSLESS
 
 
@@ -93,9 +111,13 @@ def _drift(destination: Destination, wanted: Progress) -> Drift:
     return drift
 
 
-def _refuse_loss(destination: Destination, wanted: Progress, drift: Drift) -> None:
-    # A file or a message may leave a column out, and its types are found from its values.
-    is_declared = bool(wanted.origin.database) and wanted.reading != "topic"
+def _has_declared_columns(wanted: Progress) -> bool:
+    """A file or a message may leave a column out, and its types are found from its values."""
+    return bool(wanted.origin.database) and wanted.reading != "topic"
+
+
+def _refuse_missing_columns(destination: Destination, wanted: Progress, drift: Drift) -> None:
+    is_declared = _has_declared_columns(wanted)
     may_be_renamed = drift.added and wanted.reading != "topic"
     if drift.missing and (may_be_renamed or (is_declared and not wanted.is_plain_append)):
         names = ", ".join(drift.missing)
@@ -103,12 +125,16 @@ def _refuse_loss(destination: Destination, wanted: Progress, drift: Drift) -> No
         raise DataError(
             f"{destination.name}, column {names}: the source no longer has it{renamed}. To keep its values "
             f"and go on, add `dropped: [{names}]`; to take the source as it is now, "
-            f"{reload_advice(destination)}"
+            f"{_replace_advice(destination, wanted)}"
         )
-    if drift.retyped and is_declared and wanted.reading != "full":
+
+
+def _refuse_other_types(destination: Destination, wanted: Progress, drift: Drift) -> None:
+    if drift.retyped and _has_declared_columns(wanted) and wanted.reading != "full":
         assert destination.saved is not None
         name = drift.retyped[0]
         raise DataError(
             f"{destination.name}, column {name}: its type changed from {destination.saved.columns[name]} to "
-            f"{wanted.columns[name]}; give the old one under `types`, or {reload_advice(destination)}"
+            f"{wanted.columns[name]}; give the old one under `types`, "
+            f"or {_replace_advice(destination, wanted)}"
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
@@ -44,6 +45,7 @@ class Destination:
         database = route.source.identity if isinstance(route.source, Database) else ""
         self.origin = Origin(
             connection=route.spec.source.connection or "",
+            schema_name=route.spec.source.schema_name or "",
             database=database,
             table=chosen.source_name if database else chosen.name,
         )
@@ -75,6 +77,10 @@ class Destination:
             way_out = "remove `history`" if self.options.history else "use `write: append`"
             raise ConfigError(f"{self.name}: the source has no primary key; give `key`, or {way_out}")
         if not self.key and self.write == "upsert":
+            if self.options.shared and self.options.read == "incremental":
+                raise ConfigError(
+                    f"{self.name}: a shared table needs a key, and the source has none; give `key`"
+                )
             self.write = "append"
             self.outcome.note("it has no key, so its rows are appended and not upserted")
 
@@ -98,7 +104,7 @@ class Destination:
             key=[] if self.write == "append" else self.key,
             cursor=cursor,
             filter=digest_of(options.where.encode())[:16] if options.where else "",
-            columns=column_types(self.schema),
+            columns=column_types(self.schema) | {field.name: "" for field in self.dropped_fields},
             revision=self._revision,
             history=options.history,
             shared=options.shared,
@@ -106,10 +112,25 @@ class Destination:
         )
 
     def drift(self, wanted: Progress) -> Drift:
+        held = [name.lower() for name in self.table.schema.names] if self.table.schema else []
         if self.saved:
-            return Drift.between(self.saved.columns, wanted.columns, self.options)
-        held = wanted.columns if wanted.shared or self.table.schema is None else self.table.schema.names
-        return Drift.between(dict.fromkeys(map(str.lower, held), ""), wanted.columns, self.options)
+            known = {name: kind for name, kind in self.saved.columns.items() if kind or name in held}
+        else:
+            known = dict.fromkeys(wanted.columns if wanted.shared or not held else held, "")
+        return Drift.between(known, wanted.columns, self.options)
+
+    def knows(self, progress: Progress) -> bool:
+        """Whether the checkpoint says all of this already, but for the position."""
+        saved = self.saved and self.saved.model_copy(update={"position": progress.position})
+        return saved == progress and not self.table.is_rolled_back
+
+    @property
+    def begins_history(self) -> bool:
+        """Whether the history lacks the rows that the table has."""
+        name, saved = self.options.history, self.saved
+        return name is not None and (
+            saved is None or saved.history != name or self.route.sink.open(name).schema is None
+        )
 
     @property
     def dropped_fields(self) -> list[pa.Field]:
@@ -164,7 +185,7 @@ class Destination:
                 pieces += write.target.write([pa.RecordBatch.from_pylist([values], schema)])
             return pieces, rows
 
-        self._commit(Shape(schema, key, self.options.partition_by), mode, progress, stage, write_id)
+        self._commit(Shape(schema, key, self._partitioning), mode, progress, stage, write_id)
 
     def commit(
         self,
@@ -176,7 +197,7 @@ class Destination:
         write_id: str | None = None,
     ) -> None:
         """Commits rows that are at hand, if any, with the load's progress."""
-        shape = Shape(self.schema if schema is None else schema, progress.key, self.options.partition_by)
+        shape = Shape(self.schema if schema is None else schema, progress.key, self._partitioning)
         self._commit(shape, mode, progress, lambda write: staged(write, batches), write_id)
 
     def recording(self, name: str, is_whole: bool) -> AbstractContextManager[None]:
@@ -189,6 +210,16 @@ class Destination:
         return self.route.context.recorder.recording(
             lambda: load_steps(spec, self.chosen.source_name, table, columns, is_whole)
         )
+
+    @property
+    def _partitioning(self) -> list[str] | None:
+        """Its columns may be spelt as in the source."""
+
+        def respelt(word: re.Match[str]) -> str:
+            return name if (name := snake_case(word[0])) in self.schema.names else word[0]
+
+        given = self.options.partition_by
+        return given and [re.sub(r"\w+", respelt, text) for text in given]
 
     def _commit(
         self, shape: Shape, mode: Mode, progress: Progress, stage: Staging, write_id: str | None

@@ -16,12 +16,13 @@ from airflow_nova.providers.sink import Shape
 from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.runtime.ingest.checkpoint import Checkpoint, Position, Progress
 from airflow_nova.runtime.ingest.choices import fields_of, rows_with_keys
+from airflow_nova.runtime.ingest.columns import Drift, column_types
 from airflow_nova.runtime.ingest.destination import Destination, staged
 from airflow_nova.runtime.ingest.scratch import ROW, Mask, Spool, listed
 from airflow_nova.runtime.lakehouse.derivations import Derivations
 
 VERSION, VALID_FROM, VALID_TO = "_nova_version", "_nova_valid_from", "_nova_valid_to"
-GONE, AT = "_nova_gone", "_nova_at"
+GONE, AT = "_nova__gone", "_nova__at"
 _MOMENT = pa.timestamp("us", "UTC")
 _AFTER_ALL = 2**62
 
@@ -36,8 +37,15 @@ class History:
         self._checkpoint = Checkpoint.parse(self._table.checkpoint, name)
         if self._table.schema is not None and VERSION not in self._table.schema.names:
             raise ConfigError(f"{name} is not a history table; give `history` another name")
-        if any(load.key != destination.key for load in self._checkpoint.loads):
-            raise ConfigError(f"{name} keeps versions by another key; give `history` a new name")
+        self._columns = column_types(destination.schema)
+        for load in self._checkpoint.loads:
+            differs = {
+                "of another source": not load.origin.is_like(destination.origin),
+                "by another key": load.key != destination.key,
+                "with other types": Drift.between(load.columns, self._columns, destination.options).retyped,
+            }
+            if how := next((how for how, is_so in differs.items() if is_so), None):
+                raise ConfigError(f"{name} keeps versions {how}; give `history` a new name")
 
         sink, settings = destination.route.spec.sink, destination.route.context.settings
         if sink.connection is None:
@@ -74,7 +82,12 @@ class History:
             held = spool.scratch.spool(schema, self._table.rows(schema))
         sql = _versions(events, held.view(), names, [field.name for field in kept], key, emptied_at)
         progress = Progress(
-            origin=destination.origin, reading="log", write="append", key=key, position=position or {}
+            origin=destination.origin,
+            reading="log",
+            write="append",
+            key=key,
+            columns=self._columns,
+            position=position or {},
         )
         with (
             destination.recording(self._table_name, is_whole=False),

@@ -10,10 +10,10 @@ import math
 import time
 from collections.abc import Collection
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from airflow_nova.errors import ConfigError
 from airflow_nova.providers.source import Database, Range, TableRead
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.names import snake_case
@@ -23,9 +23,6 @@ from airflow_nova.runtime.ingest.cursors import choose_cursor
 from airflow_nova.runtime.ingest.destination import Destination
 from airflow_nova.runtime.ingest.reads import commit_chosen, commit_read, held_rows, mode_of, winners
 from airflow_nova.runtime.ingest.watermarks import Cursor, Watermark, number_of
-
-if TYPE_CHECKING:
-    from airflow_nova.runtime.ingest.scratch import Spool
 
 STEP_ROWS = 4_000_000
 """A first load commits about this many rows at a time, and a killed one goes on from the last commit."""
@@ -58,13 +55,24 @@ class IncrementalLoad:
         self._wanted = destination.fingerprint(
             "cursor", destination.column(self._cursor.column.name, "cursor")
         )
+        if not self._wanted.columns[self._wanted.cursor or ""].startswith(
+            ("int", "date", "timestamp", "decimal")
+        ):
+            raise ConfigError(
+                f"{destination.name}: `types` gives the cursor a type without its order; remove that"
+            )
         start = how_to_start(destination, self._wanted)
         position = self._saved_position() if start is Start.CONTINUE else None
+        if position is None and destination.write == "append" and start in (Start.CONTINUE, Start.REREAD):
+            position = CursorPosition()
         if position is None:
-            start = Start.REREAD if start is Start.CONTINUE else start
-            position = self._load_everything(start, estimated_rows)
+            position = self._load_everything(
+                Start.REREAD if start is Start.CONTINUE else start, estimated_rows
+            )
             if not position.cuts:
                 return
+        elif destination.write == "append":
+            position = position.model_copy(update={"late_columns": self._late_columns()})
         while position.cuts:
             position = self._load_step(position)
         self._load_window(position)
@@ -79,15 +87,8 @@ class IncrementalLoad:
             destination.outcome.note("it was rolled back, so the source was read again")
             return None
         if destination.write == "append":
-            if drift.added:
-                destination.outcome.note(
-                    f"the rows loaded before have no value for {', '.join(drift.added)}; "
-                    f"`--reload {destination.chosen.name}` would backfill them from the source as it is now"
-                )
-            late = dict.fromkeys(drift.added, self._greatest_in_source()) if drift.added else {}
-            return position.model_copy(update={"late_columns": position.late_columns | late})
-        has_other_values = saved.revision != self._wanted.revision and not drift.changed
-        if drift.added or has_other_values or saved.history != self._wanted.history:
+            return position
+        if drift.added or saved.revision != self._wanted.revision or destination.begins_history:
             destination.outcome.note("its columns or its history changed, so the source was read again")
             return None
         return position
@@ -104,9 +105,6 @@ class IncrementalLoad:
             still_open = sorted({*writers} & {*read.open_writers})
             mark = Watermark(seen=greatest, writers=still_open) if still_open else Watermark(settled=greatest)
             position = CursorPosition(mark=mark, step_column=column if cuts else None, cuts=cuts)
-            if start is Start.REREAD and destination.write == "append":
-                added = destination.drift(self._wanted).added
-                position = position.model_copy(update={"late_columns": dict.fromkeys(added, greatest)})
             self._destination.require_same_shape(read)
             commit_read(destination, read, start, self._at(position))
         return position
@@ -122,40 +120,45 @@ class IncrementalLoad:
 
     def _load_window(self, position: CursorPosition) -> None:
         from airflow_nova.runtime.ingest.choices import not_in
+        from airflow_nova.runtime.ingest.windows import greatest_in, not_appended
 
         destination, window = self._destination, self._cursor.window(position.mark)
+        cursor = snake_case(self._cursor.column.name)
         with destination.scratch() as scratch:
             with self._read(window) as read:
-                self._destination.require_same_shape(read)
+                destination.require_same_shape(read)
                 spool = destination.spool(scratch, read)
-                mark = position.mark.after(self._greatest_in(spool), read.open_writers)
-            late = self._late_columns(position, window, spool)
-            progress = self._at(CursorPosition(mark=mark, late_columns=late))
+                mark = position.mark.after(
+                    self._cursor.believed(greatest_in(spool, cursor)), read.open_writers
+                )
+            progress = self._at(CursorPosition(mark=mark, late_columns=position.late_columns))
             chosen = winners(destination, spool, progress, against_table=True)
             if spool.rows:
-                compared = [name for name in spool.schema.names if name not in late]
-                within = window and window._replace(column=snake_case(window.column))
-                held = held_rows(destination, spool, compared, within)
-                fresh = not_in(spool, held, counting=destination.write == "append")
+                held = held_rows(
+                    destination, spool, spool.schema.names, window and window._replace(column=cursor)
+                )
+                fresh = (
+                    not_appended(spool, held, cursor, position.late_columns)
+                    if destination.write == "append"
+                    else not_in(spool, held, counting=False)
+                )
                 chosen = fresh if chosen is None else chosen & fresh
             has_settled = position.mark.settled is None and mark.settled is not None
-            assert destination.saved is not None
-            is_same_load = destination.saved.model_copy(update={"position": progress.position}) == progress
-            if (chosen is not None and chosen.any()) or has_settled or not is_same_load:
+            if (chosen is not None and chosen.any()) or has_settled or not destination.knows(progress):
                 commit_chosen(destination, spool, chosen, mode_of(destination, Start.CONTINUE), progress)
 
-    def _late_columns(
-        self, position: CursorPosition, window: Range | None, spool: Spool
-    ) -> dict[str, int | None]:
-        if not position.late_columns or window is None:
-            return position.late_columns
-        if any(batch[self._wanted.cursor].null_count for batch in spool.batches()):
-            return position.late_columns
-        assert window.low is not None
-        low = number_of(window.low)
-        return {
-            name: until for name, until in position.late_columns.items() if until is not None and until >= low
-        }
+    def _late_columns(self) -> dict[str, int | None]:
+        destination, saved = self._destination, self._destination.saved
+        is_own = saved is not None and saved.reading == "cursor"
+        late = CursorPosition.model_validate(saved.position if saved and is_own else {}).late_columns
+        if not (added := destination.drift(self._wanted).added):
+            return late
+        destination.outcome.note(
+            f"the rows loaded before have no value for {', '.join(added)}; "
+            f"`--reload {destination.chosen.name}` would replace them with the source's as they are now"
+        )
+        bounds = self._source.bounds(self._table, self._cursor.column.name)
+        return late | dict.fromkeys(added, number_of(bounds[1]) if bounds else None)
 
     def _read(self, within: Range | None = None) -> AbstractContextManager[TableRead]:
         return self._source.read(self._table, self._destination.options, within)
@@ -166,22 +169,6 @@ class IncrementalLoad:
     def _greatest_in_source(self) -> int | None:
         bounds = self._source.bounds(self._table, self._cursor.column.name)
         return self._cursor.believed(number_of(bounds[1]) if bounds else None)
-
-    def _greatest_in(self, spool: Spool) -> int | None:
-        import pyarrow as pa
-        import pyarrow.compute as pc
-
-        tops = (pc.max(batch[self._wanted.cursor]) for batch in spool.batches())
-        as_numbers = (
-            top.cast(pa.timestamp("us")).value
-            if pa.types.is_date(top.type)
-            else top.value
-            if pa.types.is_timestamp(top.type)
-            else int(top.as_py())
-            for top in tops
-            if top.is_valid
-        )
-        return self._cursor.believed(max(as_numbers, default=None))
 
     def _lasting_writers(self) -> Collection[str]:
         """Those open now that do not end soon. Each of them makes the next run read the whole table."""

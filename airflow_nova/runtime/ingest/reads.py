@@ -33,8 +33,8 @@ def commit_read(
         or repeats_held
         or options.history
         or options.version
-        or (options.dropped and mode == "merge")
-        or _may_repeat_keys(destination, progress)
+        or keeps_dropped(destination, mode)
+        or may_repeat_keys(destination, progress)
     ):
         destination.copy(read, mode, progress, write_id=write_id)
         return
@@ -52,6 +52,12 @@ def commit_read(
         commit_chosen(destination, spool, chosen, mode, progress, write_id)
 
 
+def keeps_dropped(destination: Destination, mode: Mode) -> bool:
+    """A replace loses `dropped` columns only where the user asked for it."""
+    is_unasked = mode == "replace" and bool(destination.reason)
+    return (mode == "merge" or is_unasked) and bool(destination.dropped_fields)
+
+
 def commit_chosen(
     destination: Destination,
     spool: Spool,
@@ -63,8 +69,13 @@ def commit_chosen(
     if destination.options.history:
         from airflow_nova.runtime.ingest.history import History
 
-        History(destination).add_rows(spool, chosen, is_whole=mode == "replace")
-    if mode == "merge" and destination.dropped_fields:
+        History(destination).add_rows(
+            spool,
+            chosen,
+            is_whole=mode == "replace",
+            position=progress.position if progress.reading == "log" else None,
+        )
+    if keeps_dropped(destination, mode):
         commit_keeping_dropped(destination, spool, chosen, mode, progress)
     else:
         destination.commit(spool.batches(chosen), mode, progress, write_id=write_id)
@@ -77,8 +88,8 @@ def winners(
     from airflow_nova.runtime.ingest.choices import last_of_each_key, older_than_held
 
     declared, chosen = destination.options.version, None
-    version = destination.column(declared, "version") if declared else None
-    if _may_repeat_keys(destination, progress):
+    version = destination.column(declared, "version") if declared and progress.key else None
+    if may_repeat_keys(destination, progress):
         version = version or progress.cursor
         chosen = last_of_each_key(spool, progress.key, version)
         if repeats := spool.rows - int(chosen.sum()):
@@ -110,6 +121,8 @@ def require_nothing_lost(destination: Destination, spool: Spool) -> None:
     saved, columns = destination.saved, _columns_held(destination)
     if saved and saved.key and saved.origin.is_exactly(destination.origin):
         columns = saved.key
+    elif saved is None and destination.write != "append" and destination.key:
+        columns = destination.key
     is_comparable = bool(columns) and {*columns} <= {*spool.schema.names}
     # An event log has rows that no read of the table brings.
     if is_comparable and not (saved and saved.reading == "log" and saved.write == "append"):
@@ -152,6 +165,6 @@ def _columns_held(destination: Destination) -> list[str]:
     return [name for name in destination.schema.names if name in held]
 
 
-def _may_repeat_keys(destination: Destination, progress: Progress) -> bool:
+def may_repeat_keys(destination: Destination, progress: Progress) -> bool:
     is_unique = destination.source_key and {*destination.source_key} <= {*progress.key}
     return bool(progress.key) and not is_unique

@@ -21,8 +21,8 @@ from airflow_nova.resources.names import quote_identifier
 if TYPE_CHECKING:
     from airflow_nova.providers.embedded.session import Session
 
-ROW = "_nova_row"
-"""In a spool's view: each row's number, from 0."""
+ROW = "_nova__row"
+"""In a spool's view: each row's number, from 0. No name in snake case has two underscores in a row."""
 Mask = NDArray[np.bool_]
 _MEMORY = "300MB"
 _BATCH_BYTES = 8 * 2**20

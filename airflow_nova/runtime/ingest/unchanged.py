@@ -22,6 +22,8 @@ Rows = NDArray[np.int64]
 def filled_rows(destination: Destination, spool: Spool, left_out: dict[str, Mask], wanted: Mask) -> str:
     """SQL for the wanted rows of a spool of changes, whole, and their ROW."""
     scratch, key = spool.scratch, destination.key
+    if not key:
+        raise _lacking(destination, next(iter(left_out)))
     previous, is_delete = _previous_changes(spool, key, np.logical_or.reduce([*left_out.values()]))
     joins, values = [], []
     for index, (column, flags) in enumerate(left_out.items()):
@@ -85,8 +87,12 @@ def _values(destination: Destination, spool: Spool, column: str, givers: Rows, l
     # A value is left out only if it is large, so NULL means that the destination never had it.
     [(count,)] = spool.scratch.run(f"SELECT count(value) FROM ({found})")
     if count != starts.sum():
-        raise DataError(
-            f"{destination.name}, column {column}: the log left out an unchanged value that the table lacks; "
-            f"run with `--reload {destination.chosen.name}`, or give the source REPLICA IDENTITY FULL"
-        )
+        raise _lacking(destination, column)
     return f"{sql} UNION ALL {found}"
+
+
+def _lacking(destination: Destination, column: str) -> DataError:
+    return DataError(
+        f"{destination.name}, column {column}: the log left out an unchanged value that Nova cannot find; "
+        f"give the source's table REPLICA IDENTITY FULL, and run with `--reload {destination.chosen.name}`"
+    )

@@ -15,8 +15,8 @@ from airflow_nova.resources.ingest import DEFAULT_LOOKBACK_SECONDS
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _SECOND, _HOUR, _DAY = 10**6, 3600 * 10**6, 86400 * 10**6
-# A time without a zone may be this far ahead of UTC and still be in the past.
-_FURTHEST_ZONE = 14 * _HOUR
+# How far local time can be from UTC.
+_WESTMOST, _EASTMOST = -12 * _HOUR, 14 * _HOUR
 _EARLIEST = (datetime(2, 1, 1) - _EPOCH) // _MICROSECOND
 
 
@@ -57,8 +57,12 @@ class Cursor:
         """One row dated 2099 must not carry the cursor past all the rows to come."""
         if greatest is None or self._is_integer:
             return greatest
-        now, slack = number_of(datetime.now(UTC)), 0 if self._has_zone else _FURTHEST_ZONE
-        return greatest if greatest <= now + slack else now - slack
+        now = number_of(datetime.now(UTC))
+        if self._has_zone:
+            return min(greatest, now)
+        # Without a zone, only a time that is past everywhere is surely past, unless the user vouches for it.
+        is_vouched_for = self.lookback_seconds is not None and greatest <= now + _EASTMOST
+        return greatest if is_vouched_for else min(greatest, now + _WESTMOST)
 
     def value(self, number: int) -> Bound:
         if self._is_integer:
@@ -70,10 +74,9 @@ class Cursor:
 
     @property
     def _lookback(self) -> int:
-        if self.lookback_seconds is not None:
-            return self.lookback_seconds * _SECOND
-        # Local time repeats an hour each autumn.
-        return DEFAULT_LOOKBACK_SECONDS * _SECOND + (0 if self._has_zone else _HOUR)
+        return (
+            DEFAULT_LOOKBACK_SECONDS if self.lookback_seconds is None else self.lookback_seconds
+        ) * _SECOND
 
     @property
     def _is_integer(self) -> bool:
