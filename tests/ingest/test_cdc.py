@@ -1,6 +1,9 @@
+import io
 import random
+from contextlib import closing
 from functools import partial
 
+import psycopg2
 import pytest
 
 from airflow_nova.providers.iceberg import Lake, alterations
@@ -164,3 +167,12 @@ def test_a_history_keeps_the_versions_from_before_an_alteration(postgres, load):
 def test_a_declared_key_must_be_unique(postgres, load):
     postgres.execute("ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL")
     assert "1 rows repeat the key n" in load(key=["n"], fails=True).error
+
+
+def test_a_run_that_stops_within_the_rows_of_one_copy_repeats_and_loses_none(postgres, load):
+    load("append")
+    with closing(psycopg2.connect(postgres.url)) as session, session:
+        session.cursor().copy_from(io.StringIO("".join(f"{n}\n" for n in range(3, 503))), "t", columns=["id"])
+    [stopped] = ingest(Port(postgres.connection, lambda: 1 / 0), write="append", source=CDC)
+    assert (bool(stopped.error), load("append").rows) == (True, 500)
+    assert lake_rows("id") == [(n,) for n in range(1, 503)]

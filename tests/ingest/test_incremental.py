@@ -2,7 +2,9 @@ from contextlib import closing, nullcontext
 from functools import partial
 
 import psycopg2
+import pyarrow as pa
 import pytest
+from pyiceberg.manifest import DataFileContent
 
 from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.providers.source import SourceColumn
@@ -10,6 +12,7 @@ from airflow_nova.resources.names import TableName
 from airflow_nova.runtime.ingest import incremental
 from airflow_nova.runtime.ingest.cursors import cursor_candidates
 from airflow_nova.runtime.ingest.destination import Destination
+from tests.iceberg.support import add_deletes
 from tests.ingest.loading import Port, commits, ingest, lake_rows, lake_table
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, v int, updated_at timestamptz);"
@@ -247,3 +250,21 @@ def test_each_file_loads_once_whatever_its_time(settings, tmp_path):
     assert "more decimal places" in load_files(g="id\n100.25\n").notes[1]
     assert lake_rows("id") == [(None,), (1,), (2,), (3,), (4,), (100.25,)]
     assert "may have been renamed" in load_files(d="id,label\n5,y\n").error
+
+
+def test_many_rows_are_upserted_on_a_key_of_two_columns(postgres, load):
+    postgres.execute("""
+        CREATE TABLE t AS SELECT n / 7 a, (n % 7)::text b, 0 v FROM generate_series(1, 100000) n;
+        ALTER TABLE t ADD PRIMARY KEY (a, b)""")
+    load(cursor="v")
+    postgres.execute("UPDATE t SET v = 1 WHERE a % 2 = 0")
+    assert load(cursor="v").rows == postgres.execute("SELECT sum(v) FROM t")[0][0] > 49_000
+    assert lake_rows("a", "b", "v") == postgres.execute("SELECT * FROM t ORDER BY 1, 2")
+
+
+def test_rows_that_another_writer_deleted_by_equality_never_come_back(settings, postgres, load):
+    postgres.execute(TABLE + insert(1, "01:00") + insert(2, "02:00"))
+    load(to={"schema": "s"})
+    add_deletes(settings, pa.table({"id": [1]}), DataFileContent.EQUALITY_DELETES)
+    postgres.execute(insert(3, "03:00"))
+    assert "has equality deletes" in load(to={"schema": "s"}, fails=True).error
