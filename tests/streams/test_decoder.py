@@ -103,6 +103,30 @@ def test_a_bad_message_harms_no_other(message, reason):
     assert rows == {0: {"id": 7, "day": None, "note": None}, 2: {"id": 8, "day": None, "note": "new"}}
 
 
+MOMENTS = st.from_regex(
+    r"(0000|0001|2024|9999)-(00|02|12|13)-(00|29|30|31)"
+    r"([T ](00|23|24):(00|59|60)(:(59|60)(\.[0-9]{1,9})?)?(Z| pm|[-+](00|14|99)(:?(00|99))?)?)?"
+    r"|(00|23|24):(00|60)(:59)?Z?",
+    fullmatch=True,
+)
+TYPES = ["date", "time", "timestamp", "timestamp with time zone", "integer", "real", "double", "decimal(5,5)"]
+
+
+@settings(max_examples=60)
+@given(st.lists(MOMENTS.map(json.dumps) | NUMBERS, min_size=1, max_size=4), st.sampled_from([None, *TYPES]))
+def test_whether_a_value_fits_does_not_depend_on_its_neighbours(values, kind):
+    under_test = decoder(types={"a": kind} if kind else {})
+
+    def rejected(*texts):
+        messages = [{"message_value": f'{{"a": {text}}}'.encode()} for text in texts]
+        return sum(
+            len(each.rejected) for each in under_test.decode(pa.RecordBatch.from_pylist(messages, MESSAGES))
+        )
+
+    together = rejected(*values)
+    assert together == sum(map(rejected, values)) and (kind or not together)
+
+
 def test_no_depth_stops_the_decoder():
     depths = [*range(850, 1000), 100_000]
     rows, reasons = decoded(decoder(), *(b'{"a": %b}' % (b"[" * n + b"]" * n) for n in depths))

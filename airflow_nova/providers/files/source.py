@@ -18,17 +18,17 @@ class FileSource:
     """Files go by relative POSIX paths, which give their tables' names and their formats."""
 
     def __init__(self, files: FileStore | Mapping[str, Path], options: SourceOptions) -> None:
-        self._store: FileStore = LocalFiles(files) if isinstance(files, Mapping) else files
+        self.store: FileStore = LocalFiles(files) if isinstance(files, Mapping) else files
         self._options = options
 
     def discover(self) -> list[str]:
         return list(self._tables)
 
     def read(self, table: str, options: TableOptions) -> AbstractContextManager[TableRead]:
-        return self.read_files(table, options, self._store.paths)
+        return self.read_files(table, options, self.store.paths)
 
     def versions(self, table: str) -> dict[str, str]:
-        return self._store.versions([file.name for file in self._files_of(table)])
+        return self.store.versions([file.name for file in self._files_of(table)])
 
     @contextmanager
     def read_files(self, table: str, options: TableOptions, names: Collection[str]) -> Iterator[TableRead]:
@@ -36,7 +36,7 @@ class FileSource:
 
         wanted = set(names)
         files = [file for file in self._files_of(table) if file.name in wanted]
-        self._store.fetch([file.name for file in files])
+        self.store.fetch([file.name for file in files])
         sheets = [each for file in files for _, each in _tables_of(file)]
         with ExitStack() as cleanup:
             yield plan_table(table, sheets, options, cleanup)
@@ -54,16 +54,16 @@ class FileSource:
     @cached_property
     def _tables(self) -> dict[str, list[DataFile]]:
         pattern = self._options.files or ""
-        names = matching(pattern, self._store.paths)
+        names = matching(pattern, self.store.paths)
         if not names:
             raise ConfigError(f"no file matches {pattern!r}; correct the `files` pattern")
-        files = [DataFile(name, self._store.paths[name], self._options) for name in names]
+        files = [DataFile(name, self.store.paths[name], self._options) for name in names]
         workbooks = [file.name for file in files if file.format == "spreadsheet"]
         if self._options.table is not None:
             return {self._options.table: files}
         if self._options.sheet is None:
             # Their sheets name their tables.
-            self._store.fetch(workbooks)
+            self.store.fetch(workbooks)
             named = [pair for file in files for pair in _tables_of(file)]
         else:
             named = [(file.stem, file) for file in files]

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, repeat
 
 import msgspec
@@ -45,6 +46,7 @@ class Records:
     def refuse(self, index: int, reason: str) -> None:
         self.reasons.setdefault(index, reason)
         self.items[index], self._texts[index] = {}, _EMPTY
+        vars(self).pop("fields", None)
 
     def refuse_where(self, mask: pa.Array, reason: str) -> None:
         for index in pc.indices_nonzero(mask).to_pylist():
@@ -56,7 +58,7 @@ class Records:
             if not unwanted.isdisjoint(record):
                 self.refuse(index, reason.format(shown(min(unwanted.intersection(record)))))
 
-    @property
+    @cached_property
     def fields(self) -> list[str]:
         return list(dict.fromkeys(chain.from_iterable(self.items)))
 

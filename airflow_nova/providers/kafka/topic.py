@@ -67,7 +67,9 @@ class Topic:
             finally:
                 admin.poll(0)
             for broker in cluster.brokers.values():
-                if guard and not guard.check(broker.host, f"a broker of the connection {connection.name}"):
+                if guard and not guard.check(
+                    str(broker.host), f"a broker of the connection {connection.name}"
+                ):
                     raise ConfigError(f"{self._subject}: DNS does not know one of its brokers")
             found = cluster.topics[name]
             if found.error:

@@ -148,10 +148,10 @@ class Bundle:
         match data.get("kind", "Pipeline"):
             case "StreamApp" if "apiVersion" in data:
                 resource = source.parse(StreamResource, data)
-                return resource and reader.read(resource.as_pipeline())
+                return reader.read(resource.as_pipeline()) if resource else None
             case "StreamApp":
                 stream = source.parse(StreamFile, data)
-                return stream and reader.read(stream.as_pipeline(stream.name))
+                return reader.read(stream.as_pipeline(stream.name)) if stream else None
             case "Project":
                 return read_project(data, source, self.root, group)
             case "Pipeline":

@@ -13,6 +13,7 @@ from airflow_nova.governance.access import Access
 from airflow_nova.providers.change_log import LoggedDatabase
 from airflow_nova.providers.connectors import open_sink
 from airflow_nova.providers.connectors.registry import connector_for
+from airflow_nova.providers.resumable import Resumable
 from airflow_nova.providers.sink import Sink
 from airflow_nova.providers.source import Database, FileSet, Source
 from airflow_nova.resources.ingest import Ingest
@@ -100,6 +101,10 @@ def _load(route: Route, table: ChosenTable) -> None:
             from airflow_nova.runtime.ingest.topic import TopicLoad
 
             TopicLoad(destination, cast("Topic", source)).run()
+        elif isinstance(source, Resumable):
+            from airflow_nova.runtime.ingest.resumable import load_resumable
+
+            load_resumable(destination, source)
         elif table.options.read != "incremental":
             load_full(destination)
         elif isinstance(source, Database):

@@ -150,8 +150,8 @@ class TopicLoad:
         for name, declared in destination.options.types.items():
             if (kind := held.get(snake_case(name))) and kind != arrow_type(declared):
                 raise ConfigError(
-                    f"{destination.name}, column {name}: it is {type_name(kind)}, and `types` says {declared}; "
-                    f"alter it or, to replace the rows with what the topic still has, "
+                    f"{destination.name}, column {name}: it is {type_name(kind)}, and `types` says "
+                    f"{declared}; alter it or, to replace the rows with what the topic still has, "
                     f"{reload_advice(destination)}"
                 )
 
