@@ -37,9 +37,13 @@ def test_an_analyst_gets_a_picture_and_its_specification(api):
 
 @pytest.mark.parametrize("kind", get_args(charts.Kind))
 def test_labels_are_drawn_as_text(kind):
-    spec, png = draw({COLUMN: "varchar", "n": "double"}, [[LABEL, 1], [None, 2], ["c", "NaN"]], kind)
+    spec, png = draw(
+        {COLUMN: "varchar", "n": "double"},
+        [[LABEL, 1], [None, 2], ["c", "NaN"], ["constructor", 5], ["\x01", 3], ["a" + "😀" * 99, 4]],
+        kind,
+    )
     drawn = ElementTree.fromstring(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
-    assert {LABEL, COLUMN, "<T>"} <= set(drawn.itertext()) and png is None
+    assert {LABEL, COLUMN, "<T>", "␁", "a" + "😀" * 29 + "…"} <= set(drawn.itertext()) and png is None
 
 
 def test_moments_are_in_utc():

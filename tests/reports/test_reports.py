@@ -51,6 +51,7 @@ def test_the_page_is_sandboxed(api):
         ("{% set a | striptags %}{{ title }}{% endset %}", "line 1: a `set` block"),
         ("{% call title.format() %}{% endcall %}", "line 1: a `call` block"),
         ("{% include 'other' %}", "line 1: a report is one template"),
+        ("{{" + "9" * 5000 + "}}", "a number in the template"),
         ("{{" + "(" * 9000, "the template is nested too deeply"),
     ],
     ids=lambda text: text[:30],

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import math
+import re
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import Any, Literal, NamedTuple
@@ -26,6 +27,18 @@ _MARKS: dict[Kind, dict[str, Any]] = {
     "pie": {"type": "arc"},
 }
 _LESS = "group or filter it in the query"
+# Charts are drawn as XML, which cannot hold these. Each gets its symbol, so that labels stay distinct.
+_SYMBOLS = {code: 0x2400 + code for code in range(32)} | {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}
+# Vega groups by label in a JavaScript object, and draws nothing if the object has that name by birth.
+_INHERITED_NAME = re.compile(
+    r"constructor|valueOf|to(Locale)?String|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|__\w+__"
+)
+# Vega's own shortening can cut an emoji in half, and then fails.
+_SHORT_LABELS = {
+    "labelLimit": 0,
+    "titleLimit": 0,
+    "labelExpr": "replace(datum.label, regexp('^(.{30}).{2,}$', 'su'), '$1…')",
+}
 
 
 class Drawing(NamedTuple):
@@ -68,25 +81,29 @@ def _specification(drawing: Drawing, answer: dict[str, Any]) -> dict[str, Any]:
         raise ConfigError(f"y: {y.name[:80]} is not a number; name a column that is, or CAST it")
     if drawing.kind == "pie" and (drawing.series or any((value or 0) < 0 for value in y.values)):
         raise ConfigError("a pie has neither series nor negative values; draw bars instead")
-    roles = {"x": "color", "y": "theta"} if drawing.kind == "pie" else {"series": "color"}
+    roles = {"x": "color", "y": "theta"} if drawing.kind == "pie" else {"x": "x", "y": "y", "series": "color"}
     points = zip(*(channel.values for channel in channels.values()), strict=True)
     return {
         "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
-        **({"title": drawing.title} if drawing.title else {}),
+        **({"title": _label(drawing.title)} if drawing.title else {}),
         "width": 600,
         "height": 360,
         # Vega reads a field's name as a path, so the columns' own names are only titles.
         "data": {"values": [dict(zip(channels, point, strict=True)) for point in points]},
         "mark": _MARKS[drawing.kind],
-        "encoding": {roles.get(key, key): _encoding(key, channel) for key, channel in channels.items()},
+        "encoding": {roles[key]: _encoding(roles[key], key, channel) for key, channel in channels.items()},
         # Its descriptions for screen readers would build those titles into expressions.
         "config": {"aria": False},
     }
 
 
-def _encoding(field: str, channel: _Channel) -> dict[str, Any]:
-    more: dict[str, Any] = {"nominal": {"sort": None}, "temporal": {"scale": {"type": "utc"}}}
-    return {"field": field, "type": channel.type, "title": channel.name, **more.get(channel.type, {})}
+def _encoding(role: str, field: str, channel: _Channel) -> dict[str, Any]:
+    more: dict[str, Any] = {
+        "nominal": {"sort": None, "legend" if role == "color" else "axis": _SHORT_LABELS},
+        "temporal": {"scale": {"type": "utc"}},
+    }
+    title = _label(channel.name[:80])
+    return {"field": field, "type": channel.type, "title": title, **more.get(channel.type, {})}
 
 
 def _channel(key: str, name: str, answer: dict[str, Any], are_labels: bool) -> _Channel:
@@ -101,7 +118,12 @@ def _channel(key: str, name: str, answer: dict[str, Any], are_labels: bool) -> _
         return _Channel(name, "quantitative", [_number(value) for value in values])
     if not are_labels and (kind == "date" or kind.startswith("timestamp")):
         return _Channel(name, "temporal", [value and _moment(value) for value in values])
-    return _Channel(name, "nominal", [v if isinstance(v, str) else json.dumps(v) for v in values])
+    return _Channel(name, "nominal", [_label(value) for value in values])
+
+
+def _label(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"{text}\N{ZERO WIDTH SPACE}" if _INHERITED_NAME.fullmatch(text) else text.translate(_SYMBOLS)
 
 
 def _number(value: Any) -> float | None:

@@ -36,6 +36,8 @@ def template_faults(report: Report, columns: Collection[str] | None) -> list[str
         faults = [(error.lineno, culprit[2] if culprit else "", f"{message[:300]}; {advice}")]
     except (RecursionError, SyntaxError):
         return ["the template is nested too deeply, or repeats an argument's name; simplify it"]
+    except ValueError:
+        return ["a number in the template has too many digits; shorten it"]
     return [placed(report.template, *fault) for fault in sorted(set(faults))[:_MOST_FAULTS]]
 
 
