@@ -86,9 +86,8 @@ def test_a_template_is_confined(api, monkeypatch):
 
     endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
     name = add(api, "reports", sql="SELECT 1", template=endless)
+    greedy = add(api, "reports", sql="SELECT 1", template="{% set held = 'x' * 300000000 %}" + endless)
     monkeypatch.setattr(service, "_LIMITS", Limits(seconds=1))
     assert "limit of 1 seconds" in api("ann", f"POST {MAIN}/reports/{name}/render", 400)["error"]
-
-    name = add(api, "reports", sql="SELECT 1", template="{% set held = 'x' * 300000000 %}" + endless)
     monkeypatch.setattr(service, "_LIMITS", Limits(seconds=60, memory_bytes=200 * 2**20))
-    assert "200 MiB of memory" in api("ann", f"POST {MAIN}/reports/{name}/render", 400)["error"]
+    assert "200 MiB of memory" in api("ann", f"POST {MAIN}/reports/{greedy}/render", 400)["error"]
