@@ -25,7 +25,7 @@ _WORDINGS = {
 
 def prepare(connection: duckdb.DuckDBPyConnection) -> None:
     """Call on each new connection, before its configuration is locked."""
-    connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'")
+    connection.execute("SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false")
 
 
 def explain_error(error: duckdb.Error) -> str:

@@ -8,6 +8,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import explain_error, prepare
 
 _BATCH_ROWS = 16_384
+_LOAD_MEMORY = "350MB"
 # DuckDB's default is 80% of the machine's or container's memory; this makes it a quarter.
 _SHARE_OF_DEFAULT_MEMORY = 0.25 / 0.8
 _REPEAT_INTERRUPT_SECONDS = 0.05
@@ -29,33 +31,13 @@ class Session:
         self, paths: frozenset[str], scratch_dir: Path, memory_limit: str | None, *, for_write: bool
     ) -> None:
         self.paths = paths
-        scratch_dir.mkdir(parents=True, exist_ok=True)
-        # DuckDB creates this folder when it first spills.
-        self._spill_dir = scratch_dir / f"sql-{uuid.uuid4().hex}"
         self._is_cancelled = False
         self._closed = threading.Event()
-        self._connection = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "allow_community_extensions": False,
-                "allow_persistent_secrets": False,
-                "python_enable_replacements": False,
-                "enable_external_file_cache": False,
-                "temp_directory": str(self._spill_dir),
-                # Keeps a UUID from arriving as text.
-                "arrow_lossless_conversion": for_write,
-                "arrow_large_buffer_size": for_write,
-            }
-        )
-        prepare(self._connection)
+        self._connection, self._spill_dir = _connect(scratch_dir, for_write)
         self._connection.execute("SET memory_limit = ?", [memory_limit or self._default_memory_limit()])
         if paths:
             self._connection.execute("SET allowed_paths = ?", [sorted(paths)])
-        self._connection.execute(
-            "SET TimeZone = 'UTC'; SET enable_progress_bar = false; "
-            "SET enable_external_access = false; SET lock_configuration = true"
-        )
+        self._connection.execute("SET enable_external_access = false; SET lock_configuration = true")
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         with self._engine_errors():
@@ -135,6 +117,51 @@ class Session:
                 r"A table's file could not be read: \1", explain_error(engine_error)
             )
             raise SqlError(message) from None
+
+
+class LoadSession(Session):
+    """For SQL that Nova wrote itself, so it may open any file.
+
+    All of a process's share one database: opening one costs more than merging a small table does, and one
+    memory limit then bounds the whole load.
+    """
+
+    def __init__(self, scratch_dir: Path) -> None:
+        self._is_cancelled = False
+        self._connection = _database_for_loads(scratch_dir).cursor()
+        prepare(self._connection)
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+@lru_cache(maxsize=1)
+def _database_for_loads(scratch_dir: Path) -> duckdb.DuckDBPyConnection:
+    connection, _ = _connect(scratch_dir, for_write=True)
+    connection.execute("SET memory_limit = ?", [_LOAD_MEMORY])
+    return connection
+
+
+def _connect(scratch_dir: Path, for_write: bool) -> tuple[duckdb.DuckDBPyConnection, Path]:
+    scratch_dir.mkdir(parents=True, exist_ok=True)
+    # DuckDB creates this folder when it first spills.
+    spill_dir = scratch_dir / f"sql-{uuid.uuid4().hex}"
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "allow_community_extensions": False,
+            "allow_persistent_secrets": False,
+            "python_enable_replacements": False,
+            "enable_external_file_cache": False,
+            "temp_directory": str(spill_dir),
+            # Keeps a UUID from arriving as text.
+            "arrow_lossless_conversion": for_write,
+            "arrow_large_buffer_size": for_write,
+        }
+    )
+    prepare(connection)
+    return connection, spill_dir
 
 
 def cancelled() -> SqlError:

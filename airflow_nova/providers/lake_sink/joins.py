@@ -14,13 +14,11 @@ from pyiceberg.table import Table
 
 from airflow_nova.providers.embedded.rewrites import rewrite_files
 from airflow_nova.providers.embedded.scans import ROW_ID, Scan
-from airflow_nova.providers.embedded.session import Session
+from airflow_nova.providers.embedded.session import LoadSession, Session
 from airflow_nova.providers.iceberg.conform import conform
 from airflow_nova.providers.iceberg.table_write import TableWrite
 from airflow_nova.providers.source import Bound, Range
 from airflow_nova.resources.names import TableName, quote_identifier
-
-_MEMORY = "300MB"
 
 
 def matching_rows(
@@ -73,9 +71,8 @@ def rewrite_without(
 @contextmanager
 def _session(scratch_dir: Path, *scans: Scan) -> Iterator[tuple[Session, list[str]]]:
     """With the SQL that reads each scan."""
-    paths = frozenset(path for scan in scans for path in scan.paths)
     views = [scan.view(with_row_id=True) for scan in scans]
-    with closing(Session(paths, scratch_dir, _MEMORY, for_write=True)) as session:
+    with closing(LoadSession(scratch_dir)) as session:
         for view in views:
             for name, rows in view.arrow_views.items():
                 session.register(name, rows)

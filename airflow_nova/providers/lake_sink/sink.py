@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 from pyiceberg.io.pyarrow import schema_to_pyarrow
@@ -42,7 +43,7 @@ class LakeTable:
         self._saved = checkpoints.read(self._table)
         self.checkpoint, self.is_rolled_back = self._saved
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema | None:
         return self._table and schema_to_pyarrow(self._table.schema(), include_field_ids=False)
 

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 ROW = "_nova__row"
 """In a spool's view: each row's number, from 0. No name in snake case has two underscores in a row."""
 Mask = NDArray[np.bool_]
-_MEMORY = "300MB"
 _BATCH_BYTES = 8 * 2**20
 
 
@@ -84,9 +83,9 @@ class Scratch(ExitStack):
 
     @cached_property
     def session(self) -> Session:
-        from airflow_nova.providers.embedded.session import Session
+        from airflow_nova.providers.embedded.session import LoadSession
 
-        session = Session(frozenset(), self._folder, _MEMORY, for_write=True)
+        session = LoadSession(self._folder)
         self.callback(session.close)
         return session
 
