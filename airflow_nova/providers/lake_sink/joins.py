@@ -55,7 +55,7 @@ def matching_rows(
 def rewrite_without(
     name: TableName, write: TableWrite, scratch_dir: Path, key: Sequence[str], keyed: Sequence[DataFile]
 ) -> tuple[list[DataFile], list[DataFile]]:
-    """Rewrites the files that hold a key of `keyed`, without those rows. Returns the new files and the old."""
+    """Rewrites the files that hold a key of `keyed`, less those rows. Returns the new files and the old."""
     assert write.table is not None
     old = replace(Scan.of_table(name, write.table), schema=write.schema)
     new = Scan.of_files(write.schema, keyed, write.base)
