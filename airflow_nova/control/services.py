@@ -11,6 +11,7 @@ from airflow_nova.control.graph_pipelines import GraphPipelines
 from airflow_nova.control.graph_validation import GraphValidator
 from airflow_nova.control.groups import Groups
 from airflow_nova.control.lineage import Lineage
+from airflow_nova.control.masters import Masters
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.notifiers.channel import NotifierChannel
 from airflow_nova.control.notifiers.service import Notifiers
@@ -87,6 +88,7 @@ class Services:
             self.queries,
             self.policies,
         )
+        self.masters = Masters(settings, self.store, self.audit, self.connections, self.projects)
         self.deploys = Deploys(
             self.store,
             self.audit,
