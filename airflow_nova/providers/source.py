@@ -53,6 +53,8 @@ class SourceColumn(NamedTuple):
     timestamptz, json, uuid or array."""
     is_nullable: bool
     is_key: bool
+    is_logged_whole: bool = False
+    """Its table's log of changes has whole old rows, so they can be appended without a key."""
 
 
 class Source(Protocol):

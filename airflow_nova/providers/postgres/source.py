@@ -62,7 +62,12 @@ class PostgresSource:
         oids = {table: self._relation(table).oid for table in tables}
         with self._sessions.transaction("READ COMMITTED", self._sessions.subject) as cursor:
             attributes = catalog.attributes(cursor, set(oids.values()))
-        return {table: list(map(describe_column, attributes[oid])) for table, oid in oids.items()}
+            cursor.execute("SELECT oid FROM pg_class WHERE relreplident = 'f'")
+            whole = {oid for (oid,) in cursor}
+        return {
+            table: [describe_column(each)._replace(is_logged_whole=oid in whole) for each in attributes[oid]]
+            for table, oid in oids.items()
+        }
 
     def bounds(self, table: str, column: str) -> tuple[Bound, Bound] | None:
         """While the table is being read, of the rows that the read sees."""
