@@ -232,11 +232,11 @@ class Ingest(Model):
         if options.history and write == "append":
             yield "`history` follows rows by their key, and an append keeps every version already; remove it"
         if options.shared and (
-            write in ("replace", "merge") or options.history or (is_incremental and write == "append")
+            self.is_cdc or write == "replace" or options.history or (is_incremental and write == "append")
         ):
             yield (
-                "a load that replaces, merges, keeps a history or appends incrementally takes the table "
-                "for its own; use upsert or a full append, or remove `shared`"
+                "a load that replaces, follows a log, keeps a history or appends incrementally takes the "
+                "table for its own; use upsert or a full append, or remove `shared`"
             )
 
     @property

@@ -48,7 +48,7 @@ def test_a_killed_stream_writes_or_keeps_aside_each_message_once(
 ):
     chance = random.Random(write)
     events = Events(send, chance, write == "merge")
-    tables = {"t": {"key": ["id"]} if write == "merge" else {}}
+    tables = {"t": {"types": {"n": "bigint"}, "key": ["id"] if write == "merge" else None}}
     killer = Killer(chance, Port(kafka.connection), source=SOURCE, tables=tables)
     events.add(5, may_be_bad=False)
     killer.interrupt()

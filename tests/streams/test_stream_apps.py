@@ -76,7 +76,8 @@ def test_a_deployed_stream_is_listed_stopped_and_resumed(server, kafka, send, tm
     body["config"] = kafka.connection.config
     with pytest.raises(ApiError, match="egress_allow"):
         member.call("connections_create", body=body)
-    server.client.call("connections_create", body=body)
+    managed = {"scope": "managed", "ownerGroup": None, "usableBy": [group]}
+    server.client.call("connections_create", body=body | managed)
 
     def listed(person=member, name=name):
         return next((each for each in person.call("streams_list")["streams"] if each["name"] == name), None)
@@ -85,9 +86,8 @@ def test_a_deployed_stream_is_listed_stopped_and_resumed(server, kafka, send, tm
         return person.call("streams_patch", {"namespace": namespace, "name": name}, body={"stopped": stopped})
 
     def deploy(**keys):
-        server.deploy(
-            write_bundle(tmp_path, [stream(name, connection, schedule=SELDOM, **keys)], group=group)
-        )
+        write_bundle(tmp_path, [stream(name, connection, schedule=SELDOM, **keys)], group=group)
+        server.nova("bundle", "deploy", tmp_path, "-t", "prod", **member.environment)
 
     deploy()
     assert (listed()["phase"], listed()["attempts"], listed(stranger)) == ("Pending", None, None)
@@ -118,7 +118,12 @@ def test_a_deployed_stream_is_listed_stopped_and_resumed(server, kafka, send, tm
             "run_as": f"pipeline-{group}",
         }.items()
     )
-    server.client.call("pipelines_delete", {"namespace": "nova", "name": name})
+    under_way = server.trigger(name)
+    patch(True)
+    patch(False)
+    server.finished(name, under_way)
+    assert listed()["phase"] == "Running"
+    member.call("pipelines_delete", {"namespace": "nova", "name": name})
 
     file = server.path / "watched" / f"{name}.yaml"
     file.parent.mkdir(exist_ok=True)

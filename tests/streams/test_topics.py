@@ -165,6 +165,11 @@ def test_verify_replays_the_topic_up_to_the_checkpoint(settings, kafka, send, lo
     assert compared().is_same and not compared().findings
     lake_table("t").delete("id = 2")
     assert [(each.what, each.rows) for each in compared().findings] == [("only in the source", 1)]
+    lake_table("t").append(lake_table("t").scan().to_arrow())
+    extra = compared().findings[1]
+    assert (extra.what, extra.is_fault) == (
+        ("with repeated keys", True) if options else ("only in the destination", False)
+    )
 
 
 def test_a_preview_shows_the_first_columns(settings, kafka, send):

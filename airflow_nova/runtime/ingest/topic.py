@@ -133,11 +133,16 @@ class TopicLoad:
             )
             raise DataError(f"{destination.name}: {what}; to keep its rows and go on from there, {advice}")
         if not position.is_replacing:
-            how_to_start(destination, wanted)
+            self._require_allowed(wanted)
             self._require_declared_types()
         if saved is None:
             position = position.but(generation=Rejects(destination).position.generation)
         return position.but(offsets=self._within_reach(position.offsets))
+
+    def _require_allowed(self, progress: Progress) -> None:
+        """The table's owner and `schemaChanges` are checked. A stream never starts over unasked."""
+        how_to_start(self._destination, progress)
+        self._destination.reason = ""
 
     def _within_reach(self, offsets: dict[int, int]) -> dict[int, int]:
         return {p: max(oldest, offsets.get(p, 0)) for p, oldest in self._oldest.items()}
@@ -190,7 +195,7 @@ class TopicLoad:
         held = destination.table.schema
         progress = self._shaped(batch.schema)
         if not end.is_replacing:
-            how_to_start(destination, progress)
+            self._require_allowed(progress)
         is_alone = held is None and not batch.has_columns
         if (
             batch.rejected.rows

@@ -78,17 +78,19 @@ def _compare(destination: Destination, scratch: Scratch) -> Comparison:
     key, is_log = destination.key, route.spec.is_cdc
     has_versions = destination.write == "append" and not is_log
     differing = lacking & _has_key_in(source, held, key) if key else lacking & False
+    repeated = surplus & False
     if key and not has_versions:
         # A key's second row is one too many, whatever it holds.
-        surplus &= ~_has_key_in(held, source, key)
-        surplus |= ~last_of_each_key(held, key)
-    # A topic forgets its old messages, and the table does not.
+        repeated = ~last_of_each_key(held, key)
+        surplus &= ~(repeated | _has_key_in(held, source, key))
+    # A topic forgets its old messages, and the table does not. Only an upsert or an append can be shared.
     keeps_more = (destination.write in ("append", "upsert") and not is_log) or route.spec.source.topic
     is_partial = route.spec.source.snapshot == "none"
     findings = [
         _finding("only in the source", source, lacking & ~differing, key, is_fault=not is_partial),
         _finding("with other values", source, differing, key),
         _finding("only in the destination", held, surplus, key, is_fault=not keeps_more),
+        _finding("with repeated keys", held, repeated, key),
     ]
     return Comparison(destination.name, source.rows, [finding for finding in findings if finding.rows])
 
