@@ -109,7 +109,7 @@ class GraphPipelines:
             self.pipelines.delete(row, caller.user)
 
     def set_schedule(
-        self, caller: Caller, pipeline_id: str, schedule: Schedule, *, is_new: bool
+        self, caller: Caller, pipeline_id: str, schedule: Schedule, *, is_new: bool, may_overlap: bool
     ) -> PipelineRow:
         with self._editing(caller, "pipeline.schedule", pipeline_id) as (session, row):
             if is_new and row.schedule:
@@ -119,7 +119,7 @@ class GraphPipelines:
             pipeline = current_pipeline(session, row)
             if schedule.enabled:
                 self.pipelines.check(session, caller, pipeline.model_copy(update={"schedule": schedule}))
-            overlaps = {"concurrency": "Allow"} if schedule.overlap == "allow" else {}
+            overlaps = {"concurrency": "Allow"} if may_overlap else {}
             options = pipeline.options.model_copy(update=overlaps)
             self.pipelines.amend(session, caller, row, schedule=schedule, options=options)
         return row

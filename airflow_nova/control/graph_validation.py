@@ -59,9 +59,12 @@ class Validation:
 
     def reasons(self) -> Iterator[str]:
         """Why the graph is not valid."""
-        yield from map(str, self.faults)
+        told = dict.fromkeys(map(str, self.faults))
+        yield from told
         for index, check in enumerate(self.edges):
-            yield from (f"edges[{index}].{fault}" for fault in check.faults)
+            # An edge repeats the faults of its nodes, and the graph those of its dangling edges.
+            own = (f"edges[{index}].{fault}" for fault in check.faults if fault.message not in told)
+            yield from (reason for reason in own if reason not in told)
             needs = (need for resource in check.resources for need in resource.requirements)
             yield from (f"edges[{index}]: {need.message}" for need in needs if need.blocking)
 
@@ -105,6 +108,8 @@ class GraphValidator:
         deadline = time.monotonic() + SECONDS
         with self.store.read() as session:
             ends = Ends(session, group, graph)
+        for end in () if caller.is_admin else ends.sources.values():
+            self.connections.require_trusted(end.row.type, group)
         found = edge_faults(graph, {node: end.is_cdc for node, end in ends.sources.items()})
         checks = [EdgeCheck(edge, faults) for edge, faults in zip(graph.edges, found, strict=True)]
         access = Access.current(self.settings, Identity.of_pipelines(group))
@@ -123,7 +128,9 @@ class GraphValidator:
             return None
         try:
             connection = self.connections.for_task(end.row)
-            return run_survey(self.workers, connection, end.options, wanted, _seconds_left(deadline))
+            return run_survey(
+                self.workers, self.settings, connection, end.options, wanted, _seconds_left(deadline)
+            )
         except StoppedError:
             _seconds_left(deadline)
             raise
@@ -225,12 +232,15 @@ class _Routes:
                 f"the graph routes more than {_MOST_TABLES:,} tables; split it into several pipelines"
             )
         check.has_columns = survey.columns is not None
-        if survey.columns is None and check.edge.read_mode == "incremental":
+        modes = modes._replace(keeps_position=survey.keeps_position)
+        if survey.columns is None and not survey.keeps_position and check.edge.read_mode == "incremental":
             check.faults.append(Fault("read_mode", "this source has no cursors; read it in full"))
         for name, options in tables.items():
             columns = (survey.columns or {}).get(name)
             reads: Sequence[ReadMode] = (
-                ("full", "incremental") if cursor_candidates(columns or ()) else ("full",)
+                ("full", "incremental")
+                if survey.keeps_position or cursor_candidates(columns or ())
+                else ("full",)
             )
             needs = requirements(name, columns, options, modes)
             check.resources.append(ResourceCheck(name, needs, [] if modes.is_cdc else list(reads)))

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
+from filament.core.api_error import ApiError
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,6 +53,13 @@ def test_an_invalid_graph_writes_nothing(local):
     with refused("invalid_argument", "edges[0].write_mode"):
         local.ann.save(pipeline, wrong)
     assert (local.rest.execute("SELECT * FROM pipelines, versions"), local.published()) == before
+
+
+def test_a_refusal_tells_of_each_fault_once(local):
+    wrong = local.ann.sample_graph(edge("users"), edge("orders", to_node="gone"), reading={"rows": -1})
+    with pytest.raises(ApiError) as raised:
+        local.ann.new_pipeline(wrong)
+    assert [raised.value.body["message"].count(place) for place in ("config.rows", "to_node")] == [1, 1]
 
 
 def test_a_version_makes_its_defaults_explicit(local):
@@ -250,13 +258,13 @@ def test_groups_do_not_see_each_others_pipelines(local):
     assert local.admin.pipeline.get(id=pipeline.id).pipeline.id == pipeline.id
 
 
-def deploy(local, **users):
+def deploy(local, overlap="skip", **users):
     load = {"from": {"connection": "demo"}, "to": {"schema": "bronze"}, "tables": {"users": users}}
     pipeline = {
         "name": "deployed",
         "ownerGroup": "sales",
         "tasks": [{"name": "load", "ingest": load}],
-        "schedule": {"cron": "0 3 * * *", "overlap": "skip"},
+        "schedule": {"cron": "0 3 * * *", "overlap": overlap},
         "notify": [{"webhook": {"url": "http://127.0.0.1/hook"}}],
         "workers": {"nodeSelector": {"pool": "loads"}},
     }
@@ -275,6 +283,33 @@ def test_a_bundles_load_is_shown_as_a_graph_that_can_be_saved(local):
     ]
     local.ann.save(pipeline, shown)
     assert local.stored(pipeline).tasks[0].ingest == before.model_copy(update={"write": "upsert"})
+
+
+def test_a_bundles_schedule_whose_fires_wait_has_no_policy_until_it_is_given_one(local):
+    local.ann.source(name="demo")
+    pipeline = deploy(local, overlap="allow")
+    shown = local.ann.pipeline.get(id=pipeline.id, include_schedule=True).pipeline.schedule.config
+
+    def updated(policy):
+        config = shown.model_copy(update={"is_enabled": False, "overlap_policy": policy})
+        schedule = local.ann.pipeline.schedule.update(pipeline_id=pipeline.id, schedule=config).schedule
+        assert schedule.config == config
+        return local.stored(pipeline).schedule.overlap, local.stored(pipeline).options.concurrency
+
+    assert shown.overlap_policy is None
+    assert updated(None) == ("allow", "Forbid")
+    assert updated("PIPELINE_SCHEDULE_OVERLAP_POLICY_SKIP") == ("skip", "Forbid")
+    assert updated("PIPELINE_SCHEDULE_OVERLAP_POLICY_ALLOW") == ("allow", "Allow")
+
+
+def test_retries_are_off_until_the_rest_api_sets_them_and_a_new_version_keeps_them(local):
+    pipeline = local.ann.new_pipeline(local.ann.sample_graph(), name="p")
+    assert local.stored(pipeline).options.retries == 0
+    document = local.rest("ann", "GET /pipelines/nova/p/spec")["document"]
+    document["options"]["retries"] = 2
+    local.rest("ann", "PUT /pipelines/nova/p", 200, document)
+    assert local.ann.save(pipeline, local.ann.sample_graph()).version == "2"
+    assert local.published()["p"].pipeline.options.retries == 2
 
 
 def test_a_graph_does_not_replace_what_it_cannot_show(local):

@@ -31,11 +31,11 @@ class ScheduleConfig(Message):
         Literal["skip", "allow"] | None, Prefixed("PIPELINE_SCHEDULE_OVERLAP_POLICY_")
     ] = None
 
-    def checked(self) -> Schedule:
+    def checked(self, default_overlap: str = "skip") -> Schedule:
         if re.search("[A-Za-z@]", self.cron):
             raise ConfigError("schedule.cron: write five numeric fields, with no names or macros")
         fields = {"cron": self.cron, "timezone": self.timezone or "UTC", "enabled": self.is_enabled}
-        return validated(Schedule, fields | {"overlap": self.overlap_policy or "skip"}, "schedule")
+        return validated(Schedule, fields | {"overlap": self.overlap_policy or default_overlap}, "schedule")
 
 
 class PipelineSchedule(Message):
@@ -151,8 +151,13 @@ def update_pipeline_schedule(call: Call, request: ScheduleRequest) -> Answer:
 
 
 def _set_schedule(call: Call, request: ScheduleRequest, is_new: bool) -> Answer:
-    schedule = request.schedule.checked()
-    row = call.services.graphs.set_schedule(call.caller, request.pipeline_id, schedule, is_new=is_new)
+    graphs, config = call.services.graphs, request.schedule
+    is_queueing = _queues_fires(graphs.get(call.caller, request.pipeline_id))
+    schedule = config.checked("allow" if is_queueing else "skip")
+    may_overlap = config.overlap_policy == "allow"
+    row = graphs.set_schedule(
+        call.caller, request.pipeline_id, schedule, is_new=is_new, may_overlap=may_overlap
+    )
     return {"schedule": _schedule(row, last_fires(call, [row.id]).get(row.id))}
 
 
@@ -181,16 +186,21 @@ def _pipelines(call: Call, rows: Sequence[PipelineRow], includes: Includes) -> l
     ]
 
 
+def _queues_fires(row: PipelineRow) -> bool:
+    """A bundle's default, for which there is no policy: a fire waits for the run before it."""
+    keeps_fires = row.schedule is not None and Schedule.model_validate(row.schedule).overlap == "allow"
+    return keeps_fires and row.options.get("concurrency") != "Allow"
+
+
 def _schedule(row: PipelineRow, last_fire: datetime | None) -> PipelineSchedule | None:
     if row.schedule is None or row.deleted_at:
         return None
     schedule = Schedule.model_validate(row.schedule)
-    overlaps = schedule.overlap == "allow" and row.options.get("concurrency") == "Allow"
     config = ScheduleConfig(
         cron=schedule.cron,
         timezone=schedule.timezone,
         is_enabled=schedule.enabled,
-        overlap_policy="allow" if overlaps else "skip",
+        overlap_policy=None if _queues_fires(row) else schedule.overlap,
     )
     return PipelineSchedule(
         id=schedule_id(row.id),
