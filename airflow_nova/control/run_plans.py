@@ -13,12 +13,25 @@ from airflow_nova.control.routes import version_id
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.control.store.tables.runs import RouteRunRow
+from airflow_nova.resources.progress import UNFINISHED
 
 
 def follow_edit(session: Session, pipeline: PipelineRow, user: str) -> None:
     """Call in the transaction of every change to a pipeline."""
     declare_notifiers(session, pipeline, user)
     plan_next_fire(session, pipeline)
+    if pipeline.deleted_at:
+        # Nothing could resume them any more.
+        for route in session.scalars(select(RouteRunRow).filter_by(status="paused", pipeline_id=pipeline.id)):
+            route.signal = "cancel"
+            abandon_route(route)
+
+
+def abandon_route(route: RouteRunRow) -> None:
+    """Its task will not run again."""
+    if route.status in UNFINISHED:
+        route.status, route.ended_at, route.updated_at = "canceled", now(), now()
+        route.revision += 1
 
 
 def route_run_id(pipeline_id: str, run: str | datetime, task: str) -> str:

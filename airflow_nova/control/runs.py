@@ -40,7 +40,9 @@ class Runs:
     scheduler: Scheduler
 
     def __post_init__(self) -> None:
-        self.tracker = RunTracker(self.store, Manifests(Releases(self.objects)), self.scheduler)
+        self.tracker = RunTracker(
+            self.settings, self.store, Manifests(Releases(self.objects)), self.scheduler
+        )
         self.starts = RunStarts(
             self.settings, self.store, self.audit, self.publisher, self.scheduler, self.tracker
         )

@@ -25,6 +25,7 @@ from airflow_nova.errors import ConflictError, ForbiddenError, NotSignedInError
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.lineage import STEPS
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.object_keys import digest_of, run_key
 from airflow_nova.resources.progress import DROPPED, Progress
@@ -62,7 +63,7 @@ class TaskGateway:
         self._connections = connections
         self._notebooks = notebooks
         self._scheduler = scheduler
-        self._tracker = RunTracker(store, self._manifests, scheduler)
+        self._tracker = RunTracker(settings, store, self._manifests, scheduler)
 
     def sign_in(
         self, pipeline: str, run_id: str, task: str, token: str, even_stopped: bool = False
@@ -104,6 +105,8 @@ class TaskGateway:
         with self._store.write() as session:
             row = self._row(session, attempt)
             row.progress = _stored(Progress.model_validate(row.progress or {}).followed_by(news))
+            if news.lineage and row.result is None:
+                row.lineage = [*(row.lineage or ()), *STEPS.dump_python(news.lineage, mode="json")]
 
     def connection(self, attempt: Attempt, name: str) -> Connection:
         if name not in attempt.task.connections:
@@ -128,6 +131,7 @@ class TaskGateway:
         with self._store.write() as session:
             row = self._row(session, attempt)
             row.result = result.model_dump(mode="json", exclude_defaults=True, exclude={"lineage"})
+            row.lineage = None
             record_task(
                 session,
                 self._settings,

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from airflow_nova.resources.base import Model
+from airflow_nova.resources.lineage import Step
 from airflow_nova.resources.results import TableResult
 
 RunStatus = Literal[
@@ -24,6 +25,8 @@ class Progress(Model):
     reading: dict[str, int] = Field(default={})
     """The rows read so far."""
     done: dict[str, TableResult] = Field(default={})
+    lineage: list[Step] = Field(default=[])
+    """The steps taken since the last report."""
     has_ended: bool = False
     """The attempt reads and writes no more, whatever stopped it."""
     cpu_seconds: float = 0
@@ -37,4 +40,4 @@ class Progress(Model):
         done = self.done | news.done
         reading = {table: rows for table, rows in (self.reading | news.reading).items() if table not in done}
         latest = self if self.has_ended else news
-        return latest.model_copy(update={"reading": reading, "done": done})
+        return latest.model_copy(update={"reading": reading, "done": done, "lineage": []})

@@ -8,7 +8,10 @@ import pytest
 from airflow_nova.control.route_runs.statuses import STOPPING_TIME
 from airflow_nova.control.store import now
 from airflow_nova.errors import ConfigError, ConflictError
+from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.names import TableName
 from airflow_nova.resources.run_request import RunScope
+from airflow_nova.runtime.lineage.loads import load_steps
 from tests.support.nova import wait_for
 from tests.support.stage import ADMIN, START, load, refusal, table
 
@@ -144,6 +147,34 @@ def test_a_killed_attempt_fails_and_the_next_keeps_what_had_landed(stage):
     assert "killed" in listed(stage)[0].error
 
 
+@pytest.mark.parametrize(
+    ("ending", "event"), [("failed", "FAIL"), ("retried", "FAIL"), ("result", "COMPLETE")]
+)
+def test_a_table_that_landed_has_its_lineage_once_however_the_attempt_ends(stage, ending, event):
+    ingest = Ingest.model_validate(load()["ingest"])
+    steps = load_steps(ingest, "users", TableName("warehouse", "load", "users"), [("Id", "id")], True)
+    start(stage, stage.save())
+    staged = stage.airflow.last
+    staged.begin()
+    staged.report(table("users"), lineage=steps)
+    staged.report(reading={"warehouse.load.orders": 500})
+    stage.tick()
+    assert stage.query("SELECT * FROM lineage_runs") == []
+    if ending == "result":
+        staged.finish(table("users"), lineage=steps)
+    elif ending == "retried":
+        staged.next_attempt("load", "up_for_retry")
+        staged.play(table("orders"))
+    else:
+        staged.set_task("load", "failed")
+    stage.tick()
+    assert stage.query("SELECT event_type FROM lineage_runs") == [(event,)]
+    assert stage.query("SELECT input_namespace, output_name, columns FROM lineage_edges") == [
+        ("connection://data/shop", "users", '[["Id", "id"]]')
+    ]
+    assert stage.query("SELECT * FROM attempts WHERE lineage IS NOT NULL") == []
+
+
 def reach(stage, run, status):
     staged = stage.airflow.last
     if status == "running":
@@ -229,6 +260,15 @@ def test_runs_that_airflow_or_their_pipeline_no_longer_has_are_canceled(stage):
     stage.services.edits.delete(ADMIN, "shop")
     assert [word(run.status) for run in listed(stage) if run.id != queued.id] == ["canceled"]
     assert status_of(stage, queued) == "canceled"
+
+
+def test_a_paused_run_is_canceled_with_its_pipeline(stage):
+    pipeline = stage.save()
+    [run] = start(stage, pipeline)
+    signal(stage, run, "pause")
+    stage.tick()
+    stage.rpc.pipeline.delete(id=pipeline)
+    assert [word(each.status) for each in listed(stage)] == [status_of(stage, run)] == ["canceled"]
 
 
 def test_listings_filter_sort_and_page(stage):

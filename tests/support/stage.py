@@ -92,9 +92,10 @@ class StagedRun:
         news = Progress(done={each.table: each for each in done}, **progress)
         self.airflow.services.tasks.report(self._attempt(name), news)
 
-    def finish(self, *tables, name="load", error=None, will_retry=False):
+    def finish(self, *tables, name="load", error=None, will_retry=False, lineage=()):
         error = error or next((each.error for each in tables if each.error), None)
-        self.airflow.services.tasks.finish(self._attempt(name), TaskResult(tables=tables, error=error))
+        result = TaskResult(tables=tables, error=error, lineage=lineage)
+        self.airflow.services.tasks.finish(self._attempt(name), result)
         if will_retry:
             self.next_attempt(name, "up_for_retry")
         else:

@@ -8,18 +8,22 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from airflow_nova.control.lineage import record_task
 from airflow_nova.control.route_runs.announcer import Announcer, Change
 from airflow_nova.control.route_runs.attempts import Work
 from airflow_nova.control.route_runs.statuses import failure_status, route_error, route_status, run_status
 from airflow_nova.control.routes import version_id
-from airflow_nova.control.run_plans import plan_next_fire, route_run_id
+from airflow_nova.control.run_plans import abandon_route, plan_next_fire, route_run_id
 from airflow_nova.control.scheduler import RunFacts, Scheduler
 from airflow_nova.control.store import now
-from airflow_nova.control.store.tables import PipelineRow, RunRow
+from airflow_nova.control.store.tables import AttemptRow, PipelineRow, RunRow
 from airflow_nova.control.store.tables.runs import RouteRunRow
+from airflow_nova.resources.lineage import STEPS
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.progress import DROPPED, UNDER_WAY, UNFINISHED, RunStatus
+from airflow_nova.resources.results import TaskResult
 from airflow_nova.resources.task import Task
+from airflow_nova.settings import Settings
 
 # A run whose date lies further before its request was asked to redo the past.
 _NOW = timedelta(minutes=1)
@@ -27,6 +31,7 @@ _NOW = timedelta(minutes=1)
 
 @dataclass
 class Follower:
+    settings: Settings
     session: Session
     scheduler: Scheduler
     manifest: Manifest
@@ -149,6 +154,8 @@ class Follower:
             route.started_at = route.listed_at = started_at.replace(
                 microsecond=started_at.microsecond // 1000 * 1000
             )
+        if work.result is None and (status not in UNDER_WAY or (task and task.number > work.number)):
+            self._keep_lineage(definition, work.number)
         tables = work.table_states(definition.ingest, status)
         route.records, route.bytes = sum(each.records for each in tables), sum(each.bytes for each in tables)
         route.cpu_seconds, route.memory_peak_bytes = (
@@ -160,6 +167,14 @@ class Follower:
             route.revision, route.updated_at = route.revision + 1, now()
         self._announcer.of_route(route.id, definition, Change(before, status, started_at, route.ended_at))
         return status
+
+    def _keep_lineage(self, task: Task, number: int) -> None:
+        """Of an attempt that ended without a result. The next passes over the tables that it landed."""
+        attempt = self.session.get(AttemptRow, (self.run.id, task.name, number))
+        if attempt and attempt.lineage:
+            result = TaskResult(error="it was stopped", lineage=STEPS.validate_python(attempt.lineage))
+            record_task(self.session, self.settings, self.manifest, self.run.run_id, task, number, result)
+            attempt.lineage = None
 
     def _follow_run(self, routes: dict[str, RunStatus]) -> None:
         run, facts = self.run, self.facts
@@ -187,10 +202,3 @@ class Follower:
             for name in skipped
             if status == "failed" and Work.latest(self.session, self.run.id, name).number
         ]
-
-
-def abandon_route(route: RouteRunRow) -> None:
-    """Airflow no longer has its task."""
-    if route.status in UNFINISHED:
-        route.status, route.ended_at, route.updated_at = "canceled", now(), now()
-        route.revision += 1

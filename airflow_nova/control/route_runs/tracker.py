@@ -9,14 +9,15 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.manifests import Manifests
-from airflow_nova.control.route_runs.following import Follower, abandon_route
-from airflow_nova.control.run_plans import plan_next_fire
+from airflow_nova.control.route_runs.following import Follower
+from airflow_nova.control.run_plans import abandon_route, plan_next_fire
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import PipelineRow, RunRow
 from airflow_nova.control.store.tables.runs import RouteRunRow, SweepRow
 from airflow_nova.errors import UnavailableError
 from airflow_nova.resources.progress import UNFINISHED
+from airflow_nova.settings import Settings
 
 log = logging.getLogger(__name__)
 _BEGINNING = datetime(2000, 1, 1, tzinfo=UTC)
@@ -32,7 +33,8 @@ _IS_OPEN = RunRow.id.in_(select(RunRow.id).filter_by(is_open=True))
 class RunTracker:
     """Airflow is read inside the store's write transaction, so an older state never overwrites a newer."""
 
-    def __init__(self, store: Store, manifests: Manifests, scheduler: Scheduler) -> None:
+    def __init__(self, settings: Settings, store: Store, manifests: Manifests, scheduler: Scheduler) -> None:
+        self._settings = settings
         self._store = store
         self._manifests = manifests
         self._scheduler = scheduler
@@ -91,7 +93,7 @@ class RunTracker:
                 self.follow_in(session, pipeline, row.run_id)
             session.add(run := RunRow(**identity, version=manifest.version))
             session.flush()
-        Follower(session, self._scheduler, manifest, run, facts).follow(is_new)
+        Follower(self._settings, session, self._scheduler, manifest, run, facts).follow(is_new)
         return run
 
     def _follow_apart(self, pipeline: str, run_id: str) -> None:

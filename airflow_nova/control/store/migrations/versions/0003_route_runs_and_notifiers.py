@@ -29,6 +29,7 @@ def _follow_runs() -> None:
     op.create_index("ix_runs_is_open", "runs", ["is_open"])
     op.create_index("ix_runs_fires", "runs", ["pipeline_id", "is_scheduled", "due_at"])
     op.add_column("attempts", sa.Column("progress", sa.JSON()))
+    op.add_column("attempts", sa.Column("lineage", sa.JSON()))
     op.create_table(
         "run_sweep",
         sa.Column("id", sa.Integer(), primary_key=True),
