@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Iterable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from urllib.parse import quote
 
 import httpx
 
-from airflow_nova.errors import UnavailableError
+from airflow_nova.errors import DataError, UnavailableError
 from airflow_nova.providers.egress import EgressGuard
+from airflow_nova.providers.web.transport import Transport
 from airflow_nova.resources.attributes import Attributes, usable_attributes
 
 _SECONDS = 5
@@ -28,7 +28,7 @@ def fetch_attributes(
         address = address if _EMAIL in url else address.copy_add_param("email", email)
         request = httpx.Request("GET", address, headers={"Accept": "application/json", **headers})
         found = json.loads(_body(request, EgressGuard(egress_allow)))
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, RecursionError) as error:
+    except (httpx.InvalidURL, ValueError, RecursionError) as error:
         raise UnavailableError(f"it gave no JSON answer ({type(error).__name__})") from None
     for step in filter(None, path.split(".")):
         items = {str(index): item for index, item in enumerate(found)} if isinstance(found, list) else found
@@ -39,22 +39,11 @@ def fetch_attributes(
 
 
 def _body(request: httpx.Request, guard: EgressGuard) -> bytes:
-    """Connects to what the guard has checked, as DNS may answer differently a second time."""
-    host, deadline = request.url.raw_host.decode(), time.monotonic() + _SECONDS
-    request.extensions = {"sni_hostname": host, "timeout": httpx.Timeout(_SECONDS, connect=2).as_dict()}
-    with httpx.HTTPTransport() as transport:
-        for address in guard.check(host, "its address"):
-            request.url = request.url.copy_with(host=address)
-            with (
-                suppress(httpx.ConnectError, httpx.ConnectTimeout),
-                closing(transport.handle_request(request)) as response,
-            ):
-                if response.status_code != httpx.codes.OK:
-                    raise UnavailableError(f"it answered with status {response.status_code}")
-                body = b""
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > _MOST_BYTES or time.monotonic() > deadline:
-                        raise UnavailableError(f"its answer is over 1 MiB, or took over {_SECONDS} seconds")
-                return body
-    raise UnavailableError("no connection to it could be made")
+    try:
+        with closing(Transport(guard)) as transport:
+            response = transport.exchange(request, "its address", _SECONDS, _MOST_BYTES)
+    except DataError as error:
+        raise UnavailableError(str(error)) from None
+    if response.status_code != httpx.codes.OK:
+        raise UnavailableError(f"it answered with status {response.status_code}")
+    return response.content

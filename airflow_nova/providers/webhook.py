@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import ssl
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any, NamedTuple
 
 import httpx
 
 from airflow_nova.errors import UnavailableError
 from airflow_nova.providers.egress import EgressGuard
+from airflow_nova.providers.web.transport import Transport, retry_after_seconds, trusted_certificates
 
 
 class Reply(NamedTuple):
@@ -38,42 +35,15 @@ class Post:
         try:
             request = httpx.Request("POST", self.url, json=self.body, headers=self.headers)
             if self.guard is None:
-                exchange = _post_freely(request)
+                response = asyncio.run(asyncio.wait_for(_post_freely(request), self.seconds))
             else:
-                exchange = _post_to(self.guard.check(request.url.raw_host.decode(), "the receiver"), request)
-            response = asyncio.run(asyncio.wait_for(exchange, self.seconds))
+                with closing(Transport(self.guard)) as transport:
+                    response = transport.exchange(request, "the receiver", self.seconds, most_bytes=None)
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError) as error:
             raise UnavailableError(f"the receiver did not answer: {type(error).__name__}") from None
-        return Reply(response.status_code, _seconds(response.headers.get("retry-after", "")))
+        return Reply(response.status_code, retry_after_seconds(response))
 
 
 async def _post_freely(request: httpx.Request) -> httpx.Response:
-    async with httpx.AsyncClient(verify=_trusted()) as client:
+    async with httpx.AsyncClient(verify=trusted_certificates()) as client:
         return await client.send(request, stream=True)
-
-
-async def _post_to(addresses: list[str], request: httpx.Request) -> httpx.Response:
-    """Connects to what the guard has checked, as DNS may answer differently a second time."""
-    request.extensions = {"sni_hostname": request.url.raw_host.decode(), "timeout": {"connect": 2}}
-    # A bare transport, as a client would log the URL.
-    async with httpx.AsyncHTTPTransport(verify=_trusted()) as transport:
-        for address in addresses:
-            request.url = request.url.copy_with(host=address)
-            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                return await transport.handle_async_request(request)
-    cause = "no connection could be made or secured" if addresses else "DNS does not know its host"
-    raise UnavailableError(f"the receiver did not answer: {cause}")
-
-
-@cache
-def _trusted() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
-
-
-def _seconds(retry_after: str) -> float:
-    try:
-        if retry_after.isdecimal():
-            return float(retry_after)
-        return (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError, OverflowError):
-        return 0

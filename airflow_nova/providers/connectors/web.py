@@ -24,6 +24,7 @@ _HOME = "airflow_nova.providers.web"
 _SECRET_NAME = re.compile(
     r"(proxy)?authorization|cookie|password|.*secret|.*apikey|(x?(access|auth|api|private))?token"
 )
+_SECRETS = (("token",), ("clientId", "clientSecret"), ("user", "password"))
 _OWN_HEADERS = ("host", "content-length", "transfer-encoding", "accept-encoding")
 
 
@@ -57,7 +58,7 @@ Params = Annotated[dict[str, Scalar | list[Scalar]], Field(max_length=64), After
 
 
 class WebSettings(ConnectionSettings):
-    required = Required(secret=None)
+    required = Required((), _SECRETS, may_be_empty=True)
 
     base_url: Annotated[Url | None, Kept("baseUrl")] = None
     """The secret goes to this origin and no other."""
@@ -87,7 +88,7 @@ class WebSettings(ConnectionSettings):
 
 
 class ApiSettings(WebSettings):
-    required = Required(("baseUrl",), secret=None)
+    required = Required(("baseUrl",), _SECRETS, may_be_empty=True)
 
     base_url: Annotated[Url, Kept("baseUrl")]
     """Every resource's path is under it."""
@@ -128,10 +129,10 @@ class Pagination(Config):
 
     @model_validator(mode="after")
     def _check_type(self) -> Self:
-        if self.type in ("next_url", "cursor"):
-            require(self, "next_path")
+        if self.type in ("next_url", "cursor") and not self.next_path:
+            raise ValueError(f"add `next_path`, where an answer has its {self.type}")
         if self.type == "page" and self.start is None:
-            raise SettingError("start", "say whether the first page is 0 or 1")
+            raise ValueError("add `start`, to say whether the first page is 0 or 1")
         return self
 
 
@@ -168,13 +169,13 @@ class Resource(Config):
     @model_validator(mode="after")
     def _check_request(self) -> Self:
         if self.body is not None and self.method == "GET":
-            raise SettingError("body", "a GET has no body; set `method` to POST")
+            raise ValueError("a GET has no `body`; set `method` to POST")
         if bool(self.for_each) != bool(self.capture):
-            raise SettingError("capture", "`for_each` and `capture` go together; give both or neither")
+            raise ValueError("`for_each` and `capture` go together; give both or neither")
         if self.for_each and self.incremental:
-            raise SettingError("incremental", "one position cannot serve every parent; remove it")
+            raise ValueError("one position cannot serve every parent; remove `incremental`")
         if unknown := [name for name in PLACEHOLDER.findall(self.path) if name not in self.capture]:
-            raise SettingError("path", f"nothing fills {{{unknown[0]}}}; add it to `capture`")
+            raise ValueError(f"nothing fills {{{unknown[0]}}} in `path`; add it to `capture`")
         return self
 
 
@@ -190,13 +191,15 @@ class ApiConfig(FetchLimits):
     def _check_resources(self) -> Self:
         names = [resource.name for resource in self.resources]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
-            raise SettingError("resources", f"two are named {twice[0]}; rename one")
+            raise ValueError(f"two resources are named {twice[0]}; rename one")
         for index, resource in enumerate(self.resources):
             if resource.for_each and resource.for_each not in names[:index]:
-                raise SettingError(f"resources.{index}.for_each", "name a resource that is listed before it")
+                raise ValueError(
+                    f"`for_each` of {resource.name} must name a resource that is listed before it"
+                )
             senders = (resource.pagination or self.pagination, resource.incremental)
             if resource.method == "GET" and any(each and each.inject_into == "body" for each in senders):
-                raise SettingError(f"resources.{index}.method", "`inject_into: body` needs POST; set that")
+                raise ValueError(f"{resource.name} injects into a body; set its `method` to POST")
         return self
 
 
@@ -250,10 +253,10 @@ class ScraperConfig(FetchLimits):
     def _check_mode(self) -> Self:
         unused = "urls" if self.mode == "organisations" else "organisations"
         if getattr(self, unused):
-            raise SettingError(unused, f"`{self.mode}` mode has none; remove it, or change `mode`")
+            raise SettingError(unused, f"`{self.mode}` mode has no `{unused}`; remove them, or change `mode`")
         names = Counter([*self.own_columns, *(field.name for field in self.fields)])
         if twice := [name for name, count in names.items() if count > 1]:
-            raise SettingError("fields", f"there is a column {twice[0]} already; give this another name")
+            raise SettingError("fields", f"there is a column {twice[0]} already; give the field another name")
         return self
 
     @property

@@ -8,11 +8,11 @@ Origin = tuple[str, bytes, int | None]
 
 
 def web_address(text: str | httpx.URL, subject: str, base: httpx.URL | None = None) -> httpx.URL:
-    """Absolute, and without its fragment."""
+    """Absolute, with a path, and without its fragment."""
     try:
         url = (base.join(text) if base else httpx.URL(text)).copy_with(fragment=None)
         if url.scheme in ("http", "https") and url.host and not url.userinfo and (url.port or 0) < 2**16:
-            return url
+            return url.copy_with(raw_path=url.raw_path)
     except (httpx.InvalidURL, ValueError):
         pass
     raise ConfigError(f"{subject} must be a URL that starts with http:// or https://, with no user in it")

@@ -25,7 +25,8 @@ _ASIDES = re.compile("_?links|errors|warnings")
 
 # Keys as `_plain` gives them.
 _MORE = re.compile(r"has(more|next)(pages?|results|items|records)?|more(results|items|records)?")
-_NO_MORE = re.compile(r"islast(page)?|last|done|endofstream")
+_NO_MORE = re.compile(r"islast(page)?|endofstream")
+_ABOUT_PAGES = re.compile(r"(response|additional|meta|data|pagination|paging|page|info|links|cursors?)*")
 _NEXT = re.compile(
     r"(odata)?next(page)?(ur[il]|link|cursor|token|offset|key|recordsurl)?|continuation(token)?"
     r"|(after|end)?cursor|after|scrollid"
@@ -99,7 +100,7 @@ class Answer:
 
     @property
     def keys(self) -> str:
-        return ", ".join(path[:40] for path in list(self._beside)[:15]) or "nothing"
+        return ", ".join(path[:40] for path in list(self._beside)[:15])
 
     @property
     def failure(self) -> str | None:
@@ -113,8 +114,8 @@ class Answer:
     @property
     def says_more(self) -> bool | None:
         for pattern, meaning in ((_MORE, True), (_NO_MORE, False)):
-            for _, value in self._named(pattern):
-                if isinstance(value, bool):
+            for path, value in self._named(pattern):
+                if isinstance(value, bool) and self._is_about_records(path):
                     return value == meaning
         return None
 
@@ -134,6 +135,12 @@ class Answer:
     @property
     def page_count(self) -> int | None:
         return self._number(_PAGES, "x-total-pages", "x-wp-totalpages")
+
+    def _is_about_records(self, path: str) -> bool:
+        """Another list in the answer may have a `has_more` of its own."""
+        *holders, _ = path.split(".")
+        own = set((self.records_path or "").split("."))
+        return all(holder in own or _ABOUT_PAGES.fullmatch(_plain(holder)) for holder in holders)
 
     def _number(self, pattern: re.Pattern[str], *headers: str) -> int | None:
         values = [*(value for _, value in self._named(pattern)), *map(self.response.headers.get, headers)]

@@ -91,7 +91,9 @@ class Credentials:
         """dlt would take an answer without a token, and send `Bearer None`."""
         response = self._post_form(url, data)
         try:
-            self._token(response.json()["access_token"])
+            grant = response.json()
+            self._token(grant["access_token"])
+            int(grant.get("expires_in", 0))
         except (ValueError, LookupError, TypeError, AttributeError):
             raise ConfigError(f"authUrl of the connection {self._name} gave no token; check it") from None
         return response

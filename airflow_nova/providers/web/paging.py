@@ -79,9 +79,8 @@ class Pager:
     @property
     def _is_complete(self) -> bool:
         """By what the API itself has stated."""
-        if self._total is not None:
-            return self._rows >= self._total
-        return self._page_count is not None and self._pages >= self._page_count
+        is_stated = self._total is not None or self._page_count is not None
+        return is_stated and self._rows >= (self._total or 0) and self._pages >= (self._page_count or 0)
 
     def _fetch(self) -> Answer | None:
         """None past the last page, where some APIs refuse or give that page again."""
@@ -99,9 +98,12 @@ class Pager:
             raise DataError(f"{answer.place} reports a failure under `{answer.failure}`; check the request")
         content = hash(b",".join(answer.records))
         if answer.records and content in self._contents:
-            if is_past_end:
+            # After one page, a `count` may be that page's own, and `param` one that the API ignores.
+            if is_past_end and (self._pages > 1 or self._page_count):
                 return None
-            raise DataError(f"{self._at(answer, 1)} repeats an earlier page; check the pagination's `param`")
+            raise DataError(
+                f"{self._at(answer, 1)} repeats an earlier page; check `param`, or set `total_path`"
+            )
         self._contents.add(content)
         return answer
 
@@ -117,14 +119,14 @@ class Pager:
             # The least, as records that come during the read need not be in it.
             self._total = min((n for n in (self._total, total) if n is not None), default=None)
             self._page_count = answer.page_count or self._page_count
-        # Some APIs leave an empty list out.
-        is_plainly_empty = answer.keys == "nothing" or self._is_complete or answer.says_more is False
-        if not answer.has_records_key and not (is_plainly_empty and not self._is_elsewhere(answer)):
+        if not answer.has_records_key and not self._is_plainly_empty(answer):
             wanted = f"nothing at `{self._records_path}`" if self._records_path else "no list of records"
             raise ConfigError(f"{self._at(answer)} has {wanted}, but has {answer.keys}; set `records`")
 
-    def _is_elsewhere(self, answer: Answer) -> bool:
-        return bool(Answer(answer.response, None).records)
+    def _is_plainly_empty(self, answer: Answer) -> bool:
+        """Some APIs leave an empty list out. An error's text must not pass for that."""
+        is_page = answer.total is not None or answer.says_more is not None or answer.next_sign
+        return bool(is_page or not answer.keys) and not Answer(answer.response, None).records
 
     def _says_more(self, answer: Answer) -> bool | None:
         path = self._paging.has_more_path
@@ -142,7 +144,7 @@ class Pager:
             return None
         wanted = "number" if kind is int else "true or false"
         raise ConfigError(
-            f"{self._at(answer)} has no {wanted} at `{path}`, but has {answer.keys}; correct it"
+            f"{self._at(answer)} has no {wanted} at `{path}`; correct that path ({answer.keys})"
         )
 
     def _advance(self, answer: Answer) -> bool:
@@ -211,8 +213,9 @@ class Pager:
             raise DataError(f"{self._at(answer)} says that more follow, and none can be asked for; {advice}")
         if is_lost and answer.next_sign and not answer.is_null:
             raise DataError(f"{self._at(answer)} names a next page in {answer.next_sign}; {advice}")
-        if (self._total is not None or self._page_count) and not self._is_complete:
-            stated = f"{self._page_count:,} pages" if self._total is None else f"{self._total:,} records"
+        lacks_rows = self._rows < (self._total or 0)
+        if lacks_rows or self._pages < (self._page_count or 0):
+            stated = f"{self._total:,} records" if lacks_rows else f"{self._page_count:,} pages"
             raise DataError(
                 f"{answer.place} states {stated}, and paging ended at page {self._pages:,} with "
                 f"{self._rows:,} records; {advice}, or turn its `check_total` off if that is an estimate"

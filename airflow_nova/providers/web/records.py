@@ -150,7 +150,7 @@ def _targets(
     options: TableOptions,
 ) -> dict[str, Target]:
     """A record may leave a field out, so a column stays though no record of this read has it."""
-    held = {field.name: field.type for field in held_schema or ()}
+    held = {f.name: pa.string() if f.type == pa.large_string() else f.type for f in held_schema or ()}
     names = list(dict.fromkeys([*known, *found]))
     # Only a first read with records can show that an option names a column which does not exist.
     unseen = [*held, *options.types, *(options.exclude or ())] if held or not found else []
@@ -162,9 +162,8 @@ def _targets(
     targets = {}
     for name, declared in choose_columns(table, names, options).items():
         kind, before = found.get(name, pa.null()), held.get(snake_case(name))
-        # Text stays text, though all its new values look like numbers.
-        keeps_type = before is not None and (before in (pa.string(), pa.large_string()) or kind == pa.null())
-        fixed = declared or known.get(name) or (before if keeps_type else None)
-        fixed = pa.string() if fixed == pa.large_string() else fixed
+        # A column keeps its type if that holds the new values: text stays text, though they are all numbers.
+        fits = before is not None and common_type([kind, before]) == before
+        fixed = declared or known.get(name) or (before if fits else None)
         targets[name] = Target(name if name in found else None, fixed or common_type([kind]), bool(fixed))
     return targets

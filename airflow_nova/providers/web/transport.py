@@ -33,7 +33,9 @@ class Transport:
 
     def __init__(self, guard: EgressGuard) -> None:
         self._network = _GuardedNetwork(guard)
-        self._pool = httpcore.ConnectionPool(_trusted(), keepalive_expiry=5, network_backend=self._network)
+        self._pool = httpcore.ConnectionPool(
+            trusted_certificates(), keepalive_expiry=5, network_backend=self._network
+        )
 
     def close(self) -> None:
         self._pool.close()
@@ -84,14 +86,14 @@ def _body(chunks: Iterable[bytes], is_packed: bool, most_bytes: int, subject: st
 def _cause(error: Exception, seconds: float) -> str:
     """Not the error's own words, which may quote a header."""
     if isinstance(error, httpcore.TimeoutException):
-        return f"it took over {seconds:g} seconds"
+        return f"TimeoutError after {seconds:g} seconds"
     if error.args and isinstance(error.args[0], ssl.SSLCertVerificationError):
         return f"its certificate is refused ({error.args[0].verify_message})"
     return type(error).__name__
 
 
 @cache
-def _trusted() -> ssl.SSLContext:
+def trusted_certificates() -> ssl.SSLContext:
     return httpx.create_ssl_context()
 
 

@@ -31,6 +31,7 @@ def _load_whole(destination: Destination, source: Resumable) -> None:
     write = route.spec.write_of(destination.options)
     held = Held() if write == "replace" or destination.must_reload else Held(schema=table.schema)
     with source.read_from(destination.chosen.source_name, destination.options, held) as increment:
+        assert not increment.has_more, "only an incremental read may be capped"
         if (read := _shaped(destination, increment.read)) is None:
             return
         write_id = route.context.write_id if destination.write == "append" else None
@@ -44,11 +45,12 @@ def _load_whole(destination: Destination, source: Resumable) -> None:
 
 def _load_increment(destination: Destination, source: Resumable) -> None:
     table, options, saved = destination.chosen.source_name, destination.options, destination.saved
-    scope = digest_of(json.dumps([source.scope(table), options.exclude or []]).encode())[:16]
+    scope = digest_of(json.dumps([source.scope(table), options.where or "", options.exclude or []]).encode())[
+        :16
+    ]
     is_same = saved is not None and saved.filter == scope and not destination.must_reload
-    from_start = Held(schema=destination.table.schema if is_same or not saved else None)
-    if destination.must_reload:
-        from_start = Held()
+    keeps_columns = is_same or not (saved or destination.must_reload)
+    from_start = Held(schema=destination.table.schema if keeps_columns else None)
     if saved and is_same and not destination.table.is_rolled_back:
         position = cast(dict[str, Any], saved.position.get("source", {}))
         if _attempt(destination, source, scope, replace(from_start, position=position), resumes=True):
@@ -64,6 +66,13 @@ def _attempt(destination: Destination, source: Resumable, scope: str, held: Held
             return True
         progress = destination.fingerprint("cursor").model_copy(update={"filter": scope})
         start = how_to_start(destination, progress)
+        retyped = destination.drift(progress).retyped
+        if retyped and start in (Start.CONTINUE, Start.REREAD) and not progress.shared:
+            # Types follow from values, so whole numbers may turn out to be prices.
+            start, destination.reason = (
+                Start.RELOAD_IF_LOSSLESS,
+                f"its column {retyped[0]} needs another type",
+            )
         if resumes and saved and (start is not Start.CONTINUE or saved.history != progress.history):
             return False
         # Under a cap, it takes several runs to read again what the table holds.
