@@ -26,6 +26,8 @@ class Remote(Protocol):
     def download(self, name: str, version: str, into: BinaryIO) -> None:
         """Raises UnavailableError if the file is no longer that version."""
 
+    def close(self) -> None: ...
+
 
 class RemoteFiles(ExitStack):
     """A FileStore. Its downloads last until it is closed."""

@@ -18,6 +18,9 @@ class S3Objects:
     def __init__(self, connection: Connection) -> None:
         self._bucket = Bucket(connection)
 
+    def close(self) -> None:
+        self._bucket.client.close()
+
     def listing(self, pattern: str) -> dict[str, str]:
         """Only below the folders that the pattern spells out, as a bucket may hold billions."""
         parts = PurePosixPath(pattern).parts

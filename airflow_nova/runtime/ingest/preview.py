@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from airflow_nova.errors import NovaError
+from airflow_nova.providers.resumable import Peekable
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.deploy import TablePreview
@@ -18,6 +19,8 @@ from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_
 
 if TYPE_CHECKING:
     from airflow_nova.providers.kafka.topic import Topic
+
+_PEEKED_ROWS = 1000
 
 
 def preview_load(
@@ -58,7 +61,12 @@ def _preview(source: Source, table: ChosenTable, sink: SinkOptions) -> TablePrev
     named = TablePreview(source=table.source_name, table=sink.name_of(table.name))
     try:
         # A filter changes no type, and may hold placeholders that only a run can fill.
-        with source.read(table.source_name, table.options.model_copy(update={"where": None})) as read:
+        options = table.options.model_copy(update={"where": None})
+        with (
+            source.peek(table.source_name, options, _PEEKED_ROWS)
+            if isinstance(source, Peekable)
+            else source.read(table.source_name, options)
+        ) as read:
             schema = schema_after_write(name, lake_schema(table, read), None, replace=True)
     except NovaError as error:
         return named.model_copy(update={"error": str(error)})

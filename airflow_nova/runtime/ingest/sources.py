@@ -14,7 +14,10 @@ from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
 from airflow_nova.settings import Settings
 
-_REMOTES = {"s3": "airflow_nova.providers.files.s3_objects:S3Objects"}
+_REMOTES = {
+    "s3": "airflow_nova.providers.files.s3_objects:S3Objects",
+    "sftp": "airflow_nova.providers.files.sftp:SftpFiles",
+}
 """By the connection's type, which also names the extra: a `Remote` that is made from the connection."""
 
 
@@ -51,7 +54,7 @@ def _files(
         yield FileSource(LocalFiles(paths, settings.scratch_dir / "hashes"), options)
     elif connection.type in _REMOTES:
         remote = _driver(_REMOTES[connection.type], connection)(connection)
-        with RemoteFiles(remote, pattern, settings.scratch_dir) as files:
+        with closing(remote), RemoteFiles(remote, pattern, settings.scratch_dir) as files:
             yield FileSource(files, options)
     else:
         raise ConfigError(
