@@ -5,12 +5,26 @@ from airflow_nova.nova_views.governance import (
     branches,
     dictionary,
     graph,
+    knowledge,
     mappings,
+    masters,
     projects,
     reports,
     runs,
     sources,
 )
 
-_MODULES = (projects, sources, dictionary, mappings, runs, branches, graph, analyst, reports)
+_MODULES = (
+    projects,
+    sources,
+    masters,
+    dictionary,
+    mappings,
+    runs,
+    branches,
+    graph,
+    analyst,
+    reports,
+    knowledge,
+)
 OPERATIONS = [operation for module in _MODULES for operation in module.operations]

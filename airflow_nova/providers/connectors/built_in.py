@@ -7,7 +7,7 @@ from airflow_nova.providers.connectors.registry import Connector
 from airflow_nova.resources.ingest import WRITE_MODES
 
 _HOME = "airflow_nova.providers"
-_AREAS: list[str] = ["web"]
+_AREAS: list[str] = ["messages", "dlt_sources", "warehouses", "web"]
 """The modules beside this one that have `CONNECTORS` of their own."""
 
 CONNECTORS = [
@@ -36,6 +36,20 @@ CONNECTORS = [
         schema_field="database",
         title="MySQL",
         description="Reads MySQL or MariaDB tables whole, by a cursor, or from the binary log.",
+    ),
+    Connector(
+        "mongodb",
+        "source",
+        "mongodb",
+        f"{_HOME}.mongodb.source:open_source",
+        configs.MongodbSourceConfig,
+        extra="mongodb",
+        settings=databases.MongodbSettings,
+        node=nodes.MongodbSourceNode,
+        schema_field="database",
+        title="MongoDB",
+        description="Reads collections whole or by a cursor: declared fields as columns, the rest as JSON.",
+        maturity="alpha",
     ),
     Connector(
         "sample",

@@ -23,6 +23,11 @@ from airflow_nova.resources.recipe.library import (
 from airflow_nova.resources.recipe.model import Recipe
 from airflow_nova.resources.recipe.rules import STANDARD_RULES
 
+_LINK_ADVICE: dict[str | None, str] = {
+    "raw": "put a processing_rules node between",
+    "items": "put an extracted_load node between",
+}
+
 
 def recipe_problems(recipe: Recipe) -> list[Problem]:
     """Contradictions, which no stored recipe should have. At most a hundred, as advice takes time."""
@@ -103,8 +108,7 @@ def _mappings(recipe: Recipe) -> Iterator[Problem]:
 
 def _nodes(recipe: Recipe) -> Iterator[Problem]:
     library = node_library(recipe)
-    firsts = {name: first_kind(source) for name, source in recipe.sources.items()}
-    outputs = {name: kind.input for name, kind in firsts.items()}
+    outputs = {name: first_kind(source).input for name, source in recipe.sources.items()}
     outputs |= {
         name: library[node.kind].output for name, node in recipe.nodes.items() if node.kind in library
     }
@@ -127,9 +131,7 @@ def _nodes(recipe: Recipe) -> Iterator[Problem]:
             if start in node.inputs[:index]:
                 yield Problem(link, f"{start} is linked twice; remove one")
             elif start in outputs and (given := outputs[start]) != kind.input:
-                advice = (
-                    f"put a {firsts[start].name} node between" if start in firsts else "link another node"
-                )
+                advice = _LINK_ADVICE.get(given, "link another node")
                 yield Problem(link, f"{start} gives {given}, but {node.kind} takes {kind.input}; {advice}")
     try:
         TopologicalSorter({name: node.inputs for name, node in recipe.nodes.items()}).prepare()

@@ -27,6 +27,7 @@ _PYTHON_TYPES: dict[FactType, Any] = {
 }
 _READERS = {name: TypeAdapter(kind) for name, kind in _PYTHON_TYPES.items()}
 LONGEST_VALUE = 10_000
+EXTRACTION_PROBLEM = "extraction_problem"
 
 
 class Fact(Model):

@@ -130,6 +130,7 @@ _BUILT_IN = (
         "Load extracted items",
         "quality",
         "Pivots each item's latest extractions into a row, and runs each element's rules.",
+        step="airflow_nova.runtime.extraction:reject_unanswered",
         input="items",
     ),
     NodeKind(

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.policy import Policy, PolicyName
-from airflow_nova.resources.recipe.derived import extracted_column
+from airflow_nova.resources.recipe.derived import EXTRACTION_PROBLEM, extracted_column, fact_columns
 from airflow_nova.resources.recipe.elements import Element, Mapping, SourceMappings
 from airflow_nova.resources.recipe.places import Source, Target
 from airflow_nova.resources.recipe.registered import ConnectorType, Endpoint, Report, SqlKind
@@ -48,6 +48,13 @@ class Recipe(Model):
         mapped = {mapping.element for mapping in self.mappings.get(source, {}).values()}
         in_use = (name for name, element in self.elements.items() if element.status != "deprecated")
         return sorted({*(extraction.elements or in_use)} - mapped)
+
+    def derived_columns(self, source: str) -> list[str]:
+        """Those that a model adds to the source's own."""
+        if enrichment := self.sources[source].enrichment:
+            return [column for fact in enrichment.facts for column in fact_columns(fact)]
+        values = [*map(extracted_column, self.extracted(source))]
+        return values and [*values, *(f"{value}_confidence" for value in values), EXTRACTION_PROBLEM]
 
     def mappings_of(self, source: str) -> dict[str, Mapping]:
         """With the columns of its extracted elements."""

@@ -69,6 +69,10 @@ class RecipeTask(Model):
         catalog, schema = self.recipe.sources[source].kept_in.split(".")
         return TableName(catalog, schema, self.written_name(f"{snake_case(self.project)}_{source}_{what}"))
 
+    def origin_of(self, source: str) -> str:
+        """What was said of one lake table's records is never taken for another's, whose policies differ."""
+        return " ".join(filter(None, (f"{self.project}/{source}", self.recipe.sources[source].lake)))
+
     @property
     def kept_tables(self) -> list[TableName]:
         tables = []

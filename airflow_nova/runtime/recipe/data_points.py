@@ -11,7 +11,7 @@ from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.resources.ingest import DECIMAL_TYPE
 from airflow_nova.resources.recipe import Recipe
 from airflow_nova.resources.recipe.graph import graph_of, saved_targets
-from airflow_nova.resources.recipe.library import SOURCE_KIND, node_library
+from airflow_nova.resources.recipe.library import SOURCE_KIND, first_kind, node_library
 from airflow_nova.runtime.recipe.reach import Reach
 
 if TYPE_CHECKING:
@@ -41,7 +41,11 @@ def data_points(recipe: Recipe, reach: Reach) -> list[DataPoint]:
             {n: column.type for n, column in source.analysis.columns.items()} if source.analysis else None
         )
         problem = None if source.analysis else "it has no analysis; analyse it"
-        points.append(DataPoint(name, SOURCE_KIND.role, SOURCE_KIND.output, [], columns, problem))
+        points.append(
+            DataPoint(
+                name, SOURCE_KIND.role, first_kind(source).input or SOURCE_KIND.output, [], columns, problem
+            )
+        )
     nodes, library = graph_of(recipe), node_library(recipe)
     targets = saved_targets(nodes)
     with ExitStack() as cleanup:
@@ -80,9 +84,9 @@ def _as_analysed(recipe: Recipe, name: str) -> SourceRows:
     from airflow_nova.runtime.recipe.sources import SourceRows
 
     analysis = recipe.sources[name].analysis
-    types = dict.fromkeys(recipe.mappings.get(name, {}), "varchar")
-    if analysis:
-        types = {column: found.type for column, found in analysis.columns.items()}
+    types = {column: found.type for column, found in analysis.columns.items()} if analysis else {}
+    if not analysis or recipe.sources[name].extraction:
+        types = dict.fromkeys(recipe.mappings_of(name), "varchar") | types
     if not types:
         raise ConfigError(f"the columns of {name} are not known; analyse it")
     known = {

@@ -15,6 +15,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import Access
 from airflow_nova.providers.connectors import open_sink
 from airflow_nova.providers.engine import Column
+from airflow_nova.providers.resumable import Peekable
 from airflow_nova.providers.source import Database
 from airflow_nova.resources.ingest import TableOptions
 from airflow_nova.resources.placeholders import fill_sql
@@ -42,6 +43,9 @@ __all__ = [
     "compile_problems",
     "data_points",
     "discover_source",
+    "list_documents",
+    "preview_enrichment",
+    "preview_knowledge",
     "propose_mappings",
     "sample_source",
 ]
@@ -56,43 +60,73 @@ class Sample(NamedTuple):
 def check_source(recipe: Recipe, name: str, reach: Reach) -> None:
     """Raises unless the source answers. It need not have chosen its table yet."""
     source = recipe.sources[name]
-    if source.lake or source.table or source.file_pattern:
-        with _opened(recipe, name, reach):
+    if source.lake or source.table or source.file_pattern or source.knowledge:
+        with _opened(recipe, name, reach, 1):
             return
     with _sources(recipe, reach).provider(name) as provider:
-        provider.discover()
+        tables = provider.discover()
+        if isinstance(provider, Peekable):
+            for table in tables:
+                provider.check(table)
 
 
 def discover_source(recipe: Recipe, name: str, reach: Reach) -> dict[str, dict[str, str]]:
     """Every table that the source could choose, with the type of each column."""
-    if lake := recipe.sources[name].lake:
-        with _opened(recipe, name, reach) as rows:
-            return {lake: _types(rows.schema)}
+    if (source := recipe.sources[name]).lake or source.knowledge:
+        with _opened(recipe, name, reach, 1) as rows:
+            return {source.lake or "documents": _types(rows.schema)}
     with _sources(recipe, reach).provider(name) as provider:
         if isinstance(provider, Database):
             described = provider.describe(provider.nameable())
             return {table: {c.name: c.native_type for c in columns} for table, columns in described.items()}
         found = {}
         for table in provider.discover():
-            with provider.read(table, TableOptions()) as read:
+            with (
+                provider.peek(table, TableOptions(), _ROWS_FOR_PROPOSALS)
+                if isinstance(provider, Peekable)
+                else provider.read(table, TableOptions())
+            ) as read:
                 found[table] = _types(read.schema)
         return found
 
 
 def sample_source(recipe: Recipe, name: str, reach: Reach, rows: int = 20) -> Sample:
     from airflow_nova.runtime.recipe.analysis import first_rows
-    from airflow_nova.runtime.rows import json_rows
 
-    with _opened(recipe, name, reach) as source:
-        batch, _ = first_rows(source, rows)
-    types = _types(batch.schema)
-    return Sample(types, json_rows(batch, [Column(*pair) for pair in types.items()]))
+    with _opened(recipe, name, reach, rows) as source:
+        return _as_sample(first_rows(source, rows)[0])
+
+
+def preview_enrichment(recipe: Recipe, name: str, reach: Reach, rows: int = 3) -> Sample:
+    """The first rows, with facts that the model derives now and that are not kept."""
+    from airflow_nova.runtime.enrichment.facts import first_facts
+
+    config = recipe.sources[name].enrichment
+    assert config
+    with ExitStack() as cleanup:
+        source = _sources(recipe, reach).open(name, cleanup, first=rows)
+        return _as_sample(first_facts(source, config, reach.settings, rows))
+
+
+def list_documents(recipe: Recipe, name: str, reach: Reach) -> list[str]:
+    with _sources(recipe, reach).documents(name) as documents:
+        return documents.paths
+
+
+def preview_knowledge(recipe: Recipe, name: str, reach: Reach, rows: int = 5) -> Sample:
+    """The first passages. Nothing is embedded."""
+    from airflow_nova.runtime.knowledge.indexing import first_passages
+
+    config = recipe.sources[name].knowledge
+    assert config
+    with _sources(recipe, reach).documents(name) as documents:
+        return _as_sample(first_passages(documents, config, reach.settings, rows))
 
 
 def analyse_source(recipe: Recipe, name: str, reach: Reach, rows: int = 100_000) -> Analysis:
     from airflow_nova.runtime.recipe.analysis import analyse, first_rows
 
-    with _opened(recipe, name, reach) as source:
+    with _opened(recipe, name, reach, rows) as source:
         return analyse(*first_rows(source, rows))
 
 
@@ -112,7 +146,7 @@ def propose_mappings(recipe: Recipe, name: str, reach: Reach) -> dict[str, Mappi
     from airflow_nova.runtime.recipe.analysis import first_rows
     from airflow_nova.runtime.recipe.likeness import proposed_by_likeness
 
-    with _opened(recipe, name, reach) as source:
+    with _opened(recipe, name, reach, _ROWS_FOR_PROPOSALS) as source:
         sample, _ = first_rows(source, _ROWS_FOR_PROPOSALS)
     return proposed_by_likeness(recipe, analysis, elements, sample, source.notations)
 
@@ -138,9 +172,22 @@ def _sources(recipe: Recipe, reach: Reach) -> Sources:
 
 
 @contextmanager
-def _opened(recipe: Recipe, name: str, reach: Reach) -> Iterator[SourceRows]:
+def _opened(recipe: Recipe, name: str, reach: Reach, first: int) -> Iterator[SourceRows]:
+    from airflow_nova.runtime.enrichment.facts import with_empty_facts
+
     with ExitStack() as cleanup:
-        yield _sources(recipe, reach).open(name, cleanup)
+        rows, enrichment = (
+            _sources(recipe, reach).open(name, cleanup, first=first),
+            recipe.sources[name].enrichment,
+        )
+        yield with_empty_facts(rows, enrichment) if enrichment else rows
+
+
+def _as_sample(batch: pa.RecordBatch) -> Sample:
+    from airflow_nova.runtime.rows import json_rows
+
+    types = _types(batch.schema)
+    return Sample(types, json_rows(batch, [Column(*pair) for pair in types.items()]))
 
 
 def _types(schema: pa.Schema) -> dict[str, str]:

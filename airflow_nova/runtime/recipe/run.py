@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from functools import partial
 
 import pyarrow as pa
 
 from airflow_nova.errors import ConfigError, DataError, TaskError
 from airflow_nova.governance.messages import without_values
 from airflow_nova.providers.objects import FolderObjects
-from airflow_nova.resources.ingest import SinkOptions
 from airflow_nova.resources.object_keys import file_key
 from airflow_nova.resources.policy import Policy
 from airflow_nova.resources.recipe.counts import RecipeResult, RowCounts
@@ -19,13 +17,17 @@ from airflow_nova.resources.recipe.graph import running_nodes, saved_targets
 from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.results import TaskResult
 from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.enrichment.facts import Enriched
+from airflow_nova.runtime.extraction import Extracted
 from airflow_nova.runtime.ingest.choices import last_of_each_key
+from airflow_nova.runtime.knowledge.indexing import Indexed
 from airflow_nova.runtime.lakehouse import is_governed
+from airflow_nova.runtime.recipe.keeping import Derivation, Keeper, place_of
 from airflow_nova.runtime.recipe.reach import Reach
 from airflow_nova.runtime.recipe.routing import Routing
 from airflow_nova.runtime.recipe.sources import SourceRows, Sources, about
 from airflow_nova.runtime.recipe.wiring import Wiring
-from airflow_nova.runtime.recipe.writing import Output, Writer
+from airflow_nova.runtime.recipe.writing import Output, Table, Writer
 
 
 def run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) -> TaskResult:
@@ -45,15 +47,31 @@ def _run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy])
     sources = Sources(recipe, reach, lambda: context.engine, context.sql)
     with ExitStack() as cleanup:
         reading = cleanup.enter_context(ExitStack())
-        open_source = partial(_open, sources, reading, context)
+        derivations: dict[str, Derivation] = {}
+
+        def open_source(name: str) -> SourceRows:
+            rows = sources.open(name, reading)
+            if name in task.derived_sources:
+                with about(f"source {name}"):
+                    derivations[name] = _derivation(Keeper(name, writer, wiring.scratch), rows, sources)
+                rows = derivations[name].rows
+            return _watched(name, rows, context)
+
         wiring = Wiring(recipe, nodes, reach, cleanup, open_source, context.run.id)
-        writer = Writer(task, context, policies, lambda source: wiring.source(source).schema.names)
+        writer = Writer(task, context, policies, wiring.source)
         writer.require_whole_sources()
         saves, routings = saved_targets(nodes), {}
         for node, target in saves.items():
             flow = wiring.flow(node)
             with about(f"target {target}"):
                 routings[target] = Routing(recipe, target, flow, wiring.scratch)
+        for name in task.derived_sources:
+            wiring.source(name)
+        # Only now that the whole graph is known to fit is a model paid.
+        kept = []
+        for name, derivation in derivations.items():
+            with about(f"source {name}"):
+                kept += derivation.refresh()
         counts = {target: wiring.counts(node, routings[target].fill()) for node, target in saves.items()}
         reading.close()
 
@@ -65,7 +83,7 @@ def _run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy])
             ]
         except DataError as error:
             refusal = f"{error}. No target was written"
-        result = TaskResult.of_tables(list(map(writer.write, outputs)))
+        result = TaskResult.of_tables([*kept, *map(writer.write, outputs)])
     if refusal:
         return result.model_copy(update={"error": refusal, "retryable": False})
     invalid = {source: str(table) for source, table in task.invalid_tables.items()}
@@ -88,9 +106,13 @@ def _reach(task: RecipeTask, context: TaskContext) -> Reach:
     return Reach(context.settings, context.identity, connections, {**uploads, **context.files})
 
 
-def _open(sources: Sources, cleanup: ExitStack, context: TaskContext, name: str) -> SourceRows:
-    rows = sources.open(name, cleanup, for_rules=True)
+def _derivation(keeper: Keeper, rows: SourceRows, sources: Sources) -> Derivation:
+    if keeper.source.knowledge:
+        return Indexed(keeper, rows, sources)
+    return Extracted(keeper, rows, sources) if keeper.source.extraction else Enriched(keeper, rows)
 
+
+def _watched(name: str, rows: SourceRows, context: TaskContext) -> SourceRows:
     def watched() -> Iterator[pa.RecordBatch]:
         read = 0
         with about(f"source {name}"):
@@ -105,8 +127,9 @@ def _open(sources: Sources, cleanup: ExitStack, context: TaskContext, name: str)
 def _invalid_outputs(task: RecipeTask, wiring: Wiring) -> Iterator[Output]:
     for source, table in task.invalid_tables.items():
         invalid = wiring.invalid_set(source)
-        place = SinkOptions(catalog=table.catalog, schema_name=table.schema)
-        yield Output(place, table.table, "replace", [], invalid.columns, invalid.rows, [source])
+        yield Output(
+            Table(place_of(table), table.table, "replace", invalid.columns, [source]), [], invalid.rows
+        )
 
 
 def _target_outputs(task: RecipeTask, name: str, routing: Routing, counts: RowCounts) -> Iterator[Output]:
@@ -126,7 +149,7 @@ def _target_outputs(task: RecipeTask, name: str, routing: Routing, counts: RowCo
             raise DataError(
                 f"target {name}: {repeats:,} rows of {table} repeat the key ({key}); add a deduplication node"
             )
-        columns = routing.columns[table]
-        yield Output(
-            target.to, task.written_name(table), target.write, target.key, columns, rows, routing.sources
+        written = Table(
+            target.to, task.written_name(table), target.write, routing.columns[table], routing.sources
         )
+        yield Output(written, target.key, rows)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import NamedTuple
 
@@ -12,12 +12,14 @@ from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.governance.rules.conversion import Notations
 from airflow_nova.providers.column_options import choose_columns
 from airflow_nova.providers.engine import Engine
+from airflow_nova.providers.resumable import Peekable
 from airflow_nova.providers.source import Database
 from airflow_nova.providers.source import Source as Provider
 from airflow_nova.resources.names import TableName, quote_identifier, snake_case
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.recipe import Recipe, Source
 from airflow_nova.runtime.ingest.sources import open_load_source
+from airflow_nova.runtime.knowledge.documents import DOCUMENT, Documents
 from airflow_nova.runtime.recipe.connector_types import options_of
 from airflow_nova.runtime.recipe.flow import Batches, evened
 from airflow_nova.runtime.recipe.reach import Reach
@@ -28,6 +30,8 @@ class SourceRows(NamedTuple):
     batches: Batches
     notations: Notations = Notations()
     estimated_rows: int | None = None
+    follows: Mapping[str, Sequence[str]] = {}
+    """For a column, the others that it can give away, and whose masks therefore hide it too."""
 
 
 @contextmanager
@@ -54,32 +58,47 @@ class Sources:
     def __init__(
         self, recipe: Recipe, reach: Reach, engine: Callable[[], Engine], fill_sql: Callable[[str], str]
     ) -> None:
-        self._recipe, self._reach, self._engine, self._fill_sql = recipe, reach, engine, fill_sql
+        self._recipe, self.reach, self._engine, self._fill_sql = recipe, reach, engine, fill_sql
 
     def provider(self, name: str) -> AbstractContextManager[Provider]:
         source = self._recipe.sources[name]
         assert source.origin
-        connection = self._reach.connections[source.origin.connection] if source.origin.connection else None
-        files = self._reach.files
-        if source.digest and source.file_pattern:
-            files = {source.file_pattern: self._reach.file(source.file_pattern, source.digest)}
-        return open_load_source(options_of(self._recipe, source, connection), connection, files)
+        connection = self.reach.connections[source.origin.connection] if source.origin.connection else None
+        files = {path: self.reach.file(path, digest) for path, digest in source.uploads.items()}
+        options = options_of(self._recipe, source, connection)
+        return open_load_source(options, connection, files or self.reach.files, self.reach.settings)
 
-    def open(self, name: str, cleanup: ExitStack, *, for_rules: bool = False) -> SourceRows:
+    @contextmanager
+    def documents(self, name: str) -> Iterator[Documents]:
+        origin = self._recipe.sources[name].origin
+        assert origin
+        with self.provider(name) as files:
+            yield Documents(files, origin)
+
+    def table_of(self, name: str, provider: Provider) -> str:
+        chosen = self._recipe.sources[name].table
+        tables = provider.nameable() if isinstance(provider, Database) else provider.discover()
+        if chosen is None and len(tables) != 1:
+            raise ConfigError(f"it has {len(tables)} tables; choose with `table`: {', '.join(tables[:20])}")
+        return find_name(chosen or tables[0], tables, "table")
+
+    def open(self, name: str, cleanup: ExitStack, *, first: int | None = None) -> SourceRows:
+        """With `first`, for a look at about that many rows. Otherwise for a run."""
         source = self._recipe.sources[name]
         source = source.model_copy(update={"where": source.where and self._fill_sql(source.where)})
         with about(f"source {name}"):
             if source.lake:
                 rows = self._from_lake(source, TableName.parse(source.lake))
+            elif source.knowledge:
+                collection = cleanup.enter_context(self.documents(name))
+                rows = SourceRows(DOCUMENT, collection.batches, follows={"title": ["path", "text"]})
             else:
-                rows = self._from_provider(
-                    name, self._keeping_text(name, source) if for_rules else source, cleanup
-                )
+                typed = self._keeping_text(name, source) if first is None else source
+                rows = self._from_provider(name, typed, cleanup, first)
 
         def batches() -> Iterator[pa.RecordBatch]:
-            return evened(
-                each if each.schema == rows.schema else each.cast(rows.schema) for each in rows.batches()
-            )
+            cast = (each if each.schema == rows.schema else each.cast(rows.schema) for each in rows.batches())
+            return evened(cast) if first is None else cast
 
         return rows._replace(batches=batches, notations=self._notations(source))
 
@@ -100,16 +119,17 @@ class Sources:
 
         return SourceRows(pa.schema(map(whole.field, names)), batches)
 
-    def _from_provider(self, name: str, source: Source, cleanup: ExitStack) -> SourceRows:
+    def _from_provider(self, name: str, source: Source, cleanup: ExitStack, first: int | None) -> SourceRows:
         provider = cleanup.enter_context(self.provider(name))
-        tables = provider.nameable() if isinstance(provider, Database) else provider.discover()
-        if source.table is None and len(tables) != 1:
-            raise ConfigError(f"it has {len(tables)} tables; choose with `table`: {', '.join(tables[:20])}")
-        table = find_name(source.table or tables[0], tables, "table")
+        table = self.table_of(name, provider)
         if isinstance(provider, Database):
             provider.select([table])
         try:
-            read = cleanup.enter_context(provider.read(table, source.table_options))
+            read = cleanup.enter_context(
+                provider.peek(table, source.table_options, first + 1)
+                if first is not None and isinstance(provider, Peekable)
+                else provider.read(table, source.table_options)
+            )
         except ConfigError as error:
             raise ConfigError(str(error).replace("`types` names", "a mapping or `types` names")) from None
         return SourceRows(
@@ -123,11 +143,14 @@ class Sources:
         if not (source.origin and source.origin.files):
             return source
         declared = set(map(snake_case, source.types))
-        texts = {
-            column: "varchar"
-            for column, mapping in self._recipe.mappings.get(name, {}).items()
-            if self._recipe.elements[mapping.element].type == "varchar" and snake_case(column) not in declared
-        }
+        mappings, asked = self._recipe.mappings.get(name, {}), source.enrichment or source.extraction
+        columns = [
+            c for c, mapping in mappings.items() if self._recipe.elements[mapping.element].type == "varchar"
+        ]
+        # A new row could change a column's type, and with it the text of every key and input.
+        columns += [*asked.key, *asked.inputs] if asked else []
+        left_alone = declared | {*self._recipe.derived_columns(name)}
+        texts = {column: "varchar" for column in columns if snake_case(column) not in left_alone}
         return source.model_copy(update={"types": source.types | texts})
 
     def _notations(self, source: Source) -> Notations:

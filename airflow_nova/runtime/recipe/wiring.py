@@ -17,7 +17,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.governance.rules.chain import Rulebook
 from airflow_nova.resources.recipe import Node, Recipe
 from airflow_nova.resources.recipe.counts import RowCounts
-from airflow_nova.resources.recipe.library import RULES_KIND, EnrichmentParams, node_library
+from airflow_nova.resources.recipe.library import EnrichmentParams, node_library
 from airflow_nova.runtime.ingest.scratch import Scratch
 from airflow_nova.runtime.recipe.flow import Batches, Flow, evened, union
 from airflow_nova.runtime.recipe.invalid_sets import InvalidSet
@@ -94,7 +94,7 @@ class Wiring:
         with about(f"node {name}"):
             if not node.inputs:
                 raise ConfigError("nothing links to it; give it an input")
-            flow = union([process(step, s) for s in node.inputs] if node.kind == RULES_KIND else inputs)
+            flow = union(inputs if kind.input == "records" else [process(step, s) for s in node.inputs])
             if kind.step:
                 flow = resolve_name(kind.step)(step, kind.params.model_validate(node.params), flow)
         if self._readers[name] > 1:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 from airflow_nova.errors import NovaError, TaskError
 from airflow_nova.providers.source import TableRead
@@ -21,30 +22,23 @@ from airflow_nova.runtime.ingest.scratch import Spool
 from airflow_nova.runtime.lakehouse.recipe_writes import Feed, governed_write
 from airflow_nova.runtime.lineage import Recorder
 from airflow_nova.runtime.recipe.flow import Column, Origin
+from airflow_nova.runtime.recipe.sources import SourceRows
 
 
 @dataclass(frozen=True)
-class Output:
-    """One table's rows, as a source for the load engine."""
+class Table:
+    """One that a run writes, and what its columns are made from."""
 
     to: SinkOptions
-    table: str
+    name: str
     write: WriteMode
-    key: Sequence[str]
     columns: Mapping[str, Column]
-    rows: Spool
     sources: Sequence[str]
     """Those whose rows it holds."""
 
     @property
     def in_lake(self) -> TableName | None:
-        return None if self.to.connection else TableName(self.to.catalog, self.to.schema_name, self.table)
-
-    def discover(self) -> list[str]:
-        return [self.table]
-
-    def read(self, table: str, options: TableOptions) -> AbstractContextManager[TableRead]:
-        return nullcontext(TableRead(self.rows.schema, [self.rows.batches], self.rows.rows, self.key))
+        return None if self.to.connection else TableName(self.to.catalog, self.to.schema_name, self.name)
 
     def origins(self) -> dict[str, list[tuple[Origin, str]]]:
         """By source: each of its columns that is used, with the column that is computed from it."""
@@ -58,11 +52,40 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Output:
+    """A table's rows, as a source for the load engine."""
+
+    table: Table
+    key: Sequence[str]
+    rows: Spool
+
+    def discover(self) -> list[str]:
+        return [self.table.name]
+
+    def read(self, table: str, options: TableOptions) -> AbstractContextManager[TableRead]:
+        return nullcontext(TableRead(self.rows.schema, [self.rows.batches], self.rows.rows, self.key))
+
+    def load(self, project: str, context: TaskContext) -> TableResult:
+        spec = Ingest(
+            source=SourceOptions(files=f"recipe {project}"), sink=self.table.to, write=self.table.write
+        )
+        (result,) = load_source(spec, self, context)
+        # The engine counts none when an earlier attempt of this run has appended them.
+        return landed(result).model_copy(update={"source": None, "rows": self.rows.rows})
+
+
+def landed(result: TableResult) -> TableResult:
+    if result.error:
+        raise TaskError(result.error)
+    return result
+
+
+@dataclass(frozen=True)
 class Writer:
     task: RecipeTask
     context: TaskContext
     policies: Mapping[str, Policy]
-    columns_of: Callable[[str], list[str]]
+    rows_of: Callable[[str], SourceRows]
 
     def require_whole_sources(self) -> None:
         """Before they are read: by the time of writing, a policy that thinned them could be gone."""
@@ -70,6 +93,10 @@ class Writer:
             pass
 
     def write(self, output: Output) -> TableResult:
+        return self.governed(output.table, partial(output.load, self.task.project))
+
+    def governed(self, output: Table, load: Callable[[TaskContext], TableResult]) -> TableResult:
+        """`load` must raise if it fails, so that the table's old rows keep their old protection."""
         table = output.in_lake
         feeds = {table: [self._feed(*pair) for pair in output.origins().items()]} if table else {}
         replaced = feeds.keys() if output.write == "replace" else ()
@@ -80,45 +107,35 @@ class Writer:
                 ),
                 self.context.recorder.recording(lambda: self._steps(table, output) if table else []),
             ):
-                return self._load(output)
+                return load(replace(self.context, recorder=Recorder()))
         except NovaError as error:
-            return TableResult(table=output.to.name_of(output.table), error=str(error))
+            return TableResult(table=output.to.name_of(output.name), error=str(error))
+
+    def elements_of(self, source: str) -> Callable[[str], list[str | None]]:
+        """Gives those that a column feeds, or else None."""
+        elements: dict[str, list[str | None]] = defaultdict(list)
+        for column, mapping in self.task.recipe.mappings_of(source).items():
+            elements[snake_case(column)].append(mapping.element)
+        return lambda column: elements.get(snake_case(column), [None])
 
     def _feed(self, source: str, used: list[tuple[Origin, str]]) -> Feed:
-        mappings = self.task.recipe.mappings.get(source, {})
-        elements: dict[str, list[str | None]] = defaultdict(list)
-        for column, mapping in mappings.items():
-            elements[snake_case(column)].append(mapping.element)
-
-        def named(column: str) -> list[str | None]:
-            return elements.get(snake_case(column), [None])
-
+        named, rows = self.elements_of(source), self.rows_of(source)
+        used = used + [
+            (Origin(source, c), name) for each, name in used for c in rows.follows.get(each.column, ())
+        ]
         written = [
             (origin.column, element, name, origin.is_copy)
             for origin, name in used
             for element in ([origin.element] if origin.element else named(origin.column))
         ]
         seen = {origin.column for origin, _ in used}
-        unwritten = [(c, e, None, False) for c in self.columns_of(source) if c not in seen for e in named(c)]
+        unwritten = [(c, e, None, False) for c in rows.schema.names if c not in seen for e in named(c)]
         return Feed(source, self._lake_table(source), [*written, *unwritten])
 
-    def _load(self, output: Output) -> TableResult:
-        spec = Ingest(
-            source=SourceOptions(files=f"recipe {self.task.project}"),
-            sink=output.to,
-            write=output.write,
-        )
-        (result,) = load_source(spec, output, replace(self.context, recorder=Recorder()))
-        if result.error:
-            # Raised, so that the table's old rows keep their old protection.
-            raise TaskError(result.error)
-        # The engine counts none when an earlier attempt of this run has appended them.
-        return result.model_copy(update={"source": None, "rows": output.rows.rows})
-
-    def _steps(self, table: TableName, output: Output) -> list[Step]:
+    def _steps(self, table: TableName, output: Table) -> list[Step]:
         inputs = []
         for source, used in output.origins().items():
-            lake, real = self._lake_table(source), set(self.columns_of(source))
+            lake, real = self._lake_table(source), set(self.rows_of(source).schema.names)
             dataset = Dataset.of(lake) if lake else Dataset(OWN_SOURCE, f"{self.task.project}/{source}")
             pairs = dict.fromkeys((origin.column, name) for origin, name in used if origin.column in real)
             inputs.append(Input(dataset=dataset, columns=list(pairs), complete=True))

@@ -33,7 +33,7 @@ def process(step: StepContext, source: str) -> Flow:
     places = {name: place for place, name in enumerate(names)}
     columns: dict[str, Column] = {}
     fields = []
-    for wanted, mapping in recipe.mappings.get(source, {}).items():
+    for wanted, mapping in recipe.mappings_of(source).items():
         element, chain = mapping.element, step.rulebook.chain(mapping.element)
         with about(f"the mapping of {wanted!r} in {source}"):
             place = places[wanted if wanted in places else find_name(wanted, names, "column")]

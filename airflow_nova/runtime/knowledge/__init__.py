@@ -1,0 +1,1 @@
+"""Knowledge bases: documents are cut into passages, embedded, and searched by meaning."""
