@@ -44,7 +44,15 @@ def test_rss_and_atom_give_the_same_columns(site, other_site):
 
 def test_a_stray_ampersand_and_missing_or_repeated_ids_lose_no_item(site):
     article = "<title>XML</title><description><![CDATA[<!ENTITY a 'b'>]]></description>"
-    found = rows(site, rss(item(1, "R & D"), item(1, "Other"), "<title>Bare</title>", article))
+    found = rows(
+        site,
+        rss(
+            item(1, "R & D"),
+            item(1, "Other"),
+            "<title>Bare</title><pubDate>0000-00-00T00:00:00Z</pubDate>",
+            article,
+        ),
+    )
     assert [row["title"] for row in found] == ["R & D", "Other", "Bare", "XML"]
     assert len({row["id"] for row in found}) == 4
 
@@ -65,6 +73,7 @@ def test_a_feed_that_declares_entities_is_refused(site, encoding, before):
         ("<html><p>Hello</p></html>", {}, "not an RSS or Atom feed"),
         (Reply(b""), {}, "not an RSS or Atom feed"),
         (rss(item(1), item(2))[:-30], {}, "cut short"),
+        (rss(item(1, "&#xD800;")), {}, "character"),
         (rss(item(1)), {"fields": {"x": "media:rating"}}, "no item has media:rating"),
     ],
 )

@@ -117,6 +117,7 @@ def test_paging_ends_cleanly(site, answers, paging):
         ([page(1, nextPageToken="a")], CURSOR, "names a next page"),
         ([page(1, next="a"), page(2, next="a")], CURSOR, "read already"),
         ([page(1, next="a"), page(1, next="b")], CURSOR, "page 2 of .* repeats"),
+        ([page(1, next={"id": 1})], CURSOR, "several values"),
         ([page(1, count=1)], {"type": "offset"}, "repeats"),
         ([page(1, count=1, pages=3), page()], {"type": "offset"}, "states 3 pages"),
         (

@@ -18,12 +18,13 @@ def names(site, **config):
     return [row["name"] for row in rows_of(connection_to(site, "website"), SHOP | config)]
 
 
-def test_fields_are_the_text_that_a_reader_sees_or_an_attribute(site):
+@pytest.mark.parametrize("kind", ["text/html", "text/html; charset=ISO-8859-1"])
+def test_fields_are_the_text_that_a_reader_sees_or_an_attribute(site, kind):
     site.routes["/"] = Reply(
         '<meta charset="windows-1252"><base href="/shop/"><div class="p" data-id="007"><h2>Caf<b>é</b>\n au'
-        '<br>lait<script>x()</script></h2><a href="1?a=b">€5</a><i>x</i><i>y</i><div>in</div></div>'
+        '<br>lait<script>x()</script></h2><a href="1?a=b">€5</a><i>€</i><i>y</i><div>in</div></div>'
         '<div class="p"></div>'.encode("cp1252"),
-        headers={"Content-Type": "text/html"},
+        headers={"Content-Type": kind},
     )
     fields = [
         NAME,
@@ -33,12 +34,12 @@ def test_fields_are_the_text_that_a_reader_sees_or_an_attribute(site):
         {"name": "inner", "selector": "div"},
         {"name": "sale", "selector": ".sale", "optional": True},
     ]
-    one, two = rows_of(connection_to(site, "website"), {"item": ".p", "fields": fields})
+    one, two = rows_of(connection_to(site, "website"), {"item": ".p, div.p", "fields": fields})
     assert list(one.values())[1:] == [
         "Café au lait",
         "007",
         f"{site.url}/shop/1?a=b",
-        '["x","y"]',
+        '["€","y"]',
         "in",
         None,
     ]

@@ -77,15 +77,14 @@ def _plain(key: str) -> str:
 class Answer:
     def __init__(self, response: httpx.Response, records_path: str | None) -> None:
         self.response, self.place = response, shown(response.url)
-        is_utf8 = (response.charset_encoding or "utf-8").lower() in ("utf-8", "utf8")
-        body = response.content if is_utf8 else response.text.encode()
+        body = response.content
         try:
             body.decode()
             is_blank = response.status_code == httpx.codes.NO_CONTENT
             self._document = _whole(b"[]" if is_blank else body.removeprefix(b"\xef\xbb\xbf").strip())
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             kind = response.headers.get("content-type", "no stated type")[:60]
-            raise DataError(f"{self.place} answered with {kind}, not whole JSON ({error})") from None
+            raise DataError(f"{self.place} answered with {kind}, not whole JSON in UTF-8 ({error})") from None
         self.records_path = "$" if is_blank else records_path or self._only_list()
         found = list(_walk(self._document, self.records_path)) if self.records_path else []
         self.has_records_key = bool(found) or (records_path is not None and self._is_empty_list(records_path))

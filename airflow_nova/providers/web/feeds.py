@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime
 from typing import Any
 from xml.parsers import expat
 from xml.sax import SAXException
@@ -76,16 +76,14 @@ def items_of(response: httpx.Response, fields: Mapping[str, str]) -> list[dict[s
     place = shown(response.url)
     text = convert_to_utf8({"content-type": response.headers.get("content-type", "")}, response.content, {})
     _refuse_entities(text, place)
-    # Given anything but a stream, feedparser would open it as an address or a file.
-    feed = feedparser.parse(
-        io.BytesIO(text),
-        response_headers={
-            "content-type": "application/xml; charset=utf-8",
-            "content-location": str(response.url),
-        },
-        sanitize_html=False,
-        resolve_relative_uris=False,
-    )
+    headers = {"content-type": "application/xml; charset=utf-8", "content-location": str(response.url)}
+    try:
+        # Given anything but a stream, feedparser would open it as an address or a file.
+        feed = feedparser.parse(
+            io.BytesIO(text), response_headers=headers, sanitize_html=False, resolve_relative_uris=False
+        )
+    except (ValueError, OverflowError):
+        raise DataError(f"{place} refers to a character that does not exist; tell its publisher") from None
     if not feed.get("version"):
         raise DataError(f"{place} is not an RSS or Atom feed; give the feed's own address")
     # A stray `&` is common and harmless, but a feed that is cut short has lost items.
@@ -117,7 +115,7 @@ def _row(entry: Any) -> dict[str, Any]:
 
 
 def _moment(parsed: Any) -> datetime | None:
-    return datetime(*parsed[:6]).replace(tzinfo=UTC) if parsed else None
+    return datetime(*parsed[:6]).replace(tzinfo=UTC) if parsed and 1 <= parsed[0] <= MAXYEAR else None
 
 
 def _text(value: Any) -> Any:

@@ -29,6 +29,8 @@ class HtmlPage:
         self.url = self._base = response.url
         # Without a charset in the header, the page's own mark or <meta> says it.
         is_stated = response.charset_encoding is not None
+        if response.charset_encoding in ("iso-8859-1", "us-ascii"):
+            response.encoding = "cp1252"  # As HTML's standard has it.
         self._tree = LexborHTMLParser(
             response.text if is_stated else response.content, encoding=not is_stated
         )
@@ -36,7 +38,7 @@ class HtmlPage:
             self._base = self._absolute(base.attrs["href"] or "") or self.url
 
     def rows(self, item: str | None, fields: list[ScrapedField]) -> list[Row]:
-        items = self._tree.css(item or "html")
+        items = _each_once(self._tree.css(item or "html"))
         return [{field.name: self._value(node, field) for field in fields} for node in items]
 
     def links(self, selector: str) -> list[httpx.URL]:
@@ -45,7 +47,7 @@ class HtmlPage:
         return list(filter(None, (self._absolute(anchor.attrs["href"] or "") for anchor in anchors)))
 
     def _value(self, item: LexborNode, field: ScrapedField) -> str | list[str] | None:
-        nodes = item.css(field.selector) if field.selector else [item]
+        nodes = _each_once(item.css(field.selector)) if field.selector else [item]
         # A node is among its own matches, and here it must not be.
         inner = (node for node in nodes if not field.selector or node.mem_id != item.mem_id)
         texts = (text for node in inner if (text := self._text(node, field.attribute)) is not None)
@@ -66,6 +68,11 @@ class HtmlPage:
         with suppress(ConfigError):
             return web_address(link.strip(), "a link", self._base)
         return None
+
+
+def _each_once(nodes: list[LexborNode]) -> list[LexborNode]:
+    """The parser gives a node again for each selector of a list that it matches."""
+    return list({node.mem_id: node for node in nodes}.values())
 
 
 def _visible_text(node: LexborNode) -> str:

@@ -187,6 +187,8 @@ class Pager:
             self._has_seen_next |= answer.has(path)
         if reference is None or reference is False or reference == "":
             return False
+        if isinstance(reference, dict | list) and self._paging.inject_into == "query":
+            raise ConfigError(f"{self._at(answer)} has several values at `{path}`; set `next_path` to one")
         if self._type != "cursor":
             if not isinstance(reference, str):
                 raise ConfigError(f"{self._at(answer)} has no URL at `{path}`; correct `next_path`")
