@@ -140,7 +140,7 @@ def _wait_for(port, process):
         with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
             return
         time.sleep(0.02)
-    raise RuntimeError("Dovecot did not start")
+    raise RuntimeError(f"Dovecot did not start on port {port}; its reason is in the captured stderr")
 
 
 def _certify(folder):

@@ -41,7 +41,7 @@ class Permissions:
             )
         sources = [recipe.sources[name] for name in changed.get("sources", ())]
         for name, source in zip(changed.get("sources", ()), sources, strict=True):
-            if source.file_pattern and not source.digest:
+            if source.file_pattern and not source.uploads:
                 raise ConfigError(
                     f"sources.{name}: upload the file and give its `digest`, or give a `connection`"
                 )
@@ -77,6 +77,5 @@ class Permissions:
 def uploads_of(recipe: Recipe) -> set[str]:
     """The digests of its sources' files and its nodes' models."""
     models = (node.params.get("digest") for node in recipe.nodes.values() if node.kind == "model_prediction")
-    return {
-        str(digest) for digest in (*(source.digest for source in recipe.sources.values()), *models) if digest
-    }
+    data = (digest for source in recipe.sources.values() for digest in source.uploads.values())
+    return {str(digest) for digest in (*data, *models) if digest}

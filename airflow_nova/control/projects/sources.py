@@ -48,16 +48,16 @@ class Sources:
         return digest
 
     def discover(self, caller: Caller, at: Address, name: str) -> dict[str, dict[str, str]]:
-        opened = self._open_unbound(caller, at, "look into its sources")
+        opened = self.open_unbound(caller, at, "look into its sources")
         return self._on_source(caller, opened, name, inspection.discover_source)
 
     def check_source(self, caller: Caller, at: Address, name: str) -> None:
-        opened = self._open_unbound(caller, at, "look into its sources")
+        opened = self.open_unbound(caller, at, "look into its sources")
         self._on_source(caller, opened, name, inspection.check_source)
 
     def check_target(self, caller: Caller, at: Address, name: str) -> None:
         opened = self.commits.open(caller, at)
-        reach = self._reach(caller, opened, [entry_of(opened.recipe.targets, "target", name).to.connection])
+        reach = self.reach(caller, opened, [entry_of(opened.recipe.targets, "target", name).to.connection])
         principal = Identity.of_pipelines(opened.project.owner_group)
         self.in_worker(inspection.check_target, opened.recipe, name, replace(reach, identity=principal))
 
@@ -66,6 +66,10 @@ class Sources:
             caller, "project.sample", at.project, branch=at.branch[:80], source=name[:80]
         ):
             opened = self.commits.open(caller, at)
+            source = entry_of(opened.recipe.sources, "source", name)
+            if source.extraction or source.knowledge:
+                # A text holds whatever is taken from it, which no mask on a column would hide.
+                self.commits.policies.require_unbound(caller, at.project, to="sample its texts")
             try:
                 sample = self._on_source(caller, opened, name, inspection.sample_source, rows + 1)
             except (ConfigError, DataError):
@@ -89,7 +93,7 @@ class Sources:
         return Rows(columns=types, rows=shown, has_more=len(sample.rows) > rows)
 
     def analyse(self, caller: Caller, at: Address, name: str) -> tuple[Analysis, Saved]:
-        opened = self._open_unbound(caller, at, "analyse its sources")
+        opened = self.open_unbound(caller, at, "analyse its sources")
         analysis = self._on_source(caller, opened, name, inspection.analyse_source)
         analysed = opened.recipe.sources[name].model_copy(update={"analysis": analysis})
 
@@ -102,12 +106,12 @@ class Sources:
         return analysis, self.commits.edit(caller, at, store, f"Analyse {name}")
 
     def propose(self, caller: Caller, at: Address, name: str) -> dict[str, Mapping]:
-        opened = self._open_unbound(caller, at, "have mappings proposed")
+        opened = self.open_unbound(caller, at, "have mappings proposed")
         return self._on_source(caller, opened, name, inspection.propose_mappings)
 
     def data_points(self, caller: Caller, at: Address) -> list[inspection.DataPoint]:
         opened = self.commits.open(caller, at)
-        return self.in_worker(inspection.data_points, opened.recipe, self._reach(caller, opened, []))
+        return self.in_worker(inspection.data_points, opened.recipe, self.reach(caller, opened, []))
 
     def require_compiles(self, before: Recipe, after: Recipe) -> None:
         """The SQL, Python and connector settings that the change bears on."""
@@ -120,7 +124,7 @@ class Sources:
             [answer] = job
         return answer
 
-    def _open_unbound(self, caller: Caller, at: Address, to: str) -> Opened:
+    def open_unbound(self, caller: Caller, at: Address, to: str) -> Opened:
         opened = self.commits.open(caller, at)
         self.commits.policies.require_unbound(caller, at.project, to=to)
         return opened
@@ -129,10 +133,10 @@ class Sources:
         self, caller: Caller, opened: Opened, name: str, function: Callable[..., T], *more: Any
     ) -> T:
         source = entry_of(opened.recipe.sources, "source", name)
-        reach = self._reach(caller, opened, [source.origin.connection] if source.origin else [])
+        reach = self.reach(caller, opened, [source.origin.connection] if source.origin else [])
         return self.in_worker(function, opened.recipe, name, reach, *more)
 
-    def _reach(self, caller: Caller, opened: Opened, connections: Iterable[str | None]) -> inspection.Reach:
+    def reach(self, caller: Caller, opened: Opened, connections: Iterable[str | None]) -> inspection.Reach:
         """The group's uploads and connections, and the lake as the caller may see it."""
         group, objects = opened.project.owner_group, FolderObjects(self.settings.objects_dir)
         names = list(filter(None, connections))
@@ -146,6 +150,7 @@ class Sources:
                 upload_path(digest): objects.path(file_key(group, digest))
                 for digest in uploads_of(opened.recipe)
             },
+            grant=self.commits.policies.grant(caller),
         )
 
 

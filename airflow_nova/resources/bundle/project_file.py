@@ -38,6 +38,10 @@ def file_references(recipe: dict[str, Any]) -> Iterator[tuple[dict[str, Any], di
             yield node["params"], node["params"], "model"
 
 
+def is_uploaded(holder: dict[str, Any]) -> bool:
+    return "digest" in holder or "uploads" in holder.get("knowledge", {})
+
+
 def read_project(data: dict[str, Any], source: SourceFile, root: Path, group: str) -> BundlePipeline | None:
     parsed = source.parse(ProjectFile, data)
     if parsed is None:
@@ -46,10 +50,11 @@ def read_project(data: dict[str, Any], source: SourceFile, root: Path, group: st
     files: dict[str, Path] = {}
     for holder, named_in, key in file_references(written):
         # An export names each file by its digest too, which must not hide a later edit of the bundle's copy.
-        with suppress(ConfigError) if "digest" in holder else source.at("sources"):
+        with suppress(ConfigError) if is_uploaded(holder) else source.at("sources"):
             if found := find_files(root, named_in[key]):
                 files |= found
                 holder.pop("digest", None)
+                holder.get("knowledge", {}).pop("uploads", None)
     work = RecipeTask(project=parsed.name, recipe=Recipe.model_validate(written))
     task = Task(name=SINGLE_TASK, recipe=work)
     header = PipelineHeader(name=parsed.name, owner_group=group, schedule=parsed.schedule)

@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import Access
 from airflow_nova.providers.connectors import open_sink
-from airflow_nova.providers.engine import Column
+from airflow_nova.providers.engine import Column, Engine
 from airflow_nova.providers.resumable import Peekable
 from airflow_nova.providers.source import Database
 from airflow_nova.resources.ingest import TableOptions
@@ -166,7 +166,11 @@ def _sources(recipe: Recipe, reach: Reach) -> Sources:
     from airflow_nova.runtime.lakehouse import open_engine
     from airflow_nova.runtime.recipe.sources import Sources
 
-    engine = cache(partial(open_engine, reach.settings, reach.identity, source="nova-governance"))
+    @cache
+    def engine() -> Engine:
+        opened = open_engine(reach.settings, reach.identity, source="nova-governance")
+        return opened.granted(reach.grant) if reach.grant else opened
+
     today = Run("inspection", datetime.now(UTC)).placeholders()
     return Sources(recipe, reach, engine, lambda sql: fill_sql(sql, today))
 

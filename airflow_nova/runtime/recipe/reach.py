@@ -20,6 +20,8 @@ class Reach:
     connections: Mapping[str, Connection] = field(default_factory=dict)
     files: Mapping[str, Path] = field(default_factory=dict)
     """The bundle's by path, and uploads by `upload_path`."""
+    grant: str | None = None
+    """For a request, the caller's signed subject."""
 
     def file(self, name: str, digest: str | None) -> Path:
         if (path := self.files.get(upload_path(digest) if digest else name)) is None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from airflow_nova.errors import ConfigError, DataError, TaskError
 from airflow_nova.governance.messages import without_values
+from airflow_nova.governance.sight import is_governed, is_project_governed
 from airflow_nova.providers.objects import FolderObjects
 from airflow_nova.resources.object_keys import file_key
 from airflow_nova.resources.policy import Policy
@@ -21,7 +22,6 @@ from airflow_nova.runtime.enrichment.facts import Enriched
 from airflow_nova.runtime.extraction import Extracted
 from airflow_nova.runtime.ingest.choices import last_of_each_key
 from airflow_nova.runtime.knowledge.indexing import Indexed
-from airflow_nova.runtime.lakehouse import is_governed
 from airflow_nova.runtime.recipe.keeping import Derivation, Keeper, place_of
 from airflow_nova.runtime.recipe.reach import Reach
 from airflow_nova.runtime.recipe.routing import Routing
@@ -34,12 +34,24 @@ def run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) 
     if problems := task.problems():
         raise ConfigError(f"the recipe cannot run: {'; '.join(map(str, problems[:10]))}")
     try:
-        return _run(task, context, policies)
+        result = _run(task, context, policies)
     except DataError as error:
-        # A source's error may quote a value, and whoever sees the run may be bound by a policy.
-        if task.recipe.policies or any(is_governed(context.settings, t) for t in (*task.reads, *task.writes)):
+        if _is_governed(task, context):
             raise DataError(without_values(str(error))) from None
         raise
+    if result.error and _is_governed(task, context):
+        tables = [t.model_copy(update={"error": t.error and without_values(t.error)}) for t in result.tables]
+        return result.model_copy(update={"error": without_values(result.error), "tables": tables})
+    return result
+
+
+def _is_governed(task: RecipeTask, context: TaskContext) -> bool:
+    """An error may quote a value, and whoever sees the run may be bound by a policy."""
+    return (
+        bool(task.recipe.policies)
+        or is_project_governed(context.settings, task.project)
+        or any(is_governed(context.settings, table) for table in (*task.reads, *task.writes))
+    )
 
 
 def _run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy]) -> TaskResult:

@@ -19,7 +19,7 @@ from airflow_nova.resources.results import TableResult
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.ingest.load import load_source
 from airflow_nova.runtime.ingest.scratch import Spool
-from airflow_nova.runtime.lakehouse.recipe_writes import Feed, governed_write
+from airflow_nova.runtime.lakehouse.recipe_writes import Feed, governed_write, rewrites
 from airflow_nova.runtime.lineage import Recorder
 from airflow_nova.runtime.recipe.flow import Column, Origin
 from airflow_nova.runtime.recipe.sources import SourceRows
@@ -130,7 +130,8 @@ class Writer:
         ]
         seen = {origin.column for origin, _ in used}
         unwritten = [(c, e, None, False) for c in rows.schema.names if c not in seen for e in named(c)]
-        return Feed(source, self._lake_table(source), [*written, *unwritten])
+        rewritten = {name for origin, name in used if rewrites(self.task.recipe, origin.element)}
+        return Feed(source, self._lake_table(source), [*written, *unwritten], rewritten)
 
     def _steps(self, table: TableName, output: Table) -> list[Step]:
         inputs = []
