@@ -50,7 +50,10 @@ def ready_for_task(guard: EgressGuard, connection: Connection) -> Connection:
                 f"{place} of the connection {connection.name} names a host that DNS does not know; "
                 "check its spelling"
             )
-    if connection.type not in ("postgresql", "mysql"):
+    if connection.type == "kafka":
+        # A cluster names its other brokers itself, so the task checks those.
+        return connection.model_copy(update={"config": connection.config | {"checkBrokers": "true"}})
+    if connection.type not in ("postgresql", "mysql", "sftp"):
         return connection
     # With `hostaddr`, the driver goes to the address that was checked and does not ask DNS again.
     return connection.model_copy(

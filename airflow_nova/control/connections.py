@@ -50,7 +50,7 @@ class Connections:
     def __init__(self, settings: Settings, store: Store, audit: Audit) -> None:
         self.secrets: SecretStore = FernetSecrets(settings.home / "secret.key")
         self._guard = EgressGuard(settings.egress_allow)
-        self._trusted_groups = settings.trusted_groups
+        self.settings = settings
         self._store = store
         self._audit = audit
         self.break_glass = BreakGlass(store, audit, self.secrets)
@@ -146,7 +146,7 @@ class Connections:
         if (
             connection.type == "iceberg"
             and (connection.config or connection.secret)
-            and group not in self._trusted_groups
+            and group not in self.settings.trusted_groups
         ):
             raise ForbiddenError(
                 f"a catalog outside Nova can direct tasks to the server's files, and {group} is not a "
@@ -156,7 +156,7 @@ class Connections:
 
     def require_trusted(self, connection_type: str, group: str) -> None:
         """Before a non-administrator saves or tries a connection that may run code."""
-        if runs_code(connection_type) and group not in self._trusted_groups:
+        if runs_code(connection_type) and group not in self.settings.trusted_groups:
             raise ForbiddenError(
                 f"a connection of type {connection_type} runs code on the server's machine, so it must "
                 "belong to a trusted group; ask an administrator to add yours to [nova] trusted_groups"

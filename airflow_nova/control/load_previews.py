@@ -32,7 +32,7 @@ def preview_for_group(
         previews = list(job)
     if ingest.source.files or ingest.source.topic:
         return previews
-    with workers.run(_LIMITS, load_requirements, ingest, connection) as needs:
+    with workers.run(_LIMITS, load_requirements, ingest, connection, connections.settings) as needs:
         by_table = dict(needs)
     return [_judged(preview, by_table.get(preview.source, [])) for preview in previews]
 

@@ -6,16 +6,22 @@ from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
 from airflow_nova.runtime.survey import Survey, load_driver, survey
+from airflow_nova.settings import Settings
 
 _START = Limits(seconds=25)
 
 
 def run_survey(
-    workers: Workers, connection: Connection, options: SourceOptions, wanted: Collection[str], seconds: float
+    workers: Workers,
+    settings: Settings,
+    connection: Connection,
+    options: SourceOptions,
+    wanted: Collection[str],
+    seconds: float,
 ) -> Survey:
     # The pool lends the worker that was used last, so the survey gets the one that has the driver.
     with workers.run(_START, load_driver, connection) as job:
         list(job)
-    with workers.run(Limits(seconds), survey, connection, options, set(wanted)) as job:
+    with workers.run(Limits(seconds), survey, connection, options, set(wanted), settings) as job:
         [found] = job
     return found

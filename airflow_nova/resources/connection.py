@@ -12,9 +12,11 @@ from pydantic import Field, JsonValue
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Model
 
-SECRET_KEY = re.compile("password|passwd|passphrase|secret|token|credential", re.IGNORECASE)
+SECRET_KEY = re.compile(
+    "password|passwd|passphrase|secret|token|credential|privatekey$|accountkey$", re.IGNORECASE
+)
 URL_WITH_PASSWORD = re.compile(r"://[^/@:]*:[^/@]*@")
-_TYPE_OF_SCHEME = {"postgres": "postgresql", "file": "folder", "fs": "folder"}
+_TYPE_OF_SCHEME = {"postgres": "postgresql", "file": "folder", "fs": "folder", "mssql": "sqlserver"}
 
 
 class Connection(Model):
@@ -41,9 +43,11 @@ class Connection(Model):
                 "percent-encode special characters in the password"
             )
         scheme = parts.scheme.partition("+")[0]
-        is_folder = _TYPE_OF_SCHEME.get(scheme, scheme) == "folder"
-        place = {"path": parts.path} if is_folder else {"database": parts.path.removeprefix("/")}
-        encoded = {"host": parts.hostname, **place, "user": parts.username, "password": parts.password}
+        is_path = _TYPE_OF_SCHEME.get(scheme, scheme) in ("folder", "sqlite")
+        place = {"path": parts.path} if is_path else {"database": parts.path.removeprefix("/")}
+        place |= {"srv": "true"} if parts.scheme == "mongodb+srv" else {}
+        host = {"snowflake": "account"}.get(scheme, "host")
+        encoded = {host: parts.hostname, **place, "user": parts.username, "password": parts.password}
         fields = {key: unquote(value) for key, value in encoded.items() if value}
         return cls.from_fields(name, scheme, {**fields, "port": port, **dict(parse_qsl(parts.query))})
 

@@ -24,6 +24,8 @@ class Required(NamedTuple):
     """Sets of fields, of which the secret must hold one. None: it may be empty."""
     is_path: bool = False
     """`config.path` is a place on the server, and there is no secret."""
+    may_be_empty: bool = False
+    """It may have no secret at all; one that it has must still hold a whole set."""
 
 
 def check_new(connection: NewConnection, types: Mapping[str, Required]) -> None:
@@ -54,7 +56,10 @@ def check_rotation(secret: Mapping[str, str], stored_keys: Collection[str], *, w
 
 
 def _secret_choices(connection: NewConnection, required: Required) -> tuple[tuple[str, ...], ...]:
-    return () if uses_servers_role(connection.type, connection.config) else required.secret or ()
+    goes_without = required.may_be_empty and not connection.secret
+    return (
+        () if goes_without or uses_servers_role(connection.type, connection.config) else required.secret or ()
+    )
 
 
 def uses_servers_role(connection_type: str, config: Mapping[str, str]) -> bool:

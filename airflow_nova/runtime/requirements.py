@@ -7,11 +7,13 @@ from typing import Literal, NamedTuple
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.connectors import open_source
+from airflow_nova.providers.resumable import Resumable
 from airflow_nova.providers.source import Database, SourceColumn
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import WRITE_MODES, Ingest, TableOptions
 from airflow_nova.runtime.ingest.cursors import Candidate, choose_cursor, cursor_candidates
 from airflow_nova.runtime.ingest.tables import choose_tables
+from airflow_nova.settings import Settings
 
 
 class Requirement(NamedTuple):
@@ -28,25 +30,32 @@ class Modes(NamedTuple):
     write: str
     is_cdc: bool
     sink_writes: Sequence[str] = WRITE_MODES
+    keeps_position: bool = False
+    """The source knows by itself where it left off."""
 
 
 def requirements(
     table: str, columns: Sequence[SourceColumn] | None, options: TableOptions, modes: Modes
 ) -> list[Requirement]:
     """Without `columns` nothing blocks: only the run can tell."""
-    found = [_cursor(table, columns, options)] if options.read == "incremental" else []
+    needs_cursor = options.read == "incremental" and not modes.keeps_position
+    found = [_cursor(table, columns, options)] if needs_cursor else []
     if modes.is_cdc or modes.write == "upsert" or options.history:
         found.append(_key(table, columns, options, modes))
     return found
 
 
-def load_requirements(ingest: Ingest, connection: Connection) -> Iterator[tuple[str, list[Requirement]]]:
-    with open_source(connection, ingest.source) as source:
+def load_requirements(
+    ingest: Ingest, connection: Connection, settings: Settings
+) -> Iterator[tuple[str, list[Requirement]]]:
+    with open_source(connection, ingest.source, settings) as source:
         tables = choose_tables(ingest, source)
         names = [table.source_name for table in tables]
         columns = source.describe(names) if isinstance(source, Database) else {}
     for name, table in zip(names, tables, strict=True):
-        modes = Modes(ingest.write_of(table.options), ingest.is_cdc)
+        modes = Modes(
+            ingest.write_of(table.options), ingest.is_cdc, keeps_position=isinstance(source, Resumable)
+        )
         yield name, requirements(name, columns.get(name), table.options, modes)
 
 
@@ -72,6 +81,10 @@ def _key(
     if key := options.key or [column.name for column in own]:
         candidates = [Candidate(column, rank, True, "") for rank, column in enumerate(own, 1)]
         return Requirement("primary_key", f"{table}: the key is {', '.join(key)}", True, False, candidates)
+    is_event_log = modes.is_cdc and modes.write == "append" and not options.history
+    if is_event_log and any(column.is_logged_whole for column in columns):
+        message = f"{table}: it has no primary key, so its changes are appended as whole rows"
+        return Requirement("primary_key", message, False)
     if modes.is_cdc or options.history:
         message = f"{table}: following its changes needs a primary key; give it one, or leave it out"
         return Requirement("primary_key", message, False, True)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from airflow_nova.providers.connectors import open_source
 from airflow_nova.providers.connectors.registry import connector_for
+from airflow_nova.providers.resumable import Resumable
 from airflow_nova.providers.source import Database, SourceColumn
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import EVERY_TABLE, SourceOptions
+from airflow_nova.settings import Settings
 
 
 class Survey(NamedTuple):
@@ -18,6 +20,7 @@ class Survey(NamedTuple):
     nameable: set[str]
     columns: dict[str, list[SourceColumn]] | None
     """Of the resources that were asked for. None if the source cannot tell."""
+    keeps_position: bool = False
 
 
 def load_driver(connection: Connection) -> Iterator[None]:
@@ -26,12 +29,14 @@ def load_driver(connection: Connection) -> Iterator[None]:
     yield None
 
 
-def survey(connection: Connection, options: SourceOptions, wanted: Collection[str]) -> Iterator[Survey]:
+def survey(
+    connection: Connection, options: SourceOptions, wanted: Collection[str], settings: Settings
+) -> Iterator[Survey]:
     """`wanted` may hold `*`, and names that the source does not have."""
-    with open_source(connection, options) as source:
+    with open_source(connection, options, settings) as source:
         selectable = source.discover()
         if not isinstance(source, Database):
-            yield Survey(selectable, set(selectable), None)
+            yield Survey(selectable, set(selectable), None, isinstance(source, Resumable))
             return
         nameable = set(source.nameable())
         asked = {*wanted, *(selectable if EVERY_TABLE in wanted else ())}

@@ -45,7 +45,7 @@ def _field(name: str, field: FieldInfo, scope: Scope) -> ConfigField:
     is_secret = bool(kept and kept.secret)
     options = get_args(field.annotation)
     annotation = options[0] if NoneType in options else field.annotation
-    plain = "object" if inner else _TYPES.get(get_origin(annotation) or annotation, "string")
+    plain = _TYPES.get(get_origin(annotation) or annotation, "object" if inner else "string")
     return ConfigField(
         name=name,
         type="secret" if is_secret else plain,

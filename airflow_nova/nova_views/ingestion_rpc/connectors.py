@@ -163,7 +163,12 @@ def _survey(call: Call, request: ConfigRequest, wanted: list[str], seconds: int)
     }
     options = load_options(connector, own, settings_of(row, connector) if row else {})
     return run_survey(
-        call.services.workers, connection, source_options(connection.name, options, {}), wanted, seconds
+        call.services.workers,
+        call.services.settings,
+        connection,
+        source_options(connection.name, options, {}),
+        wanted,
+        seconds,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from airflow_nova.providers.connectors.settings import Config
+from airflow_nova.resources.ingest import ColumnType
 
 
 class SampleConfig(Config):
@@ -20,6 +21,11 @@ class PostgresSourceConfig(Config):
 class MysqlSourceConfig(Config):
     server_id: int | None = Field(default=None, ge=1, le=2**32 - 1)
     """The replica id under which the binary log is read; a random one for each run when omitted."""
+
+
+class MongodbSourceConfig(Config):
+    fields: dict[str, dict[str, Literal["json"] | ColumnType]] = Field(default={})
+    """For each collection, the top-level fields that become columns, with their types."""
 
 
 class S3SinkConfig(Config):

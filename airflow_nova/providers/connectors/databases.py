@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.connectors.registry import imported
 from airflow_nova.providers.connectors.settings import (
     ConnectionSettings,
     Kept,
@@ -158,3 +159,14 @@ class MongodbSettings(ConnectionSettings):
     auth_source: Annotated[str | None, Kept("authSource")] = None
     """The database that knows the user."""
     tls: Annotated[bool, Kept("tls")] = False
+    srv: Annotated[bool, Kept("srv")] = False
+    """`host` names an SRV record, as in a mongodb+srv URL. TLS is then on unless `tls` says otherwise."""
+
+    @classmethod
+    def hidden_hosts(cls, connection: Connection) -> dict[str, list[str]]:
+        if connection.config.get("srv", "").lower() != "true":
+            return {}
+        members_of = imported(
+            "airflow_nova.providers.mongodb.sessions:members_of", connection.name, "mongodb"
+        )
+        return {"config.host": [host for host, _ in members_of(connection)[0]]}

@@ -38,6 +38,10 @@ class MysqlSourceNode(configs.MysqlSourceConfig, _DatabaseSourceNode):
     """The database to read; the connection's when omitted."""
 
 
+class MongodbSourceNode(configs.MongodbSourceConfig, NodeConfig):
+    database: str | None = None
+
+
 class _DatabaseSinkNode(NodeConfig):
     mode: Literal["typed"] = "typed"
     """A column for each of the source's, in its type."""

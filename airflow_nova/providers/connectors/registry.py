@@ -71,13 +71,7 @@ class Connector:
         return self.load_opener(connection.name)(connection, options, config, *more, **named)
 
     def load_opener(self, connection: str) -> Any:
-        try:
-            return resolve_name(self.opener)
-        except ModuleNotFoundError as error:
-            wanted = f"'airflow-nova[{self.extra}]'" if self.extra else error.name
-            raise NotConfiguredError(
-                f"connection {connection} needs {error.name}; install {wanted} where Nova runs"
-            ) from None
+        return imported(self.opener, connection, self.extra)
 
     def completed(self, connection: Connection, settings: Values) -> Connection:
         """A connection that was saved with these settings, as a driver takes it."""
@@ -85,6 +79,17 @@ class Connector:
         defaults = {key: settings[key] for key in of_node} | self.settings.load_defaults(settings)
         defaults |= {"schema": settings[self.schema_field]} if self.schema_field in settings else {}
         return self.settings.completed(connection).model_copy(update={"defaults": defaults})
+
+
+def imported(name: str, connection: str, extra: str | None) -> Any:
+    """`module:attribute`, which a connection needs."""
+    try:
+        return resolve_name(name)
+    except ModuleNotFoundError as error:
+        wanted = f"'airflow-nova[{extra}]'" if extra else error.name
+        raise NotConfiguredError(
+            f"connection {connection} needs {error.name}; install {wanted} where Nova runs"
+        ) from None
 
 
 @cache

@@ -18,7 +18,7 @@ from airflow_nova.resources.connection_rules import Required
 T = TypeVar("T")
 Values = dict[str, Any]
 """Settings by dotted path."""
-_ADDRESS = re.compile("host|port$|endpoint|ur[il]|proxy", re.IGNORECASE)
+_ADDRESS = re.compile("host|port$|endpoint|ur[il]|proxy|servers|srv", re.IGNORECASE)
 
 Ignored = Annotated[T | None, Field(default=None, description="Accepted, and has no effect in Nova.")]
 
@@ -65,7 +65,10 @@ class ConnectionSettings(Config):
 
     @classmethod
     def hidden_hosts(cls, connection: Connection) -> dict[str, list[str]]:
-        """The hosts that the driver works out, by the setting that it takes them from."""
+        """The hosts that the driver works out, by the setting that it takes them from.
+
+        Asked only of a connection that the egress guard binds, which it may also refuse.
+        """
         return {}
 
     @classmethod

@@ -10,8 +10,6 @@ _WITHOUT_CONNECTOR = {
     "generic": Required(),
     "folder": Required(("path",), None, is_path=True),
     "kafka": Required(("bootstrapServers",)),
-    "sqlserver": Required(("host",), (("user", "password"),)),
-    "oracle": Required(("host",), (("user", "password"),)),
     "sftp": Required(("host",), (("user", "password"), ("user", "privateKey"))),
 }
 

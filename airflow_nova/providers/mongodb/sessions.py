@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from bson.errors import BSONError
 from pymongo import MongoClient
 from pymongo.errors import ConnectionFailure, OperationFailure, PyMongoError
+from pymongo.uri_parser import parse_uri
 
 from airflow_nova.errors import ConfigError, DataError, UnavailableError
 from airflow_nova.resources.connection import Connection
@@ -22,24 +24,53 @@ def connected(connection: Connection) -> Iterator[MongoClient[dict[str, Any]]]:
     fields = connection.config | connection.secret
     if not fields.get("port", "0").isdecimal() or "host" not in fields:
         raise ConfigError(f"connection {connection.name} needs a host, and a number as its port")
-    with (
-        translated(f"connection {connection.name}"),
-        MongoClient[dict[str, Any]](
-            fields["host"],
-            int(fields.get("port", 27017)),
-            username=fields.get("user"),
-            password=fields.get("password"),
-            authSource=fields.get("authSource") or fields.get("database") or "admin",
-            tls=fields.get("tls", "").lower() == "true",
-            # Other members that the server names have not passed the egress guard.
-            directConnection=True,
-            serverSelectionTimeoutMS=_WAIT_MILLISECONDS,
-            w="majority",
-            tz_aware=True,
-            uuidRepresentation="standard",
-        ) as client,
-    ):
-        yield client
+    with translated(f"connection {connection.name}"):
+        members, given = members_of(connection)
+        for host, port in members:
+            with MongoClient[dict[str, Any]](
+                host,
+                port,
+                username=fields.get("user"),
+                password=fields.get("password"),
+                authSource=fields.get("authSource")
+                or given.get("authSource")
+                or fields.get("database")
+                or "admin",
+                tls=fields.get("tls", "true" if given else "").lower() == "true",
+                # Other members that the server names have not passed the egress guard.
+                directConnection=True,
+                serverSelectionTimeoutMS=_WAIT_MILLISECONDS,
+                w="majority",
+                tz_aware=True,
+                uuidRepresentation="standard",
+            ) as client:
+                if len(members) == 1 or _is_primary(client):
+                    yield client
+                    return
+        raise UnavailableError(f"connection {connection.name}: none of its members is the primary now")
+
+
+def members_of(connection: Connection) -> tuple[list[tuple[str, int]], Mapping[str, Any]]:
+    """Hosts and ports, and the options that DNS gives with an SRV record's."""
+    host = connection.config["host"]
+    if connection.config.get("srv", "").lower() != "true":
+        return [(host, int(connection.config.get("port", 27017)))], {}
+    try:
+        found = parse_uri(f"mongodb+srv://{host}") if re.fullmatch(r"[A-Za-z0-9_.-]+", host) else None
+    except (PyMongoError, ValueError):
+        found = None
+    if not found:
+        raise ConfigError(
+            f"config.host of the connection {connection.name} has no SRV record; check its spelling"
+        )
+    return found["nodelist"], found["options"]
+
+
+def _is_primary(client: MongoClient[dict[str, Any]]) -> bool:
+    try:
+        return client.is_primary
+    except ConnectionFailure:
+        return False
 
 
 @contextmanager
@@ -53,6 +84,6 @@ def translated(subject: str) -> Iterator[None]:
         what = (error.details or {}).get("codeName") or f"error {error.code}"
         if error.code in _NOT_ALLOWED:
             raise ConfigError(f"{subject}: {what}; check the user, the password and their rights") from None
-        raise DataError(f"{subject}: MongoDB refused the write with {what}") from None
+        raise DataError(f"{subject}: MongoDB refused it with {what}") from None
     except (PyMongoError, BSONError) as error:
         raise DataError(f"{subject}: MongoDB cannot take this ({type(error).__name__})") from None

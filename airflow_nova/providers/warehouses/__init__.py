@@ -1,0 +1,1 @@
+"""Sources that are read with plain SQL: one body of logic, and for each system a dialect and a driver."""
