@@ -1,8 +1,17 @@
 """Ann's way through a master, and the sites that she points it at."""
 
 import json
+from datetime import UTC, datetime
 
-from tests.projects.support import MAIN
+from airflow_nova.control.projects.views import Address
+from airflow_nova.governance.access import Identity
+from airflow_nova.resources.recipe.task import RecipeTask
+from airflow_nova.resources.run import Run
+from airflow_nova.resources.task import Task
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.tasks import run_task
+from tests.projects.support import MAIN, caller
+from tests.recipes.running import TARGET, Port, rows
 
 ORDERS = [{"id": number, "item": f"tea {number}", "cents": number * 150} for number in range(1, 24)]
 BOOKS = [(f"Volume {number} of the almanac", f"€{number}.50") for number in range(1, 14)]
@@ -32,6 +41,22 @@ class Builder:
         self.create(preview)
         assert self.sources()[preview["name"]] == preview["source"]
         return rows_of(self.api("ann", f"GET {MAIN}/sources/{preview['name']}/sample?limit=1000"))
+
+    def run(self, *columns):
+        """Maps these columns of the created source, runs the recipe as a task would, and reads the lake."""
+        self.api("ann", f"POST {MAIN}/elements", body={"entries": {name: {} for name in columns}})
+        self.api("ann", f"POST {MAIN}/sources/built/mappings", body={"mappings": {c: c for c in columns}})
+        self.api("ann", f"POST {MAIN}/targets", body={"entries": TARGET})
+        services = self.api.services
+        recipe = services.projects.commits.open(caller("ann"), Address("shop")).recipe
+        task = RecipeTask(project="shop", recipe=recipe)
+        port = Port({name: services.connections.resolve("sales", name) for name in task.connections})
+        about, identity = Run("one", datetime.now(UTC)), Identity.of_pipelines("sales")
+        result = run_task(
+            Task(name="t", recipe=task), TaskContext(services.settings, about, port, {}, "1", identity)
+        )
+        assert result.error is None
+        return sorted(rows("t", *columns))
 
     def sources(self):
         return self.api("ann", f"GET {MAIN}/sources")["entries"]

@@ -55,9 +55,8 @@ def test_a_bad_answer_is_sent_back_with_its_fault(builder, site):
     assert "'div.books' is not one of" in builder.told and "the name x is taken" in builder.told
 
 
-@pytest.mark.parametrize("answer", ["", "[]", {"table_name": "Drop Table"}, {"table_name": 7}])
-def test_three_bad_answers_build_nothing(builder, brief, answer):
-    error = builder.refused("external_api", brief, *[answer] * 3)
+def test_three_bad_answers_build_nothing(builder, brief):
+    error = builder.refused("external_api", brief, "[]", {"table_name": "Drop Table"}, {"table_name": 7})
     assert error.startswith("name: the model m gave no usable answer in 3 tries")
     assert len(builder.model.requests) == 3
 

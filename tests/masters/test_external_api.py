@@ -60,6 +60,7 @@ def test_the_model_chooses_the_address_and_the_list(builder, site):
         "external_api", brief, {"choice": f"{site.url}/v1/all?city=Oslo"}, {"choice": "shops"}
     )
     assert builder.loaded(preview) == [{"city": "Oslo"}]
+    assert builder.run("city") == [("Oslo",)]
     assert "/docs" not in site.paths
 
 

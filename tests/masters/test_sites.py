@@ -4,7 +4,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from airflow_nova.runtime.masters.page_shapes import next_link, repeated_elements
-from tests.masters.support import BOOKS, columns, feed, feed_links, shop_page
+from tests.masters.support import BOOKS, columns, feed, feed_links, rows_of, shop_page
 from tests.support.sites import Reply, redirect
 
 CARDS = {"choice": "body > main > article.card"}
@@ -14,9 +14,9 @@ def test_a_list_is_scraped_through_all_its_pages(builder, site):
     site.routes["/"] = shop_page
     fields = columns(title="title", price="cost", link="address")
     preview = builder.build("web_scraper", f"Get each book's title and price at {site.url}/", CARDS, fields)
-    rows = builder.loaded(preview)
-    assert [(row["title"], row["cost"]) for row in rows] == BOOKS
-    assert rows[0]["address"] == f"{site.url}/b/0"
+    builder.create(preview)
+    assert builder.run("title", "cost") == sorted(BOOKS)
+    assert rows_of(preview)[0]["address"] == f"{site.url}/b/0"
     assert list(builder.model.questions[0]["options"]) == [CARDS["choice"], "ul.genres > li"]
 
 
@@ -29,6 +29,18 @@ def test_a_tables_headings_label_its_cells(builder, site):
         ("Oslo", "763"),
         ("Lima", "16"),
     ]
+
+
+def test_the_rows_of_two_tables_are_not_mixed():
+    tables = [f"<div><table class=data><tr><th>{x}<tr><td>{x}1<tr><td>{x}2</table></div>" for x in "ab"]
+    groups = repeated_elements(LexborHTMLParser("".join(tables)))
+    rows = [(group.count, list(group.parts)) for selector, group in groups.items() if "tr:" in selector]
+    assert rows == [(2, ["a"]), (2, ["b"])]
+
+
+def test_a_start_that_lacks_the_rows_is_refused(builder, site):
+    site.routes |= {"/a": shop_page, "/b": "<p>Closed"}
+    assert "/b has no" in builder.refused("web_scraper", f"Books at {site.url}/a and {site.url}/b", CARDS)
 
 
 def test_each_organisation_gives_one_row(builder, site, other_site):
@@ -127,6 +139,7 @@ def test_feeds_are_taken_as_given_or_found_at_a_usual_path(builder, site, other_
     other_site.routes |= {"/": "<p>Blog", "/rss.xml": feed("B", "Two")}
     preview = builder.build("news_feeds", f"Follow {site.url}/a.xml and {other_site.url}/", {"fields": []})
     assert [row["title"] for row in builder.loaded(preview)] == ["One", "Two"]
+    assert builder.run("feed_title", "title") == [("A", "One"), ("B", "Two")]
 
 
 def test_a_site_with_no_feed_of_its_own_is_refused(builder, site, other_site):

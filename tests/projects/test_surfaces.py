@@ -13,7 +13,7 @@ ADDRESSES = ["/mcp", "/mcp/branches/x", "/mcp/read-only", "/mcp/read-only/branch
 VALID = {
     **dict.fromkeys(("name", "source", "target", "rule", "run", "commit", "column", "branch"), "x"),
     **dict.fromkeys(("elements", "columns"), ("x",)),
-    "description": "x",
+    **dict.fromkeys(("description", "brief", "draft"), "x"),
     "sql": "SELECT 1",
     "schedule": None,
     "changes": {},

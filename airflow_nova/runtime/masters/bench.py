@@ -1,4 +1,4 @@
-"""What a master works with. Its only way to the model is `ask`, which lets no secret through."""
+"""What a master works with. Its questions go to the model through `ask`, which lets no secret by."""
 
 from __future__ import annotations
 

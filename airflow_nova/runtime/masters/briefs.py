@@ -9,15 +9,16 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.resources.names import snake_case
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.recipe import Recipe, Source
+from airflow_nova.runtime.masters.bench import source_of
 
 MOST_ADDRESSES = 50
 _URL = re.compile(r"https?://[^\s<>\"`“”]+", re.IGNORECASE)
 _PATH = re.compile(r"(?<![^\s(\"'`])/[\w~-][^\s<>\"`“”]*")
-_LAKE_TABLE = re.compile(r"(?<![\w./@])[a-z][a-z0-9]*\.[a-z_]\w*\.[a-z_]\w*(?![\w/]|\.\w)", re.ASCII)
+_LAKE_TABLE = re.compile(r"(?<![\w./@])(?!www\.)[a-z][a-z0-9]*\.[a-z_]\w*\.[a-z_]\w*(?![\w/]|\.\w)", re.ASCII)
 _SECRET_WORD = r"(?:api[ _-]?key|(?:access|auth|api|private)[ _-]?token|token|secret|password)"
 _SECRET = re.compile(
     rf"://[^\s/?#]*@|[?&](?:{_SECRET_WORD}|client_secret|key|appid|sig|signature)=[^\s&]"
-    rf"|(?:\bbearer|\b{_SECRET_WORD}(?:\s+is|\s*[:=])?)\s*[\"'`]?(?=[\w.~+-]{{0,99}}\d)[\w.~+-]{{8}}",
+    rf"|(?:\bbearer|\b{_SECRET_WORD}(?:\s+is|\"?\s*[:=])?)\s*[\"'`]?(?=[\w.~+-]{{0,99}}\d)[\w.~+-]{{8}}",
     re.IGNORECASE,
 )
 
@@ -47,24 +48,27 @@ def mentioned(brief: str, names: Iterable[str]) -> list[str]:
 
 def base_of(brief: str, recipe: Recipe, given: str | None) -> Source:
     """The source that was given, or else the one source or lake table that the brief could mean."""
-    plain = {
-        name: source
+    plain = [
+        name
         for name, source in recipe.sources.items()
         if not (source.enrichment or source.extraction or source.knowledge)
-    }
-    if given:
-        if given not in plain:
-            raise ConfigError(
-                f"source: {given!r} is not a plain source of the recipe; {closest(given, plain)}"
-            )
-        return plain[given]
-    tables = [Source(lake=table) for table in dict.fromkeys(_LAKE_TABLE.findall(brief))]
-    match tables or [plain[name] for name in mentioned(brief, plain) or plain]:
-        case [source]:
-            return source
+    ]
+    if given and given not in plain:
+        raise ConfigError(f"source: {given!r} is not a plain source of the recipe; {closest(given, plain)}")
+    tables = [] if given else list(dict.fromkeys(_LAKE_TABLE.findall(brief)))
+    match tables, [given] if given else mentioned(brief, plain) or plain:
+        case [table], _:
+            return source_of({"lake": table})
+        case [], [name]:
+            if any(policy.source == name for policy in recipe.policies.values()):
+                raise ConfigError(
+                    f"a policy governs the source {name}, and would not govern a new source of the same "
+                    f"records; give {name} itself an `enrichment`, with update_source"
+                )
+            return recipe.sources[name]
     raise ConfigError(
         "the brief does not say which records are meant; name one lake table as catalog.schema.table, or "
-        f"give `source` ({', '.join(list(plain)[:20]) or 'the recipe has none yet'})"
+        f"give `source` ({', '.join(plain[:20]) or 'the recipe has none yet'})"
     )
 
 

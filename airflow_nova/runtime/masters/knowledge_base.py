@@ -6,7 +6,7 @@ import glob
 from collections import defaultdict
 from pathlib import PurePosixPath
 
-from airflow_nova.errors import ConfigError, DataError
+from airflow_nova.errors import ConfigError
 from airflow_nova.resources.recipe import Source
 from airflow_nova.runtime.masters.bench import Bench, Built, source_of
 from airflow_nova.runtime.masters.briefs import mentioned
@@ -28,8 +28,6 @@ def build(bench: Bench) -> Built:
     connection = bench.connection.name
     everything = _collection(connection, _EVERYTHING)
     paths = inspection.list_documents(*bench.recipe_with(everything), bench.reach)
-    if not paths:
-        raise DataError(f"the connection {connection} has no document that can be read; add some")
     bench.probed(f"{connection} has {len(paths):,} documents")
     folders = _folders(bench.brief, paths)
     pattern = bench.choose(

@@ -16,6 +16,8 @@ _MOST_GROUPS = 5
 _MOST_FIELDS = 16
 _ITEMS_STUDIED = 20
 _ELEMENTS_STUDIED = 200
+_SELECTORS_STUDIED = 100
+_LONGEST_PATH = 12
 _LONGEST_EXAMPLE = 60
 _PLAIN = re.compile(r"[A-Za-z][\w-]{0,59}", re.ASCII)
 _NO_CONTENT = ["script", "style", "noscript", "template", "svg", "select"]
@@ -50,13 +52,14 @@ def repeated_elements(page: LexborHTMLParser) -> dict[str, Group]:
     """By selector, the richest first."""
     page = _content(page)
     menus = {each.mem_id for each in page.css("nav *, body > header *, body > footer *")}
-    selectors = {
-        selector: None
-        for parent in page.css("body, body *")
-        if parent.mem_id not in menus and parent.tag not in ("nav", "tr")
-        for selector in _repeated_children(parent)
-    }
-    found = {selector: items for selector in islice(selectors, 300) if (items := page.css(selector))}
+    # The rows of two tables look alike, though their columns differ.
+    has_tables = len(page.css("table")) > 1
+    counts = Counter[str]()
+    for parent in page.css("body, body *"):
+        if parent.mem_id not in menus and parent.tag not in ("nav", "tr"):
+            for child, count in _repeated_children(parent):
+                counts[f"{_place(parent, has_tables and parent.tag == 'tbody')} > {child}"] += count
+    found = {each: items for each, _ in counts.most_common(_SELECTORS_STUDIED) if (items := page.css(each))}
     largest = sorted(found, key=lambda each: -sum(len(_text(item)) for item in found[each]))
     groups = {each: Group(len(found[each]), _parts(found[each])) for each in largest[: 4 * _MOST_GROUPS]}
     ranked = sorted(groups, key=lambda each: -_richness(groups[each]))
@@ -104,7 +107,7 @@ def _richness(group: Group) -> int:
     return min(group.count, _ITEMS_STUDIED) * sum(not part.many for part in group.parts.values())
 
 
-def _repeated_children(parent: LexborNode) -> Iterator[str]:
+def _repeated_children(parent: LexborNode) -> Iterator[tuple[str, int]]:
     by_tag = defaultdict(list)
     for child in parent.iter():
         if _PLAIN.fullmatch(child.tag or ""):
@@ -118,7 +121,7 @@ def _repeated_children(parent: LexborNode) -> Iterator[str]:
         shared = [name for name, times in uses.items() if times == len(classes)][:1]
         some = [] if shared else [name for name, times in uses.items() if times > 1][:3]
         for suffix in [f".{name}" for name in shared] or ["", *(f".{name}" for name in some)]:
-            yield f"{_place(parent)} > {tag}{suffix}{':has(td)' if tag == 'tr' else ''}"
+            yield f"{tag}{suffix}{':has(td)' if tag == 'tr' else ''}", len(classes)
 
 
 def _parts(items: Sequence[LexborNode]) -> dict[str, Part]:
@@ -164,10 +167,8 @@ def _within(item: LexborNode, node: LexborNode) -> str:
         above = "" if _classes(node) and node.tag != "td" else f"{_within(item, parent)} > "
     if node.tag in ("td", "th"):
         return f"{above}{node.tag}:nth-child({_position(node)})"
-    twins = [each.mem_id for each in parent.iter() if each.tag == node.tag] if parent else []
-    if len(twins) > 1 and not _classes(node) and node.tag not in ("li", "a"):
-        return f"{above}{node.tag}:nth-of-type({twins.index(node.mem_id) + 1})"
-    return above + _signature(node)
+    is_told_by_order = not _classes(node) and node.tag not in ("li", "a")
+    return above + _signature(node) + (_among_twins(node) if is_told_by_order else "")
 
 
 def _heading(row: LexborNode, position: int) -> str:
@@ -181,13 +182,21 @@ def _position(node: LexborNode) -> int:
     return [each.mem_id for each in siblings if _PLAIN.fullmatch(each.tag or "")].index(node.mem_id) + 1
 
 
-def _place(node: LexborNode) -> str:
+def _place(node: LexborNode, is_exact: bool, steps: int = _LONGEST_PATH) -> str:
     """Anchored in the nearest element that has an id or a class, so that menus do not match too."""
     if _PLAIN.fullmatch(node.id or ""):
         return f"#{node.id}"
     if node.tag == "body" or node.parent is None:
         return "body"
-    return _signature(node) if _classes(node) else f"{_place(node.parent)} > {_signature(node)}"
+    own = _signature(node) + (_among_twins(node) if is_exact else "")
+    if not steps or (_classes(node) and not is_exact):
+        return own
+    return f"{_place(node.parent, is_exact, steps - 1)} > {own}"
+
+
+def _among_twins(node: LexborNode) -> str:
+    twins = [each.mem_id for each in node.parent.iter() if each.tag == node.tag] if node.parent else []
+    return f":nth-of-type({twins.index(node.mem_id) + 1})" if len(twins) > 1 else ""
 
 
 def _signature(node: LexborNode) -> str:

@@ -29,14 +29,14 @@ from airflow_nova.runtime.recipe.sql_types import sql_type
 from airflow_nova.runtime.rows import json_rows
 
 TRIAL_PAGES = 3
-_LIMITS = FetchLimits(requests_per_second=20, timeout_seconds=20, retries=1, max_response_mib=16)
+LIMITS = FetchLimits(requests_per_second=20, timeout_seconds=20, retries=1, max_response_mib=16)
 
 
 class Prober(WebClient):
     """Reaches the origins of the brief and the connection, whatever a link or a redirect says."""
 
     def __init__(self, bench: Bench) -> None:
-        super().__init__(bench.reach.settings, _LIMITS, bench.connection)
+        super().__init__(bench.reach.settings, LIMITS, bench.connection)
         self._bench = bench
         self.addresses = _addresses(bench)
         own = bench.connection.config if bench.connection else {}

@@ -69,6 +69,8 @@ class _Scraper:
         config: dict[str, Any] = {"urls": list(map(str, self._prober.addresses))}
         if item == _WHOLE_PAGE:
             return config | {"fields": self._fields(page_parts([tree for _, tree in self._starts]))}
+        if bare := [start.url for start, each in self._starts if not each.css_first(item)]:
+            raise DataError(f"{shown(bare[0])} has no {item}, as the first page has; build a source for each")
         config |= {"item": item, "fields": self._fields(groups[item].parts)}
         if (selector := next_link(tree)) and (links := page.links(selector)):
             if not all(link.netloc == page.url.netloc for link in links):
