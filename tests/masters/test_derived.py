@@ -7,7 +7,7 @@ from airflow_nova.runtime.masters.briefs import base_of
 from tests.masters.support import rows_of
 from tests.projects.support import MAIN, PROJECT
 
-FIRMS = "id,name,about,ceo\n1,Ash,Runs shops,Kim\n2,Birch,Builds wind farms,Lee\n3,Elm,Shops,Max\n4,Fir,Wind,Ida\n"
+FIRMS = "id,name,about,ceo\n1,Ash,Shops,Kim\n2,Birch,Wind farms,Lee\n3,Elm,Shops,Max\n4,Fir,Wind,Ida\n"
 BRIEF = "For each of the firms, say whether its sector is retail or energy"
 INPUTS = {"columns": ["about"]}
 
