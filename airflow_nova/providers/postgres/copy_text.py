@@ -38,6 +38,12 @@ class _Chunks(io.RawIOBase):
         self.ready: queue.Queue[bytes | Exception | None] = queue.Queue(maxsize=1)
         self.is_wanted = True
 
+    def next(self) -> bytes | Exception | None:
+        """In short waits: once polars is imported, Ctrl-C no longer ends a long one."""
+        while True:
+            with suppress(queue.Empty):
+                return self.ready.get(timeout=0.2)
+
     def writable(self) -> bool:
         return True
 
@@ -97,7 +103,7 @@ def _copy(cursor: Cursor, statement: str, chunks: _Chunks) -> Generator[bytes]:
     threading.Thread(target=copy, daemon=True).start()
     item: bytes | Exception | None = b""
     try:
-        while isinstance(item := chunks.ready.get(), bytes):
+        while isinstance(item := chunks.next(), bytes):
             yield item
     finally:
         if isinstance(item, bytes):
