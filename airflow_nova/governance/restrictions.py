@@ -112,6 +112,11 @@ class _Part:
                 self.masks[name] = sql, set(names.values())
             else:
                 self.masks[name] = None, set()
+        for behind in self.rule.columns_behind(column, origin.dataset):
+            if behind in origin.steers and column not in origin.steers:
+                self._untraceable(f"its rows were chosen by the masked {behind}")
+            for name in origin.feeds.get(behind, frozenset()) & self._types.keys():
+                self.masks.setdefault(name, (None, set()))
 
     def _copies(self, template: Template) -> dict[str, str]:
         here = {

@@ -10,7 +10,7 @@ import msgspec
 
 from airflow_nova.governance.access import Identity
 from airflow_nova.governance.grants import Grant, grant_for, verified
-from airflow_nova.governance.origins import origins_of, patterns_of
+from airflow_nova.governance.origins import origins_of, patterns_of, source_dataset
 from airflow_nova.governance.restrictions import Gap, Restriction, restriction_of
 from airflow_nova.governance.subject import Subject
 from airflow_nova.providers.objects.origins import STAGING_PREFIX, Origin, Record, Records
@@ -62,6 +62,10 @@ class Sight:
             for each in datasets
         )
 
+    def reaches_project(self, project: str) -> bool:
+        prefix = source_dataset(project, None).removesuffix("*")
+        return any(rule.datasets[0].startswith(prefix) for rule in self.rules)
+
     def restriction(
         self, name: TableName, types: Mapping[str, str], with_earlier: bool = False
     ) -> Restriction:
@@ -108,3 +112,8 @@ def ancestry(settings: Settings, tables: Iterable[TableName]) -> list[str]:
 def is_governed(settings: Settings, name: TableName) -> bool:
     """Whether a policy may hide part of the table from someone."""
     return Sight.of_anyone(settings).reaches(name, with_earlier=True)
+
+
+def is_project_governed(settings: Settings, project: str) -> bool:
+    """Whether its main branch has a policy, which holds for runs of every other commit too."""
+    return Sight.of_anyone(settings).reaches_project(project)

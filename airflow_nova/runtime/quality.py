@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from airflow_nova.errors import SqlError
+from airflow_nova.errors import ForbiddenError, NotFoundError, SqlError
 from airflow_nova.governance.sight import ancestry
 from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.resources.quality import Check
@@ -30,14 +30,17 @@ def run_checks(checks: list[Check], context: TaskContext) -> TaskResult:
 
 
 def _run_rule(result: CheckResult, query: Callable[[], str], context: TaskContext) -> CheckResult:
+    from airflow_nova.runtime.lakehouse.check_guard import require_whole_verdict
+
     sample: list[list[Any]] = []
     failing_rows, fetched_before = 0, len(context.recorder.fetched)
     try:
-        with context.engine.execute(query()) as answer:
+        require_whole_verdict(context.settings, context.identity, sql := query())
+        with context.engine.execute(sql) as answer:
             for batch in answer.batches:
                 failing_rows += batch.num_rows
                 sample += json_rows(batch.slice(0, SAMPLE_ROWS - len(sample)), answer.columns)
-    except SqlError as error:
+    except (SqlError, ForbiddenError, NotFoundError) as error:
         return result.model_copy(update={"error": str(error)})
     columns = [column.name for column in answer.columns]
     reads = ancestry(context.settings, context.recorder.fetched[fetched_before:]) if sample else None

@@ -16,6 +16,7 @@ from airflow_nova.control.store import Store
 from airflow_nova.control.subjects import Subjects
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError
 from airflow_nova.resources.policy import Policy
+from airflow_nova.resources.recipe import Recipe
 from airflow_nova.settings import Settings
 from tests.policies.support import OWN_REGION, rows
 
@@ -124,10 +125,18 @@ def test_a_misspelt_role_is_refused(nova):
         nova.policies.put(ROOT, "p", None, {"tables": ["warehouse.s.t"], "rowFilter": "a", "roles": ["Sale"]})
 
 
+def test_a_member_does_not_lock_themselves_out_by_omission(nova):
+    policy = {"tables": ["warehouse.s.t"], "rowFilter": "a"}
+    with pytest.raises(ConfigError, match="put your group under `exempt`"):
+        nova.policies.put(ANN, "p", "data", policy)
+    nova.policies.put(ANN, "p", "data", policy | {"exempt": ["data"]})
+    nova.policies.remove(ANN, "p")
+
+
 def test_a_filter_cannot_probe_what_is_masked_from_its_author(nova, lake):
     people = {"tables": ["warehouse.s.people"]}
     nova.policies.put(ROOT, "mask", None, people | {"masks": [{"columns": ["ssn"]}]})
-    nova.policies.put(ANN, "probe", "data", people | {"rowFilter": "ssn LIKE '%1'"})
+    nova.policies.put(ANN, "probe", "data", people | {"rowFilter": "ssn LIKE '%1'", "roles": ["data"]})
     with pytest.raises(ConfigError, match="masked from its author"):
         lake.ann("TABLE s.people")
 
@@ -141,16 +150,16 @@ def test_a_projects_policies_govern_its_samples_and_outlive_it(nova):
         return nova.policies.source_sight(ANN, "shop", source, {"E-Mail": "email", "Zip": None}, on_main)
 
     policies = {"mail": Policy(masks=[{"columns": ["email"]}]), "own": Policy(source="crm", row_filter="a")}
-    change("set_project", ANN, "data", policies)
+    change("set_project", ROOT, "data", Recipe(policies=policies))
     assert sight("web") == (False, {"E-Mail"})
     assert sight("crm").hides_rows and sight("web", on_main=False).hides_rows
-    for lift in (("set_project", ANN, "data", {}), ("retire_project", ANN)):
+    for lift in (("set_project", ANN, "data", Recipe()), ("retire_project", ANN)):
         with pytest.raises(ForbiddenError, match="binds you"):
             change(*lift)
     change("retire_project", ROOT)
-    change("set_project", ROOT, "data", {})
+    change("set_project", ROOT, "data", Recipe())
     assert sight("web").masked == {"E-Mail"}
     with pytest.raises(ConflictError):
-        change("set_project", ROOT, "sales", {})
+        change("set_project", ROOT, "sales", Recipe())
     nova.policies.remove(ROOT, "mail", "project/shop")
     assert sight("web").is_open

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -40,7 +41,8 @@ def lake(request, tmp_path_factory):
 
 
 def filled(home):
-    lake = Governed(home)
+    """The embedded engine fills it and gives the expected answers, which costs Trino far more."""
+    lake = Governed(replace(home, trino_url=""))
     lake.fill("whole")
     for schema, masked in COPIES.items():
         lake.run(
@@ -49,14 +51,14 @@ def filled(home):
             "FROM whole.people WHERE id < 4",
             f"CREATE TABLE {schema}.orders AS SELECT * FROM whole.orders WHERE id < 5",
         )
-    lake.snapshots = {}
+    snapshots = {}
     for schema in ("whole", *COPIES):
         lake.run(f"CREATE VIEW {schema}.everyone AS SELECT * FROM {schema}.people")
-        [(lake.snapshots[schema],)] = lake.run(f'SELECT snapshot_id FROM {schema}."people$snapshots"')
+        [(snapshots[schema],)] = lake.run(f'SELECT snapshot_id FROM {schema}."people$snapshots"')
     # The copies stand for other worlds, which have no origin in this one.
     for record in (home.lake_dir / "_origins").glob("*.json"):
         record.unlink()
-    lake.filled_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3]
+    filled_at = f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S.%f}"[:-3]
     lake.run("CREATE SCHEMA made")
     # No scan can apply this filter, and the user's conditions are cheaper.
     costly = "regexp_replace(lower(region), ' +', '') = ${caller.region}"
@@ -68,7 +70,9 @@ def filled(home):
         },
         {"tables": ["warehouse.whole.orders", "warehouse.other.orders"], "rowFilter": costly},
     )
-    return lake
+    tested = Governed(home)
+    tested.snapshots, tested.filled_at, tested.expected = snapshots, filled_at, lake.run
+    return tested
 
 
 def on(lake, schema, query):
@@ -88,7 +92,7 @@ def answer(ask, sql):
 def is_answered(lake, query):
     """Fails on a wrong answer, and on an error that quotes a hidden value."""
     found = answer(lake.ann, on(lake, "whole", query))
-    assert found is None or found == Counter(lake.run(on(lake, "shown", query))), query
+    assert found is None or found == Counter(lake.expected(on(lake, "shown", query))), query
     return found is not None
 
 

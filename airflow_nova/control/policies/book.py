@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from msgspec.structs import replace
 from sqlalchemy import event, select
 from sqlalchemy.orm import Session
 
@@ -16,7 +17,7 @@ from airflow_nova.errors import ConfigError, ForbiddenError
 from airflow_nova.governance.access import Access
 from airflow_nova.governance.origins import source_dataset
 from airflow_nova.governance.subject import Subject, rule_of
-from airflow_nova.providers.objects.policies import Rule, read_book, write_book
+from airflow_nova.providers.objects.policies import Mapped, Rule, read_book, write_book
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.policy import Policy
 from airflow_nova.settings import Settings
@@ -45,7 +46,12 @@ def rule_in(row: PolicyRow) -> Rule | None:
         name, datasets = row.name, policy.tables
     else:
         name, datasets = f"{project}/{row.name}", [source_dataset(project, policy.source)]
-    return rule_of(name, policy, datasets, row.author_is_bound) if policy.active else None
+    if not policy.active:
+        return None
+    mapped = tuple(
+        Mapped(source_dataset(project, source), element, column) for source, element, column in row.mapped
+    )
+    return replace(rule_of(name, policy, datasets, row.author_is_bound), mapped=mapped)
 
 
 def require_unbound(caller: Caller, rows: Iterable[PolicyRow], to: str) -> None:
@@ -76,6 +82,12 @@ class Book:
             for pattern in policy.tables:
                 access.require("manage", TableName.parse_pattern(pattern).catalog)
             self._check_roles(policy)
+            if policy.active and not (policy.roles or policy.exempt or caller.is_admin):
+                raise ConfigError(
+                    "a policy with no `roles` or `exempt` would bind you and every pipeline, and only an "
+                    "administrator could undo it; put your group under `exempt`, or name whom it binds "
+                    "under `roles`"
+                )
 
     def save(
         self, session: Session, caller: Caller, scope: str, name: str, group: str, policy: Policy
@@ -104,6 +116,17 @@ class Book:
         )
         session.flush()
         return row
+
+    def note_mappings(self, session: Session, row: PolicyRow, mappings: Collection[list[str]]) -> None:
+        """Each is a source, an element and a column. A column stays masked when its mapping goes."""
+        masks = Policy.model_validate(row.definition).masks
+        masked = {column.lower() for mask in masks for column in mask.columns}
+        fed = {(source, element) for source, element, _ in mappings}
+        former = [each for each in row.mapped if (each[0], each[1]) not in fed]
+        mapped = sorted(each for each in (*mappings, *former) if each[1] in masked)
+        if mapped != row.mapped:
+            row.mapped = mapped
+            self._publish_on_commit(session)
 
     def delete(self, session: Session, caller: Caller, row: PolicyRow) -> None:
         self.check(caller, row, None)

@@ -14,6 +14,7 @@ from airflow_nova.control.catalogs.gateway import Gateway
 from airflow_nova.control.directory import Directory
 from airflow_nova.control.policies.attributes import AttributeSources
 from airflow_nova.control.policies.book import API_SCOPE, Book, project_scope, require_unbound, rows_in
+from airflow_nova.control.policies.earlier_tables import adopt_earlier_tables
 from airflow_nova.control.policies.tables import GovernedTables
 from airflow_nova.control.policies.views import Preview, StoredPolicy
 from airflow_nova.control.store import Store
@@ -22,10 +23,12 @@ from airflow_nova.control.subjects import Subjects
 from airflow_nova.control.workers import Workers
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.governance.origins import names_of, source_dataset
-from airflow_nova.resources.names import TableName
+from airflow_nova.providers.objects.views import Views
+from airflow_nova.resources.names import TableName, snake_case
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 from airflow_nova.resources.policy import Policy, TablePolicy
 from airflow_nova.resources.problems import validated
+from airflow_nova.resources.recipe.model import Recipe
 from airflow_nova.settings import Settings
 
 _MOST_THROUGH_API = 1000
@@ -58,6 +61,8 @@ class Policies:
         self._book = Book(settings, store, directory)
         self.attributes = AttributeSources(settings, store, audit, directory, subjects.secrets)
         self.tables = GovernedTables(Gateway(settings, workers), audit, directory, subjects)
+        self._views = Views(settings)
+        adopt_earlier_tables(settings, store)
         self._book.publish()
 
     def all(self, caller: Caller) -> list[StoredPolicy]:
@@ -101,7 +106,15 @@ class Policies:
 
     def governs(self, caller: Caller, table: TableName) -> bool:
         """Whether a policy on the table, or on one that it came from, hides something from the caller."""
-        return self._subjects.sight(caller).reaches(table)
+        sight = self._subjects.sight(caller)
+        # A view may read any table, and may have been another query when it was read.
+        return sight.reaches(table, with_earlier=True) or (
+            not sight.is_unbound and self._views.find(table) is not None
+        )
+
+    def grant(self, caller: Caller) -> str | None:
+        """For a worker that reads the lake as the caller."""
+        return self._subjects.grant(caller)[0]
 
     def in_scope(self, session: Session, scope: str) -> dict[str, TablePolicy]:
         rows = rows_in(session, scope)
@@ -123,9 +136,7 @@ class Policies:
         if row := session.get(PolicyRow, (scope, name)):
             self._book.delete(session, caller, row)
 
-    def set_project(
-        self, session: Session, caller: Caller, project: str, group: str, policies: Mapping[str, Policy]
-    ) -> None:
+    def set_project(self, session: Session, caller: Caller, project: str, group: str, main: Recipe) -> None:
         """For every change of main, as a new mapping can move a masked value as surely as a new policy."""
         rows = rows_in(session, scope := project_scope(project))
         if any(row.owner_group != group for row in rows.values()):
@@ -134,10 +145,16 @@ class Policies:
             )
         require_unbound(caller, rows.values(), "change its project")
         for name, row in rows.items():
-            if name not in policies and not row.is_retired:
+            if name not in main.policies and not row.is_retired:
                 self._book.delete(session, caller, row)
-        for name, policy in policies.items():
-            self._book.save(session, caller, scope, name, group, policy)
+        mappings = [
+            [source, mapping.element, snake_case(column)]
+            for source, columns in (main.mappings if main.policies else {}).items()
+            for column, mapping in columns.items()
+        ]
+        for name, policy in main.policies.items():
+            row = self._book.save(session, caller, scope, name, group, policy)
+            self._book.note_mappings(session, row, mappings)
 
     def retire_project(self, session: Session, caller: Caller, project: str) -> None:
         rows = rows_in(session, project_scope(project)).values()
@@ -157,13 +174,13 @@ class Policies:
         sight, dataset = self._subjects.sight(caller), source_dataset(project, source)
         if not on_main:
             # A branch may give any source any name, and any column any element.
-            prefix = source_dataset(project, None).removesuffix("*")
-            return SourceSight(any(rule.datasets[0].startswith(prefix) for rule in sight.rules), set())
+            return SourceSight(sight.reaches_project(project), set())
         names = {column: names_of(column, element) for column, element in columns.items()}
         known, masked, hides_rows = set().union(*names.values()), set(), False
         for rule in sight.rules_on(dataset):
             hidden = {column for mask in rule.masks for column in mask.columns}
             hides_rows |= rule.row_filter is not None or (dataset in rule.datasets and not hidden <= known)
+            hidden = hidden.union(*(rule.columns_behind(each, dataset) for each in hidden))
             masked |= {column for column in names if names[column] & hidden}
         return SourceSight(hides_rows, masked)
 

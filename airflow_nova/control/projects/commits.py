@@ -129,9 +129,7 @@ class Commits:
             ).id
             self._remember(branch.head, after)
             if branch.name == MAIN:
-                self.policies.set_project(
-                    session, caller, project.name, project.owner_group, after.recipe.policies
-                )
+                self.policies.set_project(session, caller, project.name, project.owner_group, after.recipe)
                 note_writes(session, project, after.recipe)
         return Saved(branch=branch.name, commit=branch.head, changed=sum(map(len, delta.values())))
 

@@ -92,7 +92,7 @@ class Lifecycle:
         session.flush()
         first = add_commit(session, row.id, None, {}, {}, author, "Create the project")
         session.add(BranchRow(project_id=row.id, name=MAIN, head=first.id, created_by=author))
-        self.commits.policies.set_project(session, caller, row.name, row.owner_group, {})
+        self.commits.policies.set_project(session, caller, row.name, row.owner_group, Recipe())
         return row
 
 

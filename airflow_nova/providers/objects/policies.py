@@ -21,6 +21,14 @@ class MaskRule(msgspec.Struct, frozen=True, omit_defaults=True):
     unless: str | None = None
 
 
+class Mapped(msgspec.Struct, frozen=True):
+    """On a project's main branch, this column of a source feeds this element."""
+
+    dataset: str
+    element: str
+    column: str
+
+
 class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
     """An active policy that has passed its checks, with its names in lower case."""
 
@@ -35,6 +43,13 @@ class Rule(msgspec.Struct, frozen=True, omit_defaults=True):
     masks: tuple[MaskRule, ...] = ()
     author_is_bound: bool = False
     """Another policy masked columns from its author, who must not learn them from what this one filters."""
+    mapped: tuple[Mapped, ...] = ()
+    """For the elements that it masks. Another commit may call them otherwise, or leave them out."""
+
+    def columns_behind(self, element: str, dataset: str) -> set[str]:
+        """A source that main lacks may be any of main's under another name."""
+        own = [each for each in self.mapped if each.dataset == dataset]
+        return {each.column for each in own or self.mapped if each.element == element}
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.objects.origins import Origin
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.policy import Policy
+from airflow_nova.resources.recipe.model import Recipe
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.lakehouse.derivations import Derivations
 from airflow_nova.runtime.lakehouse.screen import Screen, require_open
@@ -29,6 +30,17 @@ class Feed(NamedTuple):
     lake_table: TableName | None
     columns: Sequence[tuple[str, str | None, str | None, bool]]
     """A column of the source, its element, a column written from it, and whether that holds its own value."""
+    rewritten: Collection[str] = ()
+    """The written columns that went through an element which `rewrites`."""
+
+
+def rewrites(recipe: Recipe, element: str | None) -> bool:
+    """Whether the recipe's author chooses what its values become. The standard rules only tidy them."""
+    if element is None or (found := recipe.elements.get(element)) is None:
+        return False
+    rules = [recipe.rules[name] for name in found.rules if name in recipe.rules]
+    lists = filter(None, [found.allowed, *(rule.allowed for rule in rules)])
+    return any(rule.value or rule.python for rule in rules) or any(recipe.lists[n].aliases for n in lists)
 
 
 @contextmanager
@@ -57,18 +69,21 @@ def governed_write(
                 origin = _origin(source_dataset(project, feed.source), feed)
                 own = frozenset(rule for rule in rules if rule.datasets[0] in patterns_of(origin.dataset))
                 origins.append(replace(origin, rules=own))
-                origins += derivations.inherited({feed.lake_table: origin} if feed.lake_table else {})
+                if feed.lake_table:
+                    # The lake table's policies may bind the recipe's author, whose rules must not undo them.
+                    step = _origin(str(feed.lake_table), feed, feed.rewritten)
+                    origins += derivations.inherited({feed.lake_table: step})
             writes.enter_context(derivations.writing(name, origins, name in replaced))
         yield
 
 
-def _origin(dataset: str, feed: Feed) -> Origin:
+def _origin(dataset: str, feed: Feed, changed: Collection[str] = ()) -> Origin:
     feeds: dict[str, set[str]] = defaultdict(set)
     copies: dict[str, set[str]] = defaultdict(set)
     for column, element, written, is_copy in feed.columns:
         for key in names_of(column, element):
             feeds[key] |= {written.lower()} if written else set()
-            copies[key] |= {written.lower()} if written and is_copy else set()
+            copies[key] |= {written.lower()} if written and is_copy and written not in changed else set()
     return Origin(
         dataset,
         {key: frozenset(names) for key, names in feeds.items()},

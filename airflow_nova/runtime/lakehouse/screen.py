@@ -145,14 +145,19 @@ def _schema_read(node: exp.Table, name: TableName, table: Table) -> Schema:
 
 def _columns_named(node: exp.Table, types: Mapping[str, str]) -> list[str]:
     """Those that the statement may read, which spares the engine the rest of a wide table."""
-    names = set()
-    for each in node.root().walk():
-        takes_all = isinstance(each, exp.Star) and not isinstance(each.parent, exp.Func)
-        is_renaming = isinstance(each, exp.TableAlias) and each.columns
+    # What stands outside the table's own SELECT gets only the columns that this selects.
+    select = node.parent_select
+    for each in (select or node.root()).walk():
+        is_star = isinstance(each, exp.Star) and not isinstance(each.parent, exp.Func)
+        takes_all = is_star and (each.parent_select is select or not isinstance(each.parent, exp.Select))
+        is_renaming = (
+            isinstance(each, exp.TableAlias)
+            and each.columns
+            and not isinstance(each.parent, exp.Unnest | exp.Values)
+        )
         if takes_all or is_renaming or (isinstance(each, exp.Join) and each.method):
             return list(types)
-        if isinstance(each, exp.Identifier):
-            names.add(each.name)
+    names = {each.name for each in node.root().find_all(exp.Identifier)}
     return [column for column in types if column in names] or list(types)[:1]
 
 

@@ -28,14 +28,18 @@ class Fetched:
         self.thinned: dict[TableName, list[str]] = {}
 
 
-def refuse_thinned(identity: Identity, thinned: Mapping[TableName, list[str]]) -> None:
+def refuse_thinned(
+    identity: Identity,
+    thinned: Mapping[TableName, list[str]],
+    outcome: str = "the rows written would be incomplete",
+) -> None:
     for name, policies in thinned.items():
         way_out = (
             f"add {identity.user} to the policy's `exempt`" if identity.is_pipeline else "ask someone exempt"
         )
         raise SqlError(
             f"access denied: the policy {policies[0]} filters or masks {name} for {identity.user}, "
-            f"so the rows written would be incomplete; {way_out}."
+            f"so {outcome}; {way_out}."
         )
 
 

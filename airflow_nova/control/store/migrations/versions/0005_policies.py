@@ -16,8 +16,23 @@ def upgrade() -> None:
         sa.Column("definition", sa.JSON(), nullable=False),
         sa.Column("author_is_bound", sa.Boolean(), nullable=False),
         sa.Column("is_retired", sa.Boolean(), nullable=False),
+        sa.Column("mapped", sa.JSON(), nullable=False),
         sa.Column("updated_by", sa.String(), nullable=False),
         sa.Column("updated_at", sa.DateTime(), nullable=False),
+    )
+    op.create_table(
+        "earlier_edges",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("input_namespace", sa.String(), nullable=False),
+        sa.Column("input_name", sa.String(), nullable=False),
+        sa.Column("output_namespace", sa.String(), nullable=False),
+        sa.Column("output_name", sa.String(), nullable=False),
+        sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+    )
+    op.execute(
+        "INSERT INTO earlier_edges SELECT id, input_namespace, input_name, output_namespace, output_name, "
+        "columns, complete FROM lineage_edges"
     )
     op.create_table(
         "membership_attributes",
