@@ -48,7 +48,10 @@ class NovaOperator(BaseOperator):
             else hand_written_context(self.work, context)
         )
         port = surroundings.port
-        reporting = port.reporting() if isinstance(port, ServerPort) and self.work.ingest else nullcontext()
+        steps = surroundings.recorder.steps
+        reporting = (
+            port.reporting(steps) if isinstance(port, ServerPort) and self.work.ingest else nullcontext()
+        )
         with reporting, cancelling_on_stop(lambda: surroundings.engine.cancel()):
             result = run_task(self.work, surroundings)
         for line in result.summary():

@@ -5,9 +5,10 @@ from __future__ import annotations
 import resource
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from airflow_nova.errors import NovaError
+from airflow_nova.resources.lineage import Step
 from airflow_nova.resources.progress import Progress
 from airflow_nova.resources.results import TableResult
 
@@ -16,8 +17,10 @@ _MEMORY_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class ProgressReports:
-    def __init__(self, send: Callable[[Progress], None]) -> None:
+    def __init__(self, send: Callable[[Progress], None], steps: Sequence[Step]) -> None:
+        """`steps` grows as the load commits."""
         self._send = send
+        self._steps, self._steps_sent = steps, 0
         self._reading: dict[str, int] = {}
         self._done: dict[str, TableResult] = {}
         self._lock = threading.Lock()
@@ -52,11 +55,14 @@ class ProgressReports:
     def _report(self, progress: Progress) -> None:
         with self._lock:
             reading, done = dict(self._reading), dict(self._done)
+            first, last = self._steps_sent, len(self._steps)
+        news = {"reading": reading, "done": done, "lineage": self._steps[first:last]}
         try:
-            self._send(progress.model_copy(update={"reading": reading, "done": done}))
+            self._send(progress.model_copy(update=news))
         except NovaError:
             return  # The next report carries it, and the task's result does not depend on either.
         with self._lock:
+            self._steps_sent = last
             self._reading = {
                 table: rows for table, rows in self._reading.items() if reading.get(table) != rows
             }

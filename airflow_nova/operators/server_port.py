@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -17,6 +17,7 @@ from airflow_nova.errors import UnavailableError
 from airflow_nova.operators.progress_reports import ProgressReports
 from airflow_nova.operators.settings import server_url
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.lineage import Step
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.progress import Progress
 from airflow_nova.resources.recipe.task import RecipeTask
@@ -48,9 +49,9 @@ class ServerPort:
         self.completed_run = False
 
     @contextmanager
-    def reporting(self) -> Iterator[None]:
+    def reporting(self, steps: Sequence[Step]) -> Iterator[None]:
         """Inside this the server hears of each table as it goes, and at its end that the work has stopped."""
-        self._reports = ProgressReports(self._report)
+        self._reports = ProgressReports(self._report, steps)
         with closing(self._reports):
             yield
 
@@ -86,7 +87,7 @@ class ServerPort:
         self.completed_run = self._send("PUT", "result", content=result.model_dump_json().encode())
 
     def _report(self, progress: Progress) -> None:
-        content = progress.model_dump_json(exclude_defaults=True).encode()
+        content = progress.model_dump_json().encode()
         self._client.request("POST", f"{self._path}/progress", content=content, timeout=_REPORT_SECONDS)
 
     @retry(

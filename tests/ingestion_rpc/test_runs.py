@@ -183,6 +183,16 @@ def test_cdc_follows_deletes_and_refuses_a_second_run(shop):
     assert notifiers.list(pipeline_id=shop.id).notifiers == []
 
 
+def test_cdc_appends_by_default_also_without_a_key(shop):
+    shop.postgres.execute("CREATE TABLE visits AS SELECT 1 AS id; ALTER TABLE visits REPLICA IDENTITY FULL")
+    shop.source = shop.rpc.source("postgres", dsn=shop.postgres.url, replication="cdc").id
+    shop.save("visits")
+    assert shop.ended(*shop.start()) == {"visits": 1}
+    shop.postgres.execute("INSERT INTO visits VALUES (2); DELETE FROM visits WHERE id = 1")
+    assert shop.ended(*shop.start()) == {"visits": 2}
+    assert [row["id"] for row in shop.rows("visits")] == [1, 1, 2]
+
+
 def test_a_paused_route_spares_its_sibling_and_resumes_on_its_own_version(shop):
     first = shop.save("customers", "waiting", other=["orders"], write_mode="WRITE_MODE_APPEND")
     with shop.gate():
@@ -223,15 +233,17 @@ def test_a_partial_run_resumes_and_keeps_its_reload(server, shop):
     assert kept["_nova"]["reload"] == ["orders"]
 
 
-def test_runs_that_are_killed_or_marked_failed_notify_once(server, shop):
-    shop.save("waiting")
+def test_runs_that_are_killed_or_marked_failed_notify_once_and_keep_their_lineage(server, shop):
+    shop.save("customers", "waiting")
     with shop.gate():
         [killed] = shop.start()
-        wait_for(shop.is_waiting)
+        wait_for(lambda: shop.is_waiting() and shop.get(killed).resources[0].status == "RUN_STATUS_COMPLETED")
         [(pid,)] = in_airflow(shop.server, shop.name, "SELECT pid FROM task_instance WHERE dag_id = ?")
         assert pid in [process.pid for process in server.processes()]
         os.kill(pid, signal.SIGKILL)
-        shop.ended(killed, "FAILED")
+        assert shop.ended(killed, "FAILED") == {"customers": 2, "waiting": 0}
+        landed = {"catalog": "warehouse", "schema": f"{shop.schema}_main", "table": "customers"}
+        assert len(server.client.request("GET", "/api/lineage", params=landed).json()["edges"]) == 1
 
         [marked] = shop.start(client_token="marked")
         wait_for(lambda: shop.get(marked).run.started_at)

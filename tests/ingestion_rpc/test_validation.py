@@ -5,6 +5,9 @@ import socket
 import pytest
 
 from airflow_nova.control import graph_validation
+from airflow_nova.providers.source import SourceColumn
+from airflow_nova.resources.ingest import TableOptions
+from airflow_nova.runtime.requirements import Modes, requirements
 from tests.ingestion_rpc.support import edge, graph, login, node, refused
 from tests.support.servers import free_port
 
@@ -92,6 +95,23 @@ def test_cdc_edges_have_no_read_mode_and_default_to_append(local, shop):
         (edge("orders", cursors=cursor("orders")), "cursors"),
     ):
         assert faults(local.ann.pipeline.validate(graph=graph(*ends, wrong))) == [[field]]
+
+
+def test_a_keyless_log_can_be_appended_if_it_has_whole_rows(local, postgres):
+    postgres.execute(
+        "CREATE TABLE bare (a int); CREATE TABLE whole (a int); ALTER TABLE whole REPLICA IDENTITY FULL"
+    )
+    ends = local.ann.source("postgres", replication="cdc", **login(postgres)), local.ann.sink()
+    for write, blocked in (("append", {"bare"}), ("merge", {"bare", "whole"})):
+        [check] = local.ann.pipeline.validate(graph=graph(*ends, edge(write=write))).edges
+        assert {name for name, need in needs(check, "PRIMARY_KEY").items() if need.blocking} == blocked
+
+
+def test_the_keyless_fallback_needs_a_sink_that_appends():
+    keyless = [SourceColumn("what", "text", "string", is_nullable=True, is_key=False)]
+    for writes, blocking in ((["upsert"], True), (["upsert", "append"], False)):
+        [need] = requirements("events", keyless, TableOptions(), Modes("upsert", False, writes))
+        assert need.blocking == blocking
 
 
 def test_each_fault_of_an_edge_names_its_field(local):

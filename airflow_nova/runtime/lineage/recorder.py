@@ -16,7 +16,7 @@ _MOST_BYTES = 4 * 2**20
 class Recorder:
     def __init__(self, keeps_reads: bool = True) -> None:
         self.keeps_reads = keeps_reads
-        self._steps: list[Step] = []
+        self.steps: list[Step] = []
         self._read: set[Dataset] = set()
         self.fetched: list[TableName] = []
         """The tables that queries have read, in order and with repeats."""
@@ -35,7 +35,7 @@ class Recorder:
 
     def take(self) -> list[Step]:
         """The steps since the last call."""
-        steps, self._steps, self._read = self._steps, [], set()
+        steps, self.steps, self._read = self.steps, [], set()
         if steps and _is_too_large(steps):
             log.warning(
                 "Lineage is over %d bytes: columns are left out, then the earliest steps", _MOST_BYTES
@@ -56,8 +56,8 @@ class Recorder:
             # Rows that a notebook has fetched may be in anything that it writes later.
             unnamed = sorted(self._read - {each.dataset for each in step.inputs})
             step = step.model_copy(update={"inputs": step.inputs + [Input(dataset=each) for each in unnamed]})
-        if self._steps[-1:] != [step]:
-            self._steps.append(step)
+        if self.steps[-1:] != [step]:
+            self.steps.append(step)
 
 
 def _is_too_large(steps: list[Step]) -> bool:
