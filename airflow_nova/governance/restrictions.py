@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from airflow_nova.governance.expressions import written
 from airflow_nova.governance.subject import Subject
@@ -135,6 +136,7 @@ class _Part:
 
     def _untraceable(self, why: str) -> None:
         origin = self._origin
-        token = digest_of(msgspec.json.encode([self.rule.digest, origin], order="sorted"))
+        lineage = replace(origin, rules=frozenset())
+        token = digest_of(msgspec.json.encode([self.rule.digest, lineage], order="sorted"))
         reason = f"it holds data of {origin.dataset}, which the policy {self.rule.name} governs, and {why}"
         self.gaps.append(Gap(reason, token))

@@ -118,7 +118,21 @@ def test_a_bound_principal_writes_no_thinned_rows(lake):
             in task(lake, sql=query, into={"table": str(MADE)}).error
         )
     assert Lake(lake.settings).find_table(MADE) is None
-    assert task(lake, sql="SELECT id FROM s.people", into={"table": str(MADE)}).tables[0].rows == 5
+    for query in ("SELECT id FROM s.people", "WITH ids(n) AS (SELECT id FROM s.people) SELECT * FROM ids"):
+        assert task(lake, sql=query, into={"table": str(MADE)}).tables[0].rows == 5
+
+
+def test_a_bound_principals_check_gives_no_verdict_on_thinned_rows(lake):
+    lake.govern(MASKED, FILTERED | {"tables": ["warehouse.s.orders"]})
+    checks = [
+        {"table": "warehouse.s.orders", "unique": ["person"]},
+        {"table": "warehouse.s.people", "unique": ["ssn"]},
+        {"name": "twins", "sql": "SELECT DISTINCT * FROM s.people"},
+        {"table": "warehouse.s.people", "unique": ["id"], "notNull": ["name"]},
+    ]
+    found = task(lake, quality=checks).checks
+    assert all("the check would not see all" in each.error for each in found[:3])
+    assert [(each.error, each.failing_rows) for each in found[3:]] == [(None, 0), (None, 1)]
 
 
 def test_whoever_a_policy_binds_can_neither_probe_nor_lift_it_by_a_write(lake):
@@ -285,11 +299,33 @@ def test_a_notebook_keeps_what_it_read_from_those_whom_a_policy_binds(lake, tmp_
         shown_notebook(lake.settings, ANN, executed)
 
 
+@pytest.mark.parametrize(("rule", "closes"), [("single_spaces", False), ("home", True)])
+def test_a_recipes_own_rule_cannot_move_a_lake_tables_rows_past_its_filter(lake, rule, closes):
+    lake.govern(FILTERED | EXEMPT)
+    recipe = {
+        "sources": {"staff": {"lake": "warehouse.s.people"}},
+        "elements": {"name": {}, "region": {"rules": [rule]}},
+        "rules": {"home": {"value": "replace(value, 'us', 'eu')"}},
+        "mappings": {"staff": {"name": "name", "region": "region"}},
+        "targets": {"copy": {"to": {"schema": "s"}, "table": "made"}},
+    }
+    assert task(lake, recipe={"project": "own", "recipe": recipe}).error is None
+    assert (is_closed(lake), is_closed(lake, "s.own_staff_invalid")) == (closes, False)
+
+
 def test_a_mirror_falls_under_its_tables_policies(lake):
     Derivations(Lake(lake.settings), lake.settings).mirror(MADE, of=MADE._replace(table="people"))
     lake.run(f"CREATE TABLE s.made AS {PEOPLE}")
     lake.govern(MASKED, FILTERED)
     assert lake.ann("SELECT count(*), max(ssn) FROM s.made") == [(3, None)]
+
+
+def test_two_policies_that_travel_with_the_data_can_close_a_table(lake):
+    policies = {"a": Policy(row_filter=OWN_REGION), "b": Policy(masks=[{"columns": ["ssn"]}])}
+    feeds = {MADE: [Feed("crm", None, [("region", None, None, False)])]}
+    with governed_write(context_of(lake), "shop", feeds, {MADE}, policies):
+        EmbeddedEngine(Lake(lake.settings), lake.settings).write_into(PEOPLE, Into(table=str(MADE)))
+    assert is_closed(lake)
 
 
 @pytest.mark.parametrize("is_stored", [True, False])

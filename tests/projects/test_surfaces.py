@@ -13,7 +13,8 @@ ADDRESSES = ["/mcp", "/mcp/branches/x", "/mcp/read-only", "/mcp/read-only/branch
 VALID = {
     **dict.fromkeys(("name", "source", "target", "rule", "run", "commit", "column", "branch"), "x"),
     **dict.fromkeys(("elements", "columns"), ("x",)),
-    **dict.fromkeys(("description", "brief", "draft"), "x"),
+    **dict.fromkeys(("description", "brief", "draft", "question"), "x"),
+    "facts": [{"record": "x", "fact": "x", "value": "x"}],
     "sql": "SELECT 1",
     "schedule": None,
     "changes": {},
