@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email import message_from_bytes, policy
 from email.headerregistry import HeaderRegistry
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 from email.utils import parsedate_to_datetime
 
 from airflow_nova.providers.html_text import title_and_text
@@ -67,6 +67,6 @@ def _text_of(mail: EmailMessage) -> str:
     return ""
 
 
-def _as_utf8(body: EmailMessage) -> str:
+def _as_utf8(body: MIMEPart) -> str:
     content = body.get_payload(decode=True)
     return content.decode(errors="replace") if isinstance(content, bytes) else ""

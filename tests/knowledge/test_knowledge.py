@@ -1,5 +1,6 @@
 import io
 
+import boto3
 import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
@@ -14,6 +15,7 @@ from airflow_nova.settings import Settings
 from tests.knowledge.support import SALES, run_ok
 from tests.projects.support import in_process
 from tests.recipes.running import Port, rows, run, write_files
+from tests.support.s3 import bucket_connection, new_bucket, running_s3
 
 SOURCE = {"from": {"files": "**"}, "knowledge": {}}
 RECIPE = {"sources": {"a": SOURCE}}
@@ -154,3 +156,16 @@ def test_a_model_may_come_from_a_folder(tmp_path):
     (tmp_path / "tokenizer.json").symlink_to(hf_hub_download(usual, "tokenizer.json"))
     (tmp_path / "model.onnx").symlink_to(hf_hub_download(usual, "onnx/model_quantized.onnx"))
     assert embedder(str(tmp_path)).identity == embedder(usual).identity
+
+
+def test_documents_in_a_bucket():
+    with running_s3() as endpoint:
+        bucket, s3 = new_bucket(endpoint), boto3.client("s3", endpoint_url=endpoint)
+        port = Port({"store": bucket_connection(endpoint, bucket, "store")})
+        recipe = {"sources": {"a": SOURCE | {"from": {"files": "kb/**", "connection": "store"}}}}
+        for key in ("kb/a.md", "kb/deep/b.txt", "other/c.txt"):
+            s3.put_object(Bucket=bucket, Key=key, Body=key.encode())
+        run_ok(recipe, port=port)
+        s3.put_object(Bucket=bucket, Key="kb/a.md", Body=b"Changed")
+        assert run_ok(recipe, port=port) == ["1 passages were embedded"]
+    assert passages("path", "text") == [("kb/a.md", "Changed"), ("kb/deep/b.txt", "kb/deep/b.txt")]

@@ -70,8 +70,12 @@ class RecipeTask(Model):
         return TableName(catalog, schema, self.written_name(f"{snake_case(self.project)}_{source}_{what}"))
 
     def origin_of(self, source: str) -> str:
-        """What was said of one lake table's records is never taken for another's, whose policies differ."""
-        return " ".join(filter(None, (f"{self.project}/{source}", self.recipe.sources[source].lake)))
+        """Answers hold for one key, and for one lake table, as another's policies differ."""
+        found = self.recipe.sources[source]
+        asked = found.enrichment or found.extraction
+        assert asked
+        key = ", ".join(map(snake_case, asked.key))
+        return f"{self.project}/{source} by {key}" + (f" in {found.lake}" if found.lake else "")
 
     @property
     def kept_tables(self) -> list[TableName]:

@@ -94,7 +94,7 @@ def sample_source(recipe: Recipe, name: str, reach: Reach, rows: int = 20) -> Sa
     from airflow_nova.runtime.recipe.analysis import first_rows
 
     with _opened(recipe, name, reach, rows) as source:
-        return _as_sample(first_rows(source, rows)[0])
+        return as_sample(first_rows(source, rows)[0])
 
 
 def preview_enrichment(recipe: Recipe, name: str, reach: Reach, rows: int = 3) -> Sample:
@@ -105,7 +105,7 @@ def preview_enrichment(recipe: Recipe, name: str, reach: Reach, rows: int = 3) -
     assert config
     with ExitStack() as cleanup:
         source = _sources(recipe, reach).open(name, cleanup, first=rows)
-        return _as_sample(first_facts(source, config, reach.settings, rows))
+        return as_sample(first_facts(source, config, reach.settings, rows))
 
 
 def list_documents(recipe: Recipe, name: str, reach: Reach) -> list[str]:
@@ -120,7 +120,7 @@ def preview_knowledge(recipe: Recipe, name: str, reach: Reach, rows: int = 5) ->
     config = recipe.sources[name].knowledge
     assert config
     with _sources(recipe, reach).documents(name) as documents:
-        return _as_sample(first_passages(documents, config, reach.settings, rows))
+        return as_sample(first_passages(documents, config, reach.settings, rows))
 
 
 def analyse_source(recipe: Recipe, name: str, reach: Reach, rows: int = 100_000) -> Analysis:
@@ -187,7 +187,7 @@ def _opened(recipe: Recipe, name: str, reach: Reach, first: int) -> Iterator[Sou
         yield with_empty_facts(rows, enrichment) if enrichment else rows
 
 
-def _as_sample(batch: pa.RecordBatch) -> Sample:
+def as_sample(batch: pa.RecordBatch) -> Sample:
     from airflow_nova.runtime.rows import json_rows
 
     types = _types(batch.schema)
