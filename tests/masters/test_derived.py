@@ -10,10 +10,10 @@ from tests.projects.support import MAIN, PROJECT
 FIRMS = "id,name,about,ceo\n1,Ash,Shops,Kim\n2,Birch,Wind farms,Lee\n3,Elm,Shops,Max\n4,Fir,Wind,Ida\n"
 BRIEF = "For each of the firms, say whether its sector is retail or energy"
 INPUTS = {"columns": ["about"]}
-
-
-def facts(name="sector", choices=("retail", "energy")):
-    return {"facts": [{"name": name, "question": "Which sector?", "type": "varchar", "choices": choices}]}
+FACTS = (
+    {"new_columns": ["sector", "sector"]},
+    {"question": "Which sector?", "type": "varchar", "choices": ["retail", "energy"]},
+)
 
 
 def sector(value):
@@ -27,7 +27,7 @@ def firms(builder):
 
 def test_the_built_enrichment_derives_unconfirmed_facts(builder, firms):
     previewed = map(sector, ("retail", "energy", "retail"))
-    preview = builder.build("ai_enrichment", BRIEF, facts("ceo"), facts(), INPUTS, *previewed)
+    preview = builder.build("ai_enrichment", BRIEF, {"new_columns": ["ceo"]}, *FACTS, INPUTS, *previewed)
     assert preview["source"]["enrichment"] == {
         "key": ["id"],
         "inputs": ["about"],
@@ -44,13 +44,13 @@ def test_the_built_enrichment_derives_unconfirmed_facts(builder, firms):
 
 
 def test_choices_that_the_brief_does_not_list_are_dropped(builder, firms):
-    preview = builder.build("ai_enrichment", "Each one's sector", facts(), INPUTS, *[sector("trade")] * 3)
+    preview = builder.build("ai_enrichment", "Each one's sector", *FACTS, INPUTS, *[sector("trade")] * 3)
     assert preview["source"]["enrichment"]["facts"] == {"sector": {"prompt": "Which sector?"}}
 
 
 @pytest.mark.parametrize(("value", "error"), [(None, "found no sector"), ("mining", "no usable answer")])
 def test_a_fact_that_the_trial_does_not_give_builds_nothing(builder, firms, value, error):
-    assert error in builder.refused("ai_enrichment", BRIEF, facts(), INPUTS, *[sector(value)] * 3)
+    assert error in builder.refused("ai_enrichment", BRIEF, *FACTS, INPUTS, *[sector(value)] * 3)
 
 
 def test_an_enrichment_does_not_step_around_its_sources_policy(builder, firms):

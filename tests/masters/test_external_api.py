@@ -98,6 +98,7 @@ def test_a_connection_signs_in_and_its_secret_goes_nowhere_else(builder, site):
         ({"items": ORDERS[:5], "next_cursor": "ignored"}, "no way to page was found"),
         (lambda request: {"items": by_number(request, 0, "offset"), "total": 23}, "no way to page was found"),
         ({"items": []}, "no list of records"),
+        ([{"name": "\ud800"}], "not whole JSON"),
         ("<p>Welcome", "not whole JSON"),
         (Reply(status=401), "401"),
     ],

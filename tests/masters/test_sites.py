@@ -34,7 +34,7 @@ def test_a_tables_headings_label_its_cells(builder, site):
 def test_the_rows_of_two_tables_are_not_mixed():
     tables = [f"<div><table class=data><tr><th>{x}<tr><td>{x}1<tr><td>{x}2</table></div>" for x in "ab"]
     groups = repeated_elements(LexborHTMLParser("".join(tables)))
-    rows = [(group.count, list(group.parts)) for selector, group in groups.items() if "tr:" in selector]
+    rows = [(group.size, list(group.parts)) for selector, group in groups.items() if "tr:" in selector]
     assert rows == [(2, ["a"]), (2, ["b"])]
 
 

@@ -35,7 +35,7 @@ from airflow_nova.settings import Settings
 BUILDS = RateLimit("master.build", 30, timedelta(hours=1), "you have had 30 sources built this hour; wait")
 
 
-class Preview(Model):
+class SourcePreview(Model):
     draft: str
     """For create_built_source. It is good for you, in this project."""
     expires_at: datetime
@@ -64,7 +64,7 @@ class Masters:
 
     def build(
         self, caller: Caller, at: Address, name: str, brief: str, connection: str | None, source: str | None
-    ) -> Preview:
+    ) -> SourcePreview:
         with self.audit.attempt(
             caller, "master.build", at.project, master=name[:80], connection=connection
         ) as detail:
@@ -74,7 +74,7 @@ class Masters:
             require_model(self.settings)
             refuse_secrets(brief)
             base = base_of(brief, opened.recipe, source) if master.extends_source else None
-            needed = [connection, base and base.origin and base.origin.connection]
+            needed = [connection, base.origin.connection if base and base.origin else None]
             reach = self.projects.sources.reach(caller, opened, needed)
             given = reach.connections[connection] if connection else None
             if given and given.type not in master.connection_types:
@@ -90,7 +90,7 @@ class Masters:
             draft, expires_at = self._drafts.keep(caller, str(opened.project.id), blueprint)
             detail["draft"] = draft
         written = blueprint.source.model_dump(mode="json", exclude_defaults=True)
-        return Preview(
+        return SourcePreview(
             draft=draft,
             expires_at=expires_at,
             name=blueprint.name,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from airflow_nova.control.masters import Preview
+from airflow_nova.control.masters import SourcePreview
 from airflow_nova.control.projects.views import Saved
 from airflow_nova.nova_views.governance.operations import BRANCH, Call, Message, Operations
 from airflow_nova.resources.base import Model, spelled
@@ -35,7 +35,7 @@ def build_source(
         ConnectionName | None, Field(description="For what needs signing in, and for documents.")
     ] = None,
     source: Annotated[Name | None, Field(description="For ai_enrichment: the source to enrich.")] = None,
-) -> Preview:
+) -> SourcePreview:
     """Have a master work out a source from a plain-language brief, and try it. This creates nothing.
 
     It fetches only from the origins of the brief and the connection, and asks the configured model. Show the

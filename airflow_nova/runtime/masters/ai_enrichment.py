@@ -6,7 +6,6 @@ import re
 from typing import Any, get_args
 
 from airflow_nova.errors import DataError
-from airflow_nova.providers.model import record_schema
 from airflow_nova.resources.names import snake_case
 from airflow_nova.resources.problems import validated
 from airflow_nova.resources.recipe import Analysis
@@ -18,12 +17,11 @@ from airflow_nova.runtime.recipe import inspection
 _MOST_COLUMNS = 100
 _MOST_FACTS = 8
 _KEY_NAME = re.compile(r"(.*_)?(id|uuid|key|code|no|number)")
-_FACT = record_schema(
-    name=NAME,
-    question={"type": "string", "pattern": r'^[^"\\\n]{5,300}$'},
-    type=one_of(get_args(FactType)),
-    choices={"type": "array", "items": {"type": "string"}, "maxItems": 30},
-)
+_FACT = {
+    "question": {"type": "string", "pattern": r'^[^"\\\n]{5,300}$'},
+    "type": one_of(get_args(FactType)),
+    "choices": {"type": "array", "items": {"type": "string"}, "maxItems": 30},
+}
 
 
 def build(bench: Bench) -> Built:
@@ -71,25 +69,28 @@ def _key(bench: Bench, analysis: Analysis) -> str:
 
 
 def _facts(bench: Bench, analysis: Analysis) -> dict[str, Fact]:
-    def accept(answer: dict[str, Any]) -> dict[str, Fact]:
-        names = distinct_names(fact["name"] for fact in answer["facts"])
+    """Names first, and then one fact at a time: asked for a list of facts, a small model repeats itself."""
+
+    def accept(answer: dict[str, Any]) -> list[str]:
+        names = list(dict.fromkeys(map(snake_case, answer["new_columns"])))
         distinct_names((column for name in names for column in fact_columns(name)), analysis.columns)
-        return {name: _fact(bench.brief, fact) for name, fact in zip(names, answer["facts"], strict=True)}
+        return names
+
+    task = "The brief wants one or more new facts about each record. Name one new column for each fact."
+    fields = {"new_columns": {"type": "array", "items": NAME, "minItems": 1, "maxItems": _MOST_FACTS}}
+    return {name: _fact(bench, name) for name in bench.ask("facts", task, {}, fields, accept)}
+
+
+def _fact(bench: Bench, name: str) -> Fact:
+    def accept(answer: dict[str, Any]) -> Fact:
+        # Choices that the brief does not list would silently narrow the fact.
+        choices = list(dict.fromkeys(answer["choices"]))
+        if len(choices) > 1 and mentioned(bench.brief, choices) == choices and answer["type"] != "boolean":
+            return validated(Fact, {"prompt": answer["question"], "choices": choices})
+        return validated(Fact, {"prompt": answer["question"], "type": answer["type"]})
 
     task = (
-        "List each new fact that the brief wants for every record: a name for its column, the question to "
-        "ask about one record, its type (varchar is text), and as `choices` the values that the brief "
-        "allows, or none."
+        "Define this one column: the question to ask about one record, the answer's type (varchar is text), "
+        "and as `choices` the values that the brief allows, or none."
     )
-    fields = {"facts": {"type": "array", "items": _FACT, "minItems": 1, "maxItems": _MOST_FACTS}}
-    return bench.ask("facts", task, {}, fields, accept)
-
-
-def _fact(brief: str, answer: dict[str, Any]) -> Fact:
-    """Choices that the brief does not list would silently narrow the fact."""
-    choices = list(dict.fromkeys(answer["choices"]))
-    are_asked_for = len(choices) > 1 and mentioned(brief, choices) == choices
-    shape = (
-        {"choices": choices} if are_asked_for and answer["type"] != "boolean" else {"type": answer["type"]}
-    )
-    return validated(Fact, {"prompt": answer["question"], **shape})
+    return bench.ask(f"the fact {name}", task, {"column": name}, _FACT, accept)

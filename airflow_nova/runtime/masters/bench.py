@@ -64,20 +64,20 @@ class Bench:
 
         schema = self.without_secrets(record_schema(**fields))
 
-        def checked(answer: Any) -> tuple[Any, T]:
+        def checked(answer: Any) -> tuple[Step, T]:
             # Not every provider enforces the schema.
             if error := best_match(Draft202012Validator(schema).iter_errors(answer)):
                 raise ValueError(f"{error.json_path}: {error.message}")
-            return answer, accept(answer)
+            return Step(by="model", outcome=f"{subject}: {_spelt(answer)}"), accept(answer)
 
         question = self.without_secrets({**facts, "brief": self.brief})
         try:
-            answer, accepted = ask_model(self.reach.settings, task + _DATA_IS_DATA, question, schema, checked)
+            step, accepted = ask_model(self.reach.settings, task + _DATA_IS_DATA, question, schema, checked)
         except DataError as error:
             raise DataError(
                 f"{subject}: {error}. Nothing was built; reword the brief, or use a more able model"
             ) from None
-        self.steps.append(Step(by="model", outcome=f"{subject}: {_spelt(answer)}"))
+        self.steps.append(step)
         return accepted
 
     def choose(self, subject: str, task: str, options: Mapping[str, object]) -> str:

@@ -43,7 +43,7 @@ class Part(NamedTuple):
 
 
 class Group(NamedTuple):
-    count: int
+    size: int
     parts: dict[str, Part]
     """By a label that the page's own classes and headings suggest."""
 
@@ -104,7 +104,7 @@ def _word(text: str) -> str:
 
 def _richness(group: Group) -> int:
     """A container of two columns has many parts too, but they repeat within it."""
-    return min(group.count, _ITEMS_STUDIED) * sum(not part.many for part in group.parts.values())
+    return min(group.size, _ITEMS_STUDIED) * sum(not part.many for part in group.parts.values())
 
 
 def _repeated_children(parent: LexborNode) -> Iterator[tuple[str, int]]:

@@ -11,7 +11,6 @@ import httpx
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.connectors.web import FetchLimits
-from airflow_nova.providers.engine import Column
 from airflow_nova.providers.resumable import Held
 from airflow_nova.providers.web.addresses import origin_of, shown, web_address
 from airflow_nova.providers.web.client import RedirectCheck, WebClient, within_origin
@@ -23,10 +22,8 @@ from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.runtime.masters.bench import PREVIEW_ROWS, Bench, Built, source_of
 from airflow_nova.runtime.masters.briefs import paths_in, urls_in
 from airflow_nova.runtime.recipe.analysis import first_rows
-from airflow_nova.runtime.recipe.inspection import Sample
+from airflow_nova.runtime.recipe.inspection import as_sample
 from airflow_nova.runtime.recipe.sources import SourceRows
-from airflow_nova.runtime.recipe.sql_types import sql_type
-from airflow_nova.runtime.rows import json_rows
 
 TRIAL_PAGES = 3
 LIMITS = FetchLimits(requests_per_second=20, timeout_seconds=20, retries=1, max_response_mib=16)
@@ -84,9 +81,7 @@ def built(
         rows = SourceRows(read.schema, lambda: (batch for part in read.parts for batch in part()))
         batch, _ = first_rows(rows, PREVIEW_ROWS)
         bench.probed(f"the trial read gave {read.estimated_rows:,} rows")
-    types = {field.name: sql_type(field.type) for field in batch.schema}
-    sample = Sample(types, json_rows(batch, [Column(*pair) for pair in types.items()]))
-    return Built(source_of({"from": {"connection": name, "config": config}}), sample, public)
+    return Built(source_of({"from": {"connection": name, "config": config}}), as_sample(batch), public)
 
 
 def root_of(url: httpx.URL) -> httpx.URL:

@@ -59,7 +59,7 @@ class _Scraper:
         page, tree = self._starts[0]
         groups = repeated_elements(tree)
         options: dict[str, object] = {
-            selector: {"count": group.count, "example": _examples(group.parts, 4)}
+            selector: {"count": group.size, "example": _examples(group.parts, 4)}
             for selector, group in groups.items()
         }
         if not groups or len(self._starts) > 1:
