@@ -71,7 +71,9 @@ class LogLoad:
         while has_more:
             with Scratch(self._route.context.settings.scratch_dir) as scratch:
                 reached, has_more = self._gather(events, scratch)
-                for name in list(self._tables) if reached is not None else ():
+                if reached is None:
+                    return
+                for name in list(self._tables):
                     with self._about(name):
                         self._tables[name].commit(reached)
 
