@@ -79,9 +79,8 @@ def test_the_built_knowledge_base_can_be_searched(builder, share):
     (share / "hr [new]/lunch.txt").write_text("The cafeteria opens at noon.")
     (share / "finance/holiday-pay.txt").write_text("Holiday pay is booked in June.")
     answers = {"choice": "hr [[]new]/**"}, {"choice": "sentence"}
-    preview = builder.build(
-        "knowledge_base", "Make our staff's rules searchable", *answers, connection="given"
-    )
+    preview = builder.build("knowledge_base", "Make our leave rules searchable", *answers, connection="given")
+    assert list(builder.model.questions[0]["options"]) == ["hr [[]new]/**", "finance/**", "**"]
     assert preview["source"]["knowledge"] == {"chunkTokens": 64, "overlapTokens": 8}
     assert [row["path"] for row in rows_of(preview)] == ["hr [new]/leave.md", "hr [new]/lunch.txt"]
     builder.create(preview)

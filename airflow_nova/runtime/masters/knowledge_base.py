@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import re
 from collections import defaultdict
 from pathlib import PurePosixPath
 
@@ -55,13 +56,19 @@ def _collection(connection: str, pattern: str, tokens: int | None = None) -> Sou
 
 
 def _folders(brief: str, paths: list[str]) -> dict[str, list[str]]:
-    """By pattern. If the brief names folders, only those; otherwise the fullest, and the whole."""
+    """By pattern: those that the brief names, or else those whose paths share the most words with it."""
+    words = _words(brief)
+    shared = {path: len(words & _words(path)) for path in paths}
     held = defaultdict(list)
-    for path in paths:
+    for path in sorted(paths, key=lambda path: -shared[path]):
         for folder in PurePosixPath(path).parents[:-1]:
             held[folder].append(path)
     names = set(mentioned(brief, {folder.name for folder in held}))
     named = [folder for folder in held if folder.name in names]
-    fullest = sorted(named or held, key=lambda folder: -len(held[folder]))[:_MOST_FOLDERS]
-    patterns = {f"{glob.escape(str(folder))}/**": held[folder] for folder in fullest}
+    likeliest = sorted(named or held, key=lambda folder: (-shared[held[folder][0]], -len(held[folder])))
+    patterns = {f"{glob.escape(str(folder))}/**": held[folder] for folder in likeliest[:_MOST_FOLDERS]}
     return patterns if len(named) == 1 else patterns | {_EVERYTHING: paths}
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]{4,}", text.lower()))
