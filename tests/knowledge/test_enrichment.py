@@ -11,10 +11,11 @@ from airflow_nova.errors import DataError
 from airflow_nova.governance.access import MACHINE_OWNER
 from airflow_nova.resources.recipe import Recipe
 from airflow_nova.runtime.enrichment.ledger import CALLS_AT_ONCE
+from airflow_nova.runtime.lakehouse import open_engine
 from airflow_nova.runtime.recipe import inspection
 from airflow_nova.settings import Settings
 from tests.knowledge.support import SALES, run_ok, said
-from tests.projects.support import in_process
+from tests.projects.support import caller, in_process
 from tests.recipes.running import TARGET, rows, run, write_files
 
 FIRMS = "id,name,iban\n01,Baker Bread,DE11\n02,Volt Power,DE22\n"
@@ -199,3 +200,22 @@ def test_people_confirm_and_correct_facts_and_no_run_undoes_that(model, api):
     run_ok(recipe() | {"policies": {"hide": {"masks": [{"columns": ["name"]}]}}}, {"a.csv": FIRMS})
     assert {each["value"] for each in api("sam", f"GET {facts}")["facts"]} == {None}
     api("sam", f"POST {facts}", 400, {"facts": [{"record": "01", "fact": "sector", "value": "food"}]})
+
+
+def test_facts_about_a_lake_table_fall_under_its_policies(model, api):
+    with open_engine(Settings.load(), MACHINE_OWNER, "test").execute("CREATE SCHEMA s"):
+        pass
+    create = "CREATE TABLE s.firms AS SELECT 1 AS id, 'Baker Bread' AS name"
+    with open_engine(Settings.load(), MACHINE_OWNER, "test").execute(create):
+        pass
+    whole, policy = recipe(), {"tables": ["warehouse.s.firms"], "masks": [{"columns": ["name"]}]}
+    whole["sources"]["a"] |= {"from": None, "lake": "warehouse.s.firms"}
+    api("admin", "PUT /governance/policies/hide", body=policy)
+    assert "exempt" in run(Recipe.model_validate(whole), identity=SALES).error
+    assert not model.requests
+    api("admin", "PUT /governance/policies/hide", body=policy | {"exempt": ["pipeline-sales"]})
+    run_ok(whole, identity=SALES)
+    both = "SELECT value, sector, id FROM sources.p_a_facts, s.t"
+    with open_engine(Settings.load(), caller("sam").identity, "test").execute(both) as answer:
+        assert answer.batches.read_all().to_pylist() == [{"value": None, "sector": None, "id": "1"}]
+    assert rows("t", "sector") == [("food",)]

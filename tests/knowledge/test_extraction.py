@@ -11,7 +11,8 @@ from airflow_nova.runtime.lakehouse import open_engine
 from airflow_nova.runtime.recipe import inspection
 from airflow_nova.settings import Settings
 from tests.knowledge.support import run_ok, said
-from tests.recipes.running import TARGET, Port, rejections, rows
+from tests.projects.support import MAIN
+from tests.recipes.running import TARGET, Port, rejections, rows, run
 
 PATTERNS = {"order_no": r"#(\w+)", "email": r"(\S+@\S+)", "city": r"in (\w+)"}
 
@@ -97,3 +98,29 @@ def test_items_lead_only_to_their_own_kind_of_node(slack, model, port):
     assert points["clean.t"] == {"order_no": "bigint", "email": "varchar", "sender": "varchar"}
     assert "hello" in inspection.sample_source(whole, "a", reach).rows[0]
     assert not model.requests
+
+
+def test_a_changed_filter_reads_again_unless_that_would_lose_items(slack, model, port):
+    def keywords(*words):
+        changed = recipe()
+        changed["sources"]["a"]["from"]["config"] = {"keywords": list(words)}
+        return changed
+
+    slack.post("#1 order")
+    slack.post("#2 refund")
+    run_ok(keywords("refund"), port=port)
+    run_ok(keywords("order", "refund"), port=port)
+    assert (sorted(rows("t", "order_no")), len(model.requests)) == ([(1,), (2,)], 2)
+    assert "--reload p_a_items" in run(Recipe.model_validate(keywords("order")), port=port).error
+
+
+def test_whoever_a_policy_binds_cannot_sample_the_texts(api):
+    api(
+        "ann",
+        f"POST {MAIN}/uploads",
+        body={"name": "a.csv", "source": "a", "text": "id,note\n1,ada@example.com\n"},
+    )
+    extraction = {"key": ["id"], "inputs": ["note"]}
+    api("ann", f"PATCH {MAIN}/sources/a", body={"changes": {"extraction": extraction}})
+    api("admin", f"POST {MAIN}/policies", body={"entries": {"private": {"masks": [{"columns": ["email"]}]}}})
+    api("sam", f"GET {MAIN}/sources/a/sample", 403)
