@@ -1,4 +1,4 @@
-"""A stand-in for BigQuery's `jobs.query`, over DuckDB. Google's real client talks to it, without signing in."""
+"""A stand-in for BigQuery's `jobs.query`, over DuckDB. Google's client talks to it, without signing in."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Systems without a server here: their types and SQL, and values as their manuals say that they are printed."""
+"""Systems without a server here: their types and SQL, and values in the forms that they print."""
 
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -138,7 +138,8 @@ def test_names_stay_names(dialect, name):
 def test_redshift_s_statements_on_postgres(postgres):
     postgres.execute(
         "CREATE TABLE t (n numeric(38,15), d date, c time, z timestamptz, r real, b boolean, i int);"
-        f"INSERT INTO t SELECT {WIDE}, '1500-01-01', '10:00', '{NOON_UTC}', 0.1, true, generate_series(1, 2500)"
+        f"INSERT INTO t SELECT {WIDE}, '1500-01-01', '10:00', '{NOON_UTC}', 0.1, true, "
+        "generate_series(1, 2500)"
     )
     with systems.postgres_as_redshift(postgres) as connection:
         found = columns_of(connection)

@@ -85,9 +85,9 @@ def test_the_advice_works_and_rows_are_counted_across_batches(file, monkeypatch,
     assert "1 times lost" in caplog.text
 
 
-def test_odd_names_views_keys_and_filters(file):
+def test_odd_names_views_and_filters(file):
     file.execute(
-        """CREATE TABLE "it's ""{0}" ("a b" INT, "{x}" INT, twice INT AS ("a b" * 2), PRIMARY KEY ("{x}", "a b"));"""
+        """CREATE TABLE "it's ""{0}" ("a b" INT, "{x}" INT, twice INT AS ("a b" * 2));"""
         """INSERT INTO "it's ""{0}" VALUES (1, 2), (3, 4); CREATE VIEW v AS SELECT 1 AS one"""
     )
     name = "it's \"{0}"

@@ -163,7 +163,12 @@ def _url(text: str, place: str, connection: Connection) -> SplitResult:
 
 
 def _source(name: str, title: str, settings: type[ConnectionSettings], **others: Any) -> Connector:
-    usual = {"extra": name, "node": WarehouseNode, "schema_field": "schema", "maturity": "alpha"}
+    usual: dict[str, Any] = {
+        "extra": name,
+        "node": WarehouseNode,
+        "schema_field": "schema",
+        "maturity": "alpha",
+    }
     return Connector(
         name,
         "source",

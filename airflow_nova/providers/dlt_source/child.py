@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import dlt
-import simplejson
+import simplejson  # type: ignore[import-untyped]
 from dlt.common import json
 from dlt.common.configuration.container import Container
 from dlt.common.json import custom_encode
@@ -26,6 +26,8 @@ _encode = simplejson.JSONEncoder(use_decimal=True, allow_nan=False, default=cust
 
 def main() -> None:
     request = simplejson.load(sys.stdin)
+    outcome: dict[str, Any]
+    ending: dict[str, Any]
     with os.fdopen(os.dup(1), "w") as out:
         os.dup2(2, 1)
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -15,7 +15,7 @@ from airflow_nova.resources.connection import Connection
 BATCH_ROWS = 16_384
 CONNECT_SECONDS = 15
 _LONGEST_REASON = 400
-Fetched = pa.Array | Sequence[Any]
+Fetched: TypeAlias = pa.Array | Sequence[Any]
 """One column of a batch: Arrow's, or Python's values from a driver that has no Arrow fetch."""
 Batches = Generator[Sequence[Fetched], None, None]
 
