@@ -48,7 +48,7 @@ class NovaMiddleware:
             await self._airflow(scope, receive, send)
 
     async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
-        chores: list[asyncio.Task[None]] = []
+        chores: list[asyncio.Task[object]] = []
 
         def renew() -> None:
             renew_token(self._services.settings)
@@ -57,6 +57,8 @@ class NovaMiddleware:
             if message["type"] == "lifespan.startup.complete":
                 self._scheduler.attach(scope)
                 await asyncio.to_thread(renew)
+                # Every client asks for the document first, and making it takes a second.
+                chores.append(asyncio.create_task(asyncio.to_thread(self._nova.openapi)))
                 chores.extend(
                     asyncio.create_task(_repeat(chore, seconds))
                     for chore, seconds in (

@@ -57,7 +57,7 @@ def member(server):
 def test_how_to_sign_in_and_the_document_are_open(server):
     config = httpx.get(f"{server.url}/api/auth/config").json()
     assert config == {"mode": "dev", "issuer": None, "deviceClientId": None}
-    assert httpx.get(f"{server.url}/api/openapi.json").json()["openapi"].startswith("3.1")
+    assert httpx.get(f"{server.url}/api/openapi.json", timeout=60).json()["openapi"].startswith("3.1")
 
 
 def test_me_describes_the_caller_and_how_they_came(server, member):
