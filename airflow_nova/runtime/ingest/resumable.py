@@ -13,6 +13,7 @@ from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.runtime.ingest.checkpoint import Progress
 from airflow_nova.runtime.ingest.continuation import Start, how_to_start
 from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.full import commit_whole
 from airflow_nova.runtime.ingest.reads import commit_chosen, commit_read, held_rows, mode_of, winners
 
 if TYPE_CHECKING:
@@ -32,15 +33,8 @@ def _load_whole(destination: Destination, source: Resumable) -> None:
     held = Held() if write == "replace" or destination.must_reload else Held(schema=table.schema)
     with source.read_from(destination.chosen.source_name, destination.options, held) as increment:
         assert not increment.has_more, "only an incremental read may be capped"
-        if (read := _shaped(destination, increment.read)) is None:
-            return
-        write_id = route.context.write_id if destination.write == "append" else None
-        if write_id and table.has_landed(write_id):
-            destination.outcome.has_changed = True
-            return
-        progress = destination.fingerprint("full")
-        start = how_to_start(destination, progress)
-        commit_read(destination, read, Start.CONTINUE if start is Start.REREAD else start, progress, write_id)
+        if (read := _shaped(destination, increment.read)) is not None:
+            commit_whole(destination, read)
 
 
 def _load_increment(destination: Destination, source: Resumable) -> None:
