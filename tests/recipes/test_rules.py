@@ -316,3 +316,12 @@ def test_repeated_values_fare_as_they_do_alone(judge):
     cells = [None, " a", "ab", "7", "abc"]
     rules = [ORACLES["or_one"][0], ORACLES["short"][0], ORACLES["no_a"][0]]
     assert judge(cells * 2000, "integer", rules) == judge(cells, "integer", rules) * 2000
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp"])
+def test_a_rejected_date_says_what_would_settle_it(judge, kind):
+    values = ["45322", "01/31/2024", "31/31/2024", "31/01/2024", None]
+    serial, month_first, neither, good, empty = judge(values, kind, notations=Notations(orders=("dmy",)))
+    assert "serial number" in serial and "`dateOrder: mdy`" in month_first
+    assert (neither, good.day, empty) == (f"{MISFIT} a value of the type {kind}", 31, None)
+    assert "serial number" in judge([45322], kind)[0]

@@ -11,7 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_nova.errors import SqlError
-from airflow_nova.governance.rules.conversion import MACHINE, Notations, ambiguity, convert, misfit, stripped
+from airflow_nova.governance.rules.conversion import (
+    MACHINE,
+    Notations,
+    ambiguity,
+    convert,
+    explained_dates,
+    misfit,
+    stripped,
+)
 from airflow_nova.governance.rules.evaluator import Evaluator
 from airflow_nova.governance.rules.expressions import VALUE, SqlRule, compile_rule
 from airflow_nova.governance.rules.masks import Mask, blanked, is_null, is_true
@@ -50,7 +58,10 @@ class Cells:
                 known = self._from_machine & ~is_null(plain)
                 values, ambiguous = pc.if_else(known, plain, values), ambiguous & ~known
             self.verdicts.reject(ambiguous, Reason(TYPE_RULE, ambiguity(kind)))
-            self.verdicts.reject(is_null(values) & ~is_null(self._values), Reason(TYPE_RULE, misfit(kind)))
+            misfits = is_null(values) & ~is_null(self._values)
+            for dates, message in explained_dates(self._values, misfits, kind, self._notations):
+                self.verdicts.reject(dates, Reason(TYPE_RULE, message))
+            self.verdicts.reject(misfits, Reason(TYPE_RULE, misfit(kind)))
             self._views[kind] = values
         return self._views[kind]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.governance.rules.masks import Mask, blanked, is_true
+from airflow_nova.governance.rules.masks import Mask, blanked, is_null, is_true
 from airflow_nova.providers.files.chunk import trimmed
 from airflow_nova.providers.files.column_types import type_name
 from airflow_nova.providers.files.moments import ORDERS, moment_or_null
@@ -93,6 +94,24 @@ def ambiguity(target: pa.DataType) -> str:
 
 def misfit(target: pa.DataType) -> str:
     return f"is not exactly a value of the type {type_name(target)}"
+
+
+def explained_dates(
+    values: pa.Array, misfits: Mask, target: pa.DataType, notations: Notations
+) -> Iterator[tuple[Mask, str]]:
+    """Those of the misfits that may well be dates, with what would settle them."""
+    if not ((pa.types.is_date(target) or pa.types.is_timestamp(target)) and misfits.any()):
+        return
+    text = as_text(blanked(values, ~misfits))
+    yield (
+        is_true(pc.match_substring_regex(text, r"^\d{5}(?:[.,]\d+)?$")),
+        f"{misfit(target)}; if it is a spreadsheet's serial number, format its cell as a date there",
+    )
+    for order in (order for order in ORDERS if order not in notations.orders):
+        yield (
+            ~is_null(moment_or_null(text, target, order)),
+            f"{misfit(target)}, but would be with `dateOrder: {order}`; set that, or correct the value",
+        )
 
 
 def _agreed(readings: list[pa.Array]) -> Converted:
