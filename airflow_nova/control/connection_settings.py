@@ -18,8 +18,10 @@ from airflow_nova.resources.graph_checks import Fault
 
 
 def connector_of(row: ConnectionRow, kind: Kind | None = None) -> Connector | None:
-    """A connection that was made without a kind serves as either, and first as a source."""
-    kinds: tuple[Kind, ...] = (kind,) if kind else ("source", "sink")
+    """A connection that was made without a kind serves as either, and first as a source, unless a bucket."""
+    # What such a bucket's row keeps, as its `prefix`, is in the sink's terms.
+    either: tuple[Kind, ...] = ("sink", "source") if row.type == "s3" else ("source", "sink")
+    kinds = (kind,) if kind else either
     fitting = (connector_of_type(row.type, each) for each in kinds if row.kind in (None, each))
     return next(filter(None, fitting), None)
 

@@ -235,8 +235,11 @@ class _Routes:
         modes = modes._replace(keeps_position=survey.keeps_position)
         if survey.columns is None and not survey.keeps_position and check.edge.read_mode == "incremental":
             check.faults.append(Fault("read_mode", "this source has no cursors; read it in full"))
+        if survey.is_files and check.edge.cursors:
+            check.faults.append(Fault("cursors", "files are loaded once each and have no cursor; remove it"))
         for name, options in tables.items():
-            columns = (survey.columns or {}).get(name)
+            # A file's columns are unknown until it is read, but none of them is a key.
+            columns = [] if survey.is_files else (survey.columns or {}).get(name)
             reads: Sequence[ReadMode] = (
                 ("full", "incremental")
                 if survey.keeps_position or cursor_candidates(columns or ())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from airflow_nova.providers.connectors import open_source
 from airflow_nova.providers.connectors.registry import connector_for
 from airflow_nova.providers.resumable import Resumable
-from airflow_nova.providers.source import Database, SourceColumn
+from airflow_nova.providers.source import Database, FileSet, SourceColumn
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import EVERY_TABLE, SourceOptions
 from airflow_nova.settings import Settings
@@ -21,6 +21,7 @@ class Survey(NamedTuple):
     columns: dict[str, list[SourceColumn]] | None
     """Of the resources that were asked for. None if the source cannot tell."""
     keeps_position: bool = False
+    is_files: bool = False
 
 
 def load_driver(connection: Connection) -> Iterator[None]:
@@ -36,7 +37,10 @@ def survey(
     with open_source(connection, options, settings) as source:
         selectable = source.discover()
         if not isinstance(source, Database):
-            yield Survey(selectable, set(selectable), None, isinstance(source, Resumable))
+            is_files = isinstance(source, FileSet)
+            yield Survey(
+                selectable, set(selectable), None, is_files or isinstance(source, Resumable), is_files
+            )
             return
         nameable = set(source.nameable())
         asked = {*wanted, *(selectable if EVERY_TABLE in wanted else ())}

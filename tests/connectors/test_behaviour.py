@@ -74,6 +74,8 @@ def discovers_and_samples(case):
             with source.peek(case.table, TableOptions(), 1) as read:
                 [row] = rows_of(read)
             assert picked([row], columns)[0] in picked(case.rows, columns)
+        if "topic" in case.options:
+            return  # A stream is read only by a load.
         with source.read(case.table, TableOptions()) as read:
             assert picked(rows_of(read), columns) == picked(case.rows, columns)
 

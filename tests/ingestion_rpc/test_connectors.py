@@ -20,7 +20,7 @@ def test_a_name_can_be_a_source_and_a_sink(local):
         kind: {each.name for each in local.ann.connector.list(kind=kind).connectors}
         for kind in (SOURCE, SINK)
     }
-    assert names[SOURCE] >= {"postgres", "mysql", "sample"}
+    assert names[SOURCE] >= {"postgres", "mysql", "sample", "s3", "sftp"}
     assert names[SINK] >= {"postgres", "mysql", "iceberg", "s3", "stdout"} and "sample" not in names[SINK]
     with refused("not_found"):
         local.ann.connector.get(connector="sample", kind=SINK)

@@ -7,7 +7,7 @@ from airflow_nova.providers.connectors.registry import Connector
 from airflow_nova.resources.ingest import WRITE_MODES
 
 _HOME = "airflow_nova.providers"
-_AREAS: list[str] = ["messages", "dlt_sources", "warehouses", "web"]
+_AREAS: list[str] = ["files", "messages", "dlt_sources", "warehouses", "web"]
 """The modules beside this one that have `CONNECTORS` of their own."""
 
 CONNECTORS = [

@@ -56,6 +56,10 @@ class Connector:
         has_log = "replication" in self.settings.model_fields or "merge" in self.write_modes
         return ("standard", "cdc") if has_log else ("standard",)
 
+    @property
+    def reads_files(self) -> bool:
+        return "files" in self.node.model_fields
+
     def refusal_of(self, write: str, others: Sequence[str]) -> str:
         return f"the {self.name} sink cannot {write}; write by {' or '.join(others) or 'another sink'}"
 

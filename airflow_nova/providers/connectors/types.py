@@ -10,7 +10,6 @@ _WITHOUT_CONNECTOR = {
     "generic": Required(),
     "folder": Required(("path",), None, is_path=True),
     "kafka": Required(("bootstrapServers",)),
-    "sftp": Required(("host",), (("user", "password"), ("user", "privateKey"))),
 }
 
 

@@ -5,14 +5,18 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from airflow_nova.errors import UnavailableError
+from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.providers.files.source import FileSource
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.ingest import SourceOptions
+from airflow_nova.settings import Settings
 
 _UNCLAIMED_SECONDS = 5
 
@@ -27,6 +31,27 @@ class Remote(Protocol):
         """Raises UnavailableError if the file is no longer that version."""
 
     def close(self) -> None: ...
+
+
+@contextmanager
+def open_remote(
+    connect: Callable[[Connection], Remote],
+    connection: Connection,
+    options: SourceOptions,
+    config: object,
+    settings: Settings,
+) -> Iterator[FileSource]:
+    """With `connect` given, a connector's opener."""
+    if options.files is None:
+        raise ConfigError(
+            f"connection {connection.name} is of type {connection.type}, which has no tables to read; "
+            "give the `files` to read"
+        )
+    with (
+        closing(connect(connection)) as remote,
+        RemoteFiles(remote, options.files, settings.scratch_dir) as files,
+    ):
+        yield FileSource(files, options)
 
 
 class RemoteFiles(ExitStack):

@@ -1,6 +1,7 @@
 """The objects of a bucket, as remote files."""
 
 import re
+from functools import partial
 from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -8,6 +9,7 @@ from typing import BinaryIO
 from botocore.exceptions import ClientError
 
 from airflow_nova.errors import UnavailableError
+from airflow_nova.providers.files.remote import open_remote
 from airflow_nova.providers.s3 import Bucket, code_of
 from airflow_nova.resources.connection import Connection
 
@@ -44,3 +46,6 @@ class S3Objects:
                     raise UnavailableError(f"{name}: it changed while the load ran; run again") from None
                 raise
             into.writelines(answer["Body"].iter_chunks(1 << 20))
+
+
+open_source = partial(open_remote, S3Objects)

@@ -8,12 +8,14 @@ import stat
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
 import paramiko
 
 from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.providers.files.remote import open_remote
 from airflow_nova.resources.connection import Connection
 
 _WAIT_SECONDS = 30
@@ -122,3 +124,6 @@ class SftpFiles:
 
 def _version(found: paramiko.SFTPAttributes) -> str:
     return f"{found.st_size} bytes at {found.st_mtime}"
+
+
+open_source = partial(open_remote, SftpFiles)

@@ -60,4 +60,5 @@ def options_of(recipe: Recipe, source: Source, connection: Connection | None) ->
 
 
 def _archetypes() -> dict[str, Connector]:
-    return {each.name: each for each in connectors() if each.kind == "source"}
+    """Files are named in `from`, and have no `config` for a connector type to fill."""
+    return {each.name: each for each in connectors() if each.kind == "source" and not each.reads_files}
