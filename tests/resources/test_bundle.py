@@ -56,7 +56,7 @@ def test_every_problem_is_reported_in_one_pass(tmp_path):
         "resources/p0.yaml:7: tasks[0].dependOn: unknown key; did you mean dependsOn?",
         "resources/p0.yaml:9: tasks[1].sqlFile: sql/b.sql is not among the bundle's files",
         "resources/p0.yaml:10: tasks[1].dependsOn[1]: no task is named c",
-        "resources/p0.yaml:12: tasks[2].ingest.write: found 'merge'",
+        "resources/p0.yaml:12: tasks[2].ingest: `write: merge` needs `replication: cdc`",
         "resources/p0.yaml:14: tasks[3].notebook.file: the bundle has no file missing.ipynb",
         "resources/p0.yaml:15: tasks[4].name: two tasks are named a",
         "resources/p0.yaml:16: tasks[4].sql: `into` needs a query",
