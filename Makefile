@@ -11,7 +11,7 @@ demo: .venv/installed-base
 	$(BIN)/nova demo
 
 test: .venv/installed-dev lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -13,6 +13,7 @@ hypothesis_settings.load_profile("seeded")
 
 pytest_plugins = [
     "pytester",
+    "tests.support.sharing",
     "tests.support.mysql",
     "tests.support.nova",
     "tests.support.postgres",

@@ -22,6 +22,7 @@ from airflow_nova.resources.catalog import Grant
 from airflow_nova.settings import Settings
 from tests.support.bundles import unique
 from tests.support.servers import free_port
+from tests.support.sharing import SHARED_AIRFLOW
 
 NOVA = Path(sys.executable).with_name("nova")
 
@@ -167,11 +168,12 @@ def home(tmp_path):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One Airflow for all tests. Each gives its pipelines and schemas `unique` names."""
-    with running_server(
+    running = running_server(
         tmp_path_factory.mktemp("server"),
         AIRFLOW__NOVA__CREATIONS_PER_HOUR="10000",
         AIRFLOW__NOVA__STARTS_PER_MINUTE="10000",
         # For the receivers that tests start. 127.0.0.1 stays refused.
         AIRFLOW__NOVA__EGRESS_ALLOW="127.0.0.2",
-    ) as running:
-        yield running
+    )
+    with SHARED_AIRFLOW:
+        yield SHARED_AIRFLOW.enter_context(running)

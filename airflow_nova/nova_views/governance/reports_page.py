@@ -1,7 +1,7 @@
 """A report as a page for a browser."""
 
 from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, Response
 
 from airflow_nova.control.projects.views import Address
 from airflow_nova.control.reports.rendering import CONTENT_POLICY
@@ -14,7 +14,9 @@ router = APIRouter(prefix="/governance")
 _HEADERS = {"Content-Security-Policy": f"sandbox; {CONTENT_POLICY}", "Referrer-Policy": "no-referrer"}
 
 
-@router.get(BRANCH + "/reports/{name}/page", response_class=HTMLResponse)
+@router.get(
+    BRANCH + "/reports/{name}/page", response_class=Response, responses={200: {"content": {"text/html": {}}}}
+)
 async def governance_report_page(
     project: str, branch: str, name: str, request: Request, caller: CallerDep, services: ServicesDep
 ) -> HTMLResponse:
