@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 
 import typer
@@ -48,6 +49,8 @@ app.add_typer(accounts.app)
 
 
 def main() -> None:
+    # Imports make objects that all stay, and looking through them for garbage slows every start.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="nova")
     except NovaError as error:

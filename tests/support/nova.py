@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
@@ -176,4 +177,7 @@ def server(tmp_path_factory):
         AIRFLOW__NOVA__EGRESS_ALLOW="127.0.0.2",
     )
     with SHARED_AIRFLOW:
-        yield SHARED_AIRFLOW.enter_context(running)
+        server = SHARED_AIRFLOW.enter_context(running)
+        # Airflow builds its tasks' API on the first request, and answers no other for those seconds.
+        httpx.get(f"{server.url}/execution/health", timeout=120)
+        yield server

@@ -59,8 +59,6 @@ class LocalAirflow:
                 if time.monotonic() > deadline:
                     raise failure("Airflow did not become ready", log_path(self._settings, "api-server"))
                 time.sleep(0.1)
-            # Airflow builds its tasks' API on the first request, and answers no other for those seconds.
-            client.get("/execution/health", timeout=_START_SECONDS)
 
     def _is_healthy(self, client: httpx.Client) -> bool:
         try:

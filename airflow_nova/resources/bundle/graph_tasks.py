@@ -7,9 +7,6 @@ from typing import Any
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.bundle.report import SourceFile
-from airflow_nova.resources.graph import Graph
-from airflow_nova.resources.graph_checks import edge_faults, graph_faults
-from airflow_nova.resources.graph_routes import compile_route, task_name
 from airflow_nova.resources.ingest import SinkOptions, SourceOptions
 from airflow_nova.resources.problems import KeyPath, Problem, validated
 
@@ -38,6 +35,11 @@ def with_routes(entries: list[Any], source: SourceFile) -> list[Entry]:
 
 
 def _routes(data: Any, source: SourceFile, path: KeyPath) -> dict[str, dict[str, Any]]:
+    # Few bundles have a graph, and every one is read through here.
+    from airflow_nova.resources.graph import Graph
+    from airflow_nova.resources.graph_checks import edge_faults, graph_faults
+    from airflow_nova.resources.graph_routes import compile_route, task_name
+
     graph = source.parse(Graph, data, path)
     if graph is None:
         return {}

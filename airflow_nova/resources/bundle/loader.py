@@ -13,7 +13,6 @@ from airflow_nova.resources.bundle.pipeline_file import BundlePipeline, Pipeline
 from airflow_nova.resources.bundle.project_file import read_project
 from airflow_nova.resources.bundle.report import BundleError, Fault, SourceFile
 from airflow_nova.resources.bundle.variables import Variables, user_slug
-from airflow_nova.resources.custom_resource import StreamResource
 from airflow_nova.resources.patterns import find_files
 from airflow_nova.resources.pipeline import MAX_NAME_LENGTH
 from airflow_nova.resources.policy import TablePolicy
@@ -147,6 +146,8 @@ class Bundle:
         reader = PipelineReader(source, self.root, group, self.listed_files, variables)
         match data.get("kind", "Pipeline"):
             case "StreamApp" if "apiVersion" in data:
+                from airflow_nova.resources.custom_resource import StreamResource
+
                 resource = source.parse(StreamResource, data)
                 return reader.read(resource.as_pipeline()) if resource else None
             case "StreamApp":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from airflow_nova.resources.base import GroupName, Model, Text, spelled
 from airflow_nova.resources.into import Into
@@ -94,6 +94,8 @@ class PipelineFile(PipelineHeader):
 class ProjectFile(Recipe):
     """A governance project: its name and schedule, then the keys of its recipe."""
 
+    model_config = ConfigDict(defer_build=True)
+
     kind: Literal["Project"]
     name: PipelineName
     schedule: Schedule | None = None
@@ -102,9 +104,13 @@ class ProjectFile(Recipe):
 class StreamFile(StreamSpec):
     """A Kafka topic, loaded into one table in micro-batches."""
 
+    model_config = ConfigDict(defer_build=True)
+
     kind: Literal["StreamApp"]
     name: PipelineName
 
 
 class PolicyFile(TablePolicy):
+    model_config = ConfigDict(defer_build=True)
+
     kind: Literal["Policy"]
