@@ -52,14 +52,17 @@ class Bench:
             for name, (folder, command) in contenders.items():
                 os.sync()
                 results[name].append(measure(*command, folder))
-        for name, (folder, _) in contenders.items():
-            if not check(name, folder):
-                raise SystemExit(f"{title}: what {name} loaded differs from the source")
-        report(f"{title}, contents checked, median of {self.rounds}", results)
+        wrong = [name for name, (folder, _) in contenders.items() if not check(name, folder)]
+        verdict = (
+            f"what {' and '.join(wrong)} loaded DIFFERS from the source" if wrong else "contents checked"
+        )
+        report(f"{title}, {verdict}, median of {self.rounds}", results)
+        if "nova" in wrong:
+            raise SystemExit(1)
 
     def loaded(self, contenders):
         results = {name: [measure(*command, folder)] for name, (folder, command) in contenders.items()}
-        report("first load, not checked yet", results)
+        report("The first load, whose contents are checked with the next", results)
         return contenders
 
     def lake_matches(self, table):
@@ -71,14 +74,14 @@ class Bench:
 def postgres_to_postgres(bench):
     source, target = bench.postgres, bench.postgres.create_database()
     ingest = {"to": {"connection": "target", "schema": "nova"}, "tables": {"orders": {}}}
-    peers = {f"dlt-{kind}": ["--postgres", target.url, "--format", kind] for kind in ("csv", "parquet")}
+    peers = {"dlt": ["--postgres", target.url]}
     contenders = bench.contenders(source.url, "orders", ingest, peers)
     contenders["nova"][1][1]["AIRFLOW_CONN_TARGET"] = target.url
     row_hash = contents.row_hash_sql(source, "orders")
     expected = contents.in_postgres(source, "orders", row_hash)
 
     def check(name, _):
-        return contents.in_postgres(target, f"{name.replace('-', '_')}.orders", row_hash) == expected
+        return contents.in_postgres(target, f"{name}.orders", row_hash) == expected
 
     bench.race(f"Postgres to Postgres, {bench.rows:,} rows", contenders, check)
     source.execute(f"DROP DATABASE {target.name} WITH (FORCE)")

@@ -3,8 +3,8 @@
 import duckdb
 from pyiceberg.table import StaticTable
 
-# The engines spell booleans differently, and dlt gives every decimal ten places.
-_CASTS = {"boolean": "::int", "numeric": "::decimal(38,10)"}
+# The engines spell booleans differently, dlt gives every decimal ten places, and from MySQL no zone.
+_CASTS = {"boolean": "::int", "numeric": "::decimal(38,10)", "timestamp with time zone": "::timestamp"}
 
 
 def row_hash_sql(database, table):

@@ -9,7 +9,6 @@ from dlt.sources.sql_database import sql_table
 parser = argparse.ArgumentParser(description=__doc__)
 for name in ("url", "table", "split_column", "folder", "--postgres"):
     parser.add_argument(name)
-parser.add_argument("--format", default="parquet")
 parser.add_argument("--upsert", action="store_true")
 options = parser.parse_args()
 
@@ -33,11 +32,13 @@ pipeline = dlt.pipeline(
         if options.postgres
         else dlt.destinations.filesystem(f"{options.folder}/lake")
     ),
-    dataset_name=f"dlt_{options.format}",
+    dataset_name="dlt",
 )
+# A first load by upsert takes minutes, and is not what is measured.
+merges = options.upsert and not pipeline.first_run
 pipeline.run(
     rows,
-    write_disposition={"disposition": "merge", "strategy": "upsert"} if options.upsert else "replace",
+    write_disposition={"disposition": "merge", "strategy": "upsert"} if merges else "replace",
     table_format=None if options.postgres else "iceberg",
-    loader_file_format=options.format,
+    loader_file_format="parquet",
 )
