@@ -17,6 +17,7 @@ pytest_plugins = [
     "tests.support.mysql",
     "tests.support.nova",
     "tests.support.postgres",
+    "tests.support.sites",
     "tests.support.trino",
 ]
 

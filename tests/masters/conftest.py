@@ -8,19 +8,6 @@ from tests.masters.support import Builder
 from tests.projects.support import project_api
 from tests.support.model import scripted_model
 from tests.support.receiver import ALLOWED_HOST
-from tests.support.sites import running_site
-
-
-@pytest.fixture
-def site():
-    with running_site() as site:
-        yield site
-
-
-@pytest.fixture
-def other_site():
-    with running_site() as site:
-        yield site
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
+
 from tests.support.receiver import ALLOWED_HOST
 
 
@@ -93,3 +95,15 @@ def running_site(host=ALLOWED_HOST, tls=None):
             yield site
         finally:
             site.shutdown()
+
+
+@pytest.fixture
+def site():
+    with running_site() as site:
+        yield site
+
+
+@pytest.fixture
+def other_site():
+    with running_site() as site:
+        yield site

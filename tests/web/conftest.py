@@ -5,7 +5,7 @@ import tenacity.nap
 
 from airflow_nova.providers.web import client
 from airflow_nova.settings import Settings
-from tests.support.sites import ALLOWED_HOST, running_site
+from tests.support.sites import ALLOWED_HOST
 
 
 @pytest.fixture(autouse=True)
@@ -22,15 +22,3 @@ def waits(monkeypatch):
     monkeypatch.setattr(client, "time", clock)
     monkeypatch.setattr(tenacity.nap, "time", clock)
     return slept
-
-
-@pytest.fixture
-def site():
-    with running_site() as site:
-        yield site
-
-
-@pytest.fixture
-def other_site():
-    with running_site() as site:
-        yield site

@@ -116,7 +116,7 @@ def held_rows(
 
 def require_nothing_lost(destination: Destination, spool: Spool) -> None:
     """Every row that the table has must be in the new read: by key if it is a later version of it."""
-    from airflow_nova.runtime.ingest.choices import fields_of, not_in
+    from airflow_nova.runtime.ingest.choices import not_in
 
     saved, columns = destination.saved, _columns_held(destination)
     if saved and saved.key and saved.origin.is_exactly(destination.origin):
@@ -127,10 +127,7 @@ def require_nothing_lost(destination: Destination, spool: Spool) -> None:
     # An event log has rows that no read of the table brings.
     if is_comparable and not (saved and saved.reading == "log" and saved.write == "append"):
         held = held_rows(destination, spool, columns)
-        read = spool.scratch.spool(
-            fields_of(spool.schema, columns), (b.select(columns) for b in spool.batches())
-        )
-        if not not_in(held, read, counting=True).any():
+        if not not_in(held, spool, counting=True, columns=columns).any():
             return
     raise ConfigError(
         f"{destination.name}: {destination.reason or 'this load is new to it'}, and it holds rows that "
