@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv installs in seconds. Without bytecode, Airflow's first start takes most of a minute.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: install demo test lint bench constraints
+.PHONY: install demo test test-long lint bench constraints
 
 install: .venv/installed-base
 
@@ -12,6 +12,9 @@ demo: .venv/installed-base
 
 test: .venv/installed-dev lint
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-long: .venv/installed-dev
+	$(BIN)/pytest -m long
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -27,6 +27,22 @@ class Settings:
     creations_per_hour: int = 10
     starts_per_minute: int = 10
     watched_folder: str = ""
+    kubernetes_namespace: str = ""
+    retention_days: int = 0
+    store_url: str = ""
+    store_credential: str = field(default="", repr=False)
+    objects_location: str = ""
+    vault_url: str = ""
+    vault_token: str = field(default="", repr=False)
+    vault_role: str = ""
+    vault_path: str = "secret/nova"
+    wrapped_auth_manager: str = ""
+    oidc_issuer: str = ""
+    oidc_client_id: str = ""
+    oidc_client_secret: str = field(default="", repr=False)
+    oidc_cli_client_id: str = ""
+    oidc_groups_claim: str = "groups"
+    oidc_admin_group: str = ""
     notebook_bucket: str = ""
     s3_endpoint: str = ""
     catalog_url: str = ""
@@ -85,6 +101,9 @@ class Settings:
     def scratch_dir(self) -> Path:
         """For spills and other large temporary files: the system's temp folder may be in memory."""
         return self.home / "tmp"
+
+
+SECRET_KEYS = tuple(each.name for each in fields(Settings) if not each.repr)
 
 
 def _parse(key: str, text: str) -> Any:

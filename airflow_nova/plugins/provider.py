@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from airflow_nova.settings import SECRET_KEYS
+
 
 def get_provider_info() -> dict[str, Any]:
     return {
@@ -22,7 +24,7 @@ def get_provider_info() -> dict[str, Any]:
                         "default": "",
                         "sensitive": True,
                     }
-                    for key in ("catalog_credential", "trino_credential")
+                    for key in SECRET_KEYS
                 },
             }
         },
