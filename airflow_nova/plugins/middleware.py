@@ -84,7 +84,7 @@ class NovaMiddleware:
 
 
 def _is_nova_path(path: str) -> bool:
-    return path.split("/")[1:2] == ["mcp"] or (
+    return path.split("/")[1:2] in (["mcp"], ["nova"]) or (
         path.startswith("/api/") and path.split("/")[2] not in ("v1", "v2")
     )
 

@@ -1,9 +1,20 @@
 """Objects as files of one folder."""
 
+import errno
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from stat import S_ISREG
+
+from filelock import FileLock
+
+from airflow_nova.errors import UnavailableError
+from airflow_nova.providers.objects.protocol import Entry
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE)
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
@@ -29,11 +40,16 @@ class FolderObjects:
     def path(self, key: str) -> Path:
         return self._root / key
 
+    def address(self, key: str) -> str:
+        return str(self.path(key))
+
     def exists(self, key: str) -> bool:
-        return self.path(key).is_file()
+        with reporting_disk_faults():
+            return self.path(key).is_file()
 
     def read(self, key: str) -> bytes:
-        return self.path(key).read_bytes()
+        with reporting_disk_faults():
+            return self.path(key).read_bytes()
 
     def read_if_exists(self, key: str) -> bytes | None:
         try:
@@ -42,4 +58,36 @@ class FolderObjects:
             return None
 
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
-        write_atomically(self.path(key), chunks)
+        with reporting_disk_faults():
+            write_atomically(self.path(key), chunks)
+
+    def change(self, key: str, change: Callable[[bytes], bytes]) -> bytes:
+        with reporting_disk_faults(), FileLock(self.path("lock")):
+            before = self.read_if_exists(key) or b""
+            if not (after := change(before)):
+                self.delete(key)
+            elif after != before:
+                self.write(key, [after])
+        return before
+
+    def delete(self, key: str) -> None:
+        with reporting_disk_faults():
+            self.path(key).unlink(missing_ok=True)
+
+    def under(self, folder: str) -> Iterator[Entry]:
+        # A name with a dot in front is a write in progress.
+        for path in self.path(folder).rglob("[!.]*"):
+            with reporting_disk_faults(), suppress(FileNotFoundError):
+                if S_ISREG((status := path.stat()).st_mode) and path != self.path("lock"):
+                    key = path.relative_to(self._root).as_posix()
+                    yield Entry(key, datetime.fromtimestamp(status.st_mtime, UTC))
+
+
+@contextmanager
+def reporting_disk_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _DISK_FAULTS:
+            raise
+        raise UnavailableError(f"the disk refused: {error.strerror}") from error
