@@ -72,7 +72,8 @@ def export(
     output: Annotated[DocumentFormat, typer.Option("--format")] = DocumentFormat.YAML,
 ) -> None:
     """Print a pipeline as a document that `nova apply` takes."""
-    from airflow_nova.cli.documents import as_yaml, fetch_spec
+    from airflow_nova.cli.documents import fetch_spec
+    from airflow_nova.resources.yaml_text import as_yaml
 
     document = fetch_spec(Client(), pipeline)["document"]
     sys.stdout.write(

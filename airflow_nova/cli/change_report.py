@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from airflow_nova.cli.documents import as_yaml
 from airflow_nova.cli.output import complain, print_json_line, printable
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.deploy import Change, DeployOutcome, TablePreview
 from airflow_nova.resources.pipeline import Pipeline
+from airflow_nova.resources.yaml_text import as_yaml
 
 _PLANNED = {"created": "would-create", "updated": "would-update", "deleted": "would-delete"}
 

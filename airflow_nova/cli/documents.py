@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from airflow_nova.cli.output import print_json_line
 from airflow_nova.client import ApiError, Client
 from airflow_nova.errors import ConfigError
@@ -20,15 +18,7 @@ from airflow_nova.resources.bundle.document import (
 from airflow_nova.resources.bundle.loader import BUNDLE_FILE, Bundle
 from airflow_nova.resources.patterns import matching
 from airflow_nova.resources.pipeline import DEFAULT_TIMEOUT_MINUTES, NAMESPACE, Options
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
-
-
-def as_yaml(document: Any) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+from airflow_nova.resources.yaml_text import as_yaml
 
 
 def fetch_spec(client: Client, names: list[str]) -> dict[str, Any]:

@@ -9,10 +9,10 @@ from airflow_nova.resources.manifest import Manifest
 class Manifests:
     def __init__(self, releases: Releases) -> None:
         self._digests = lru_cache(maxsize=64)(releases.manifests)
-        self._parsed = lru_cache(maxsize=256)(
+        self.by_digest = lru_cache(maxsize=256)(
             lambda digest: Manifest.model_validate_json(releases.manifest(digest))
         )
 
     def find(self, release: str, pipeline: str) -> Manifest | None:
         digest = self._digests(release).get(pipeline)
-        return self._parsed(digest) if digest else None
+        return self.by_digest(digest) if digest else None

@@ -88,12 +88,17 @@ class Notebooks:
         return self._storage.versions(group, name, _LISTED_VERSIONS)
 
     def parameters(self, caller: Caller, group: str, name: str, version: str) -> NotebookParameters:
+        version, content = self.get(caller, group, name, version)
+        return NotebookParameters(parameters=_parameters(content), object_version=version)
+
+    def get(self, caller: Caller, group: str, name: str, version: str) -> tuple[str, bytes]:
+        """The version, which is the newest if none is named, and its content."""
         _authorise(caller, group, name)
         version = version or next((v.object_version for v in self._storage.versions(group, name, 1)), "")
         content = self._read(group, name, version)
         if content is None:
             raise NotFoundError("no such notebook version")
-        return NotebookParameters(parameters=_parameters(content), object_version=version)
+        return version, content
 
     def delete(self, caller: Caller, group: str, name: str) -> DeletedNotebook:
         _authorise(caller, group, name)

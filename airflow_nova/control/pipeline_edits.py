@@ -26,7 +26,7 @@ from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.errors import ConflictError
 from airflow_nova.resources.deploy import Deployment, Provenance
 from airflow_nova.resources.pipeline import Pipeline
-from airflow_nova.resources.run_views import RunView
+from airflow_nova.resources.run_views import RunOutcome, RunView
 
 _RECENT_RUNS = 20
 _NAME_TAKEN = "a pipeline with this name already exists"
@@ -65,6 +65,9 @@ class PipelineEdits:
 
     def recent_runs(self, row: PipelineRow) -> list[RunView]:
         return self.scheduler.recent_runs(row.name, _RECENT_RUNS)
+
+    def run_states(self, rows: Collection[PipelineRow], most: int) -> dict[str, list[RunOutcome]]:
+        return self.scheduler.run_states([row.name for row in rows], most)
 
     def require_schedulable(self, caller: Caller, group: str) -> None:
         caller.require_member(group)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.resources.run_request import RunScope
-from airflow_nova.resources.run_views import ACTIVE_STATES, RunPage, RunView, TaskView
+from airflow_nova.resources.run_views import ACTIVE_STATES, RunOutcome, RunPage, RunView, TaskView
 
 ENDED_TASK_STATES = ("success", "failed", "upstream_failed", "skipped", "removed")
 
@@ -85,6 +85,9 @@ class Scheduler(Protocol):
 
     def recent_runs(self, pipeline: str, most: int) -> list[RunView]:
         """Newest first."""
+
+    def run_states(self, pipelines: Collection[str], most: int) -> dict[str, list[RunOutcome]]:
+        """The latest runs of each, newest first."""
 
     def runs_page(
         self, pipelines: Collection[str], state: str | None, most: int, cursor: str | None

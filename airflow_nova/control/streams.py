@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.connections import Connections
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import current_pipeline, find_pipeline, require_managed_here
 from airflow_nova.control.runs import Runs
@@ -18,11 +19,15 @@ from airflow_nova.control.scheduler import DagState
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.control.store.tables.runs import RouteRunRow
+from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import ConflictError, NotFoundError
 from airflow_nova.resources.pipeline import NAMESPACE, Pipeline
 from airflow_nova.resources.pipeline_identity import pipeline_principal
 from airflow_nova.resources.progress import UNDER_WAY
-from airflow_nova.resources.stream import StreamView, stream_load
+from airflow_nova.resources.stream import StreamLag, StreamView, stream_load
+from airflow_nova.runtime.stream_lag import partition_lags
+
+_LAG_LIMITS = Limits(seconds=60)
 
 
 @dataclass
@@ -36,6 +41,18 @@ class Streams:
         return self._views(
             [row for row in self.edits.visible(caller) if [*row.task_kinds.values()] == ["ingest"]]
         )
+
+    def lag(
+        self, caller: Caller, namespace: str, name: str, connections: Connections, workers: Workers
+    ) -> StreamLag:
+        with self.store.read() as session:
+            row, pipeline = _find(session, caller, namespace, name)
+        load = stream_load(pipeline)
+        assert load is not None and load.source.connection is not None
+        connection = connections.resolve(row.owner_group, load.source.connection)
+        with workers.run(_LAG_LIMITS, partition_lags, load, connection, connections.settings) as job:
+            partitions = list(job)
+        return StreamLag(lag=sum(each.lag for each in partitions), partitions=partitions)
 
     def set_stopped(self, caller: Caller, namespace: str, name: str, stopped: bool) -> StreamView:
         """A stop pauses the DAG and changes no definition, so a deploy neither undoes it nor sees drift."""

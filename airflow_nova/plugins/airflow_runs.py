@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import UTC, datetime
 from urllib.parse import quote
 from uuid import UUID
@@ -11,6 +12,7 @@ from airflow.models.dag import DagModel
 from airflow.models.dagrun import DagRun
 from airflow.models.taskinstance import TaskInstance
 from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy.orm import aliased
 
 from airflow_nova.control.scheduler import ENDED_TASK_STATES, RunFacts, RunMark, TaskFacts
 from airflow_nova.operators import IngestOperator
@@ -18,7 +20,7 @@ from airflow_nova.operators.settings import server_url
 from airflow_nova.plugins.airflow_session import airflow_session
 from airflow_nova.resources.pipeline import dag_id, pipeline_name
 from airflow_nova.resources.run_request import RunScope
-from airflow_nova.resources.run_views import ACTIVE_STATES
+from airflow_nova.resources.run_views import ACTIVE_STATES, RunOutcome
 
 _IN_RUN = (TaskInstance.dag_id == DagRun.dag_id) & (TaskInstance.run_id == DagRun.run_id)
 _IS_LOAD = TaskInstance.operator == IngestOperator.__name__
@@ -69,6 +71,21 @@ class AirflowRuns:
         wanted = [is_loaded] if pipeline is None else [is_loaded, DagRun.dag_id == dag_id(pipeline)]
         # Airflow has a small index for each of the states.
         return [mark for state in ACTIVE_STATES[::-1] for mark in _marks(DagRun.state == state, *wanted)]
+
+    def run_states(self, pipelines: Collection[str], most: int) -> dict[str, list[RunOutcome]]:
+        # A few steps in an index for each pipeline, however many runs it has.
+        history = aliased(DagRun)
+        latest = select(history.id).where(history.dag_id == DagModel.dag_id).order_by(history.id.desc())
+        query = (
+            select(DagModel.dag_id, DagRun.run_id, DagRun.state.label("state"))
+            .join_from(DagModel, DagRun, DagRun.id.in_(latest.limit(most).correlate(DagModel)))
+            .where(DagModel.dag_id.in_([dag_id(name) for name in pipelines]))
+        )
+        found: dict[str, list[RunOutcome]] = {}
+        with airflow_session() as session:
+            for dag, run_id, state in session.execute(query.order_by(DagRun.id.desc())):
+                found.setdefault(pipeline_name(dag), []).append(RunOutcome(run_id=run_id, state=state or ""))
+        return found
 
     def runs_changed(self, since: datetime) -> list[RunMark]:
         return _marks(DagRun.updated_at >= since)

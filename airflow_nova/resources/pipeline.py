@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import Digest, GroupName, Model, Text, spelled
 from airflow_nova.resources.names import TableName
+from airflow_nova.resources.notebook import Notebook
 from airflow_nova.resources.notify import Notify
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.schedule import Schedule
@@ -120,6 +121,16 @@ class Pipeline(PipelineHeader):
         return [
             work if part == "tasks" else part for part in parts if getattr(self, part) != getattr(other, part)
         ]
+
+    @property
+    def single_task_kind(self) -> Literal["statement", "notebook"] | None:
+        """Set if that and nothing more describes the pipeline's tasks."""
+        match self.tasks:
+            case [Task(name=name, sql=str(), into=None)] if name == SINGLE_TASK:
+                return "statement"
+            case [Task(name=name, notebook=Notebook(file=None))] if name == SINGLE_TASK:
+                return "notebook"
+        return None
 
     @property
     def connections(self) -> set[str]:

@@ -25,6 +25,11 @@ class RunView(Model):
         return self.state in ACTIVE_STATES
 
 
+class RunOutcome(Model):
+    run_id: str
+    state: str
+
+
 class TaskView(Model):
     task_id: str
     state: str

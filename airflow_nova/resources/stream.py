@@ -114,5 +114,19 @@ class StreamView(BaseModel):
     run_as: str | None
 
 
+class PartitionLag(BaseModel):
+    partition: int
+    offset: int
+    """The next one that the stream will read."""
+    end: int
+    lag: int
+
+
+class StreamLag(BaseModel):
+    lag: int
+    """The offsets that the table has yet to read. Each is a message, unless the topic is compacted."""
+    partitions: list[PartitionLag]
+
+
 class StreamList(BaseModel):
     streams: list[StreamView]

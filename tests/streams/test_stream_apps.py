@@ -85,6 +85,9 @@ def test_a_deployed_stream_is_listed_stopped_and_resumed(server, kafka, send, tm
     def patch(stopped, person=member, namespace="nova"):
         return person.call("streams_patch", {"namespace": namespace, "name": name}, body={"stopped": stopped})
 
+    def lag(person=member):
+        return person.call("streams_lag", {"namespace": "nova", "name": name})["lag"]
+
     def deploy(**keys):
         write_bundle(tmp_path, [stream(name, connection, schedule=SELDOM, **keys)], group=group)
         server.nova("bundle", "deploy", tmp_path, "-t", "prod", **member.environment)
@@ -99,6 +102,9 @@ def test_a_deployed_stream_is_listed_stopped_and_resumed(server, kafka, send, tm
     assert "no such topic" in wait_for(lambda: listed()["last_error"])
 
     send({"id": 1}, {"id": 2})
+    assert lag() == 2
+    with pytest.raises(ApiError, match="no such stream"):
+        lag(stranger)
     assert patch(True)["phase"] == "Stopped"
     deploy(description="A deploy does not undo a stop.")
     assert listed()["stopped"] and server.airflow("GET", f"/dags/nova__{name}")["is_paused"]
@@ -106,6 +112,8 @@ def test_a_deployed_stream_is_listed_stopped_and_resumed(server, kafka, send, tm
     assert not patch(False)["stopped"]
     assert server.finished(name, server.trigger(name)) == "success"
     assert sorted(row["id"] for row in server.rows(f"{name}.orders")) == [1, 2]
+    send({"id": 3})
+    assert lag() == 1
     wait_for(lambda: listed()["last_checkpoint_at"])
     assert (
         listed().items()

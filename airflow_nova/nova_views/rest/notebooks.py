@@ -3,7 +3,8 @@
 import re
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import JsonValue
 
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep, body_chunks
 from airflow_nova.resources.notebook_views import (
@@ -46,6 +47,14 @@ def notebooks_publish(
     if not _JSON.fullmatch(request.headers.get("content-type", "")):
         raise HTTPException(415, "send the body as Content-Type: application/json")
     return services.notebooks.publish(caller, group, name, b"".join(body_chunks(request)), dry_run)
+
+
+@router.get("/{group}/{name}", response_model=dict[str, JsonValue])
+def notebooks_get(
+    group: str, name: str, caller: CallerDep, services: ServicesDep, version: str = ""
+) -> Response:
+    """A version as it is stored, which is without outputs. Without `version`, the newest."""
+    return Response(services.notebooks.get(caller, group, name, version)[1], media_type="application/json")
 
 
 @router.delete("/{group}/{name}")

@@ -143,7 +143,7 @@ class PipelineDocument(PipelineState):
     @classmethod
     def of(cls, pipeline: Pipeline) -> PipelineDocument:
         keys = pipeline.model_dump(mode="json", exclude_defaults=True, exclude={"files", "schedule"})
-        if kind := single_task_kind(pipeline):
+        if kind := pipeline.single_task_kind:
             key = "sql" if kind == "statement" else kind
             keys[key] = keys.pop("tasks")[0][key]
         schedule = pipeline.schedule.model_dump() if pipeline.schedule and pipeline.schedule.enabled else None
@@ -152,16 +152,6 @@ class PipelineDocument(PipelineState):
 
 class PipelineUpdate(PipelineState):
     resource_version: str | None = None
-
-
-def single_task_kind(pipeline: Pipeline) -> str | None:
-    """`statement` or `notebook`, if that and nothing more describes the pipeline's tasks."""
-    match pipeline.tasks:
-        case [Task(name=name, sql=str(), into=None)] if name == SINGLE_TASK:
-            return "statement"
-        case [Task(name=name, notebook=Notebook(file=None))] if name == SINGLE_TASK:
-            return "notebook"
-    return None
 
 
 def check_name(name: str) -> None:

@@ -14,7 +14,7 @@ from airflow_nova.nova_views.rest.pipeline_documents import OptionsDocument
 from airflow_nova.nova_views.rest.shapes import Shape, omitted_if_empty
 from airflow_nova.resources.pipeline import NAMESPACE
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS, pipeline_principal
-from airflow_nova.resources.run_views import RunView
+from airflow_nova.resources.run_views import RunOutcome, RunView
 from airflow_nova.resources.task import Task
 
 _LOADING_TIME = timedelta(seconds=180)
@@ -49,6 +49,7 @@ class DeploymentView(Shape):
 class PipelineView(Shape):
     name: str
     title: str | None = omitted_if_empty(description="Its name in the ingestion API, if it has one there.")
+    description: str | None = omitted_if_empty()
     namespace: str
     owner_group: str | None
     run_as: str | None
@@ -58,6 +59,9 @@ class PipelineView(Shape):
     state: Literal["loading", "not-loaded", "paused", "running", "failed", "succeeded", "idle"]
     next_run: datetime | None
     last_run: RunView | None
+    recent_runs: list[RunOutcome] | None = omitted_if_empty(
+        description="Newest first, if they were asked for."
+    )
     tasks: list[TaskSpec]
     concurrency: Literal["Allow", "Forbid", "Replace"]
     created_at: datetime | None
@@ -83,8 +87,10 @@ def managed_by(row: PipelineRow) -> Literal["nova", "other"]:
     return "nova" if row.watched_file is None else "other"
 
 
-def pipeline_view(row: PipelineRow, dag: DagState | None) -> PipelineView:
-    return PipelineView.model_validate(_view(row, dag))
+def pipeline_view(
+    row: PipelineRow, dag: DagState | None, recent: list[RunOutcome] | None = None
+) -> PipelineView:
+    return PipelineView.model_validate(_view(row, dag) | {"recentRuns": recent})
 
 
 def pipeline_detail(stored: Stored, dag: DagState | None, runs: list[RunView]) -> PipelineDetail:
@@ -107,6 +113,7 @@ def _view(row: PipelineRow, dag: DagState | None) -> dict[str, Any]:
     return {
         "name": row.name,
         "title": row.title,
+        "description": row.description,
         "namespace": NAMESPACE,
         "ownerGroup": group,
         "runAs": group and pipeline_principal(group),

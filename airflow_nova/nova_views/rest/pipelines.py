@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Literal
+from typing import Annotated, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from airflow_nova.control.pipeline_edits import resource_version
 from airflow_nova.control.pipelines import require_managed_here
@@ -18,8 +18,8 @@ from airflow_nova.nova_views.rest.pipeline_documents import (
     PipelineDocument,
     PipelineState,
     PipelineUpdate,
+    ScheduleDocument,
     check_name,
-    single_task_kind,
 )
 from airflow_nova.nova_views.rest.pipeline_views import (
     PipelineDetail,
@@ -29,6 +29,7 @@ from airflow_nova.nova_views.rest.pipeline_views import (
     pipeline_view,
 )
 from airflow_nova.nova_views.rest.shapes import Shape
+from airflow_nova.resources.history_views import Outline, VersionDiff, VersionList, VersionText
 from airflow_nova.resources.pipeline import Pipeline
 
 router = APIRouter(prefix="/pipelines")
@@ -46,12 +47,23 @@ class PipelineSpec(Shape):
     editable: bool
 
 
+class ScheduleChange(ScheduleDocument):
+    enabled: bool = True
+
+
 @router.get("")
-def pipelines_list(caller: CallerDep, services: ServicesDep) -> PipelineList:
+def pipelines_list(
+    caller: CallerDep,
+    services: ServicesDep,
+    recent: Annotated[int, Query(ge=0, le=20, description="How many `recentRuns` to give of each.")] = 0,
+) -> PipelineList:
     """The pipelines of the caller's groups, or all for an administrator, by name."""
     rows = services.edits.visible(caller)
     dags = services.edits.dags(rows)
-    return PipelineList(pipelines=[pipeline_view(row, dags.get(row.name)) for row in rows])
+    runs = services.edits.run_states(rows, recent) if recent else {}
+    return PipelineList(
+        pipelines=[pipeline_view(row, dags.get(row.name), runs.get(row.name)) for row in rows]
+    )
 
 
 @router.post("", status_code=201)
@@ -121,13 +133,57 @@ def pipelines_spec(name: PipelineNameDep, caller: CallerDep, services: ServicesD
         document=PipelineDocument.of(pipeline),
         resource_version=resource_version(row),
         managed_by=managed_by(row),
-        editable=row.watched_file is None and single_task_kind(pipeline) is not None,
+        editable=row.watched_file is None and pipeline.single_task_kind is not None,
     )
+
+
+@router.put(_ONE + "/schedule", status_code=204)
+def pipelines_schedule_put(
+    name: PipelineNameDep, body: ScheduleChange, caller: CallerDep, services: ServicesDep
+) -> None:
+    """Set the schedule of a pipeline of any kind, or turn it off, and change nothing else."""
+    row, pipeline = services.edits.get(caller, name)
+    kept = {"overlap": pipeline.schedule.overlap} if pipeline.schedule else {}
+    schedule = body.checked().model_copy(update={"enabled": body.enabled, **kept})
+    services.graphs.set_schedule(caller, row.id, schedule, is_new=not pipeline.schedule, may_overlap=False)
+
+
+@router.get(_ONE + "/outline")
+def pipelines_outline(name: PipelineNameDep, caller: CallerDep, services: ServicesDep) -> Outline:
+    """The order of a pipeline's tasks, what starts it, what it writes, and where it is edited."""
+    return services.runs.history.outline(caller, name)
+
+
+@router.get(_ONE + "/versions")
+def pipelines_versions(name: PipelineNameDep, caller: CallerDep, services: ServicesDep) -> VersionList:
+    """Newest first. A change of the tasks, params, files or trigger makes one; a change of schedule does not."""
+    return VersionList(versions=services.runs.history.versions(caller, name))
+
+
+@router.get(_ONE + "/versions/{number}")
+def pipelines_version_get(
+    name: PipelineNameDep, number: int, caller: CallerDep, services: ServicesDep
+) -> VersionText:
+    """What one version defines."""
+    return services.runs.history.version(caller, name, number)
+
+
+@router.get(_ONE + "/versions/{number}/diff")
+def pipelines_version_diff(
+    name: PipelineNameDep,
+    number: int,
+    caller: CallerDep,
+    services: ServicesDep,
+    since: Annotated[int | None, Query(description="The version before when omitted; 0 is nothing.")] = None,
+) -> VersionDiff:
+    """The parts in which a version differs from another, line by line."""
+    before = number - 1 if since is None else since
+    return VersionDiff(changes=services.runs.history.diff(caller, name, before, number))
 
 
 def require_same_kind(document: PipelineState, before: Pipeline) -> None:
     """So that a form for one statement cannot overwrite what it never showed."""
-    kind = single_task_kind(before)
+    kind = before.single_task_kind
     if document.tasks and document.kind == "tasks":
         return
     if kind is None:

@@ -9,6 +9,7 @@ from airflow_nova.nova_views.rest.dependencies import CallerDep, PipelineNameDep
 from airflow_nova.nova_views.rest.own_threads import in_own_threads
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.results import RunResults
+from airflow_nova.resources.run_report import RunReport
 from airflow_nova.resources.run_views import Backfill, LogPage, RunDetail, RunPage, RunState, RunView
 
 router = APIRouter(prefix="/pipelines")
@@ -112,6 +113,14 @@ def pipelines_run_results(
 ) -> RunResults:
     """The version that a run ran, and its tasks' tables, checks and errors."""
     return services.runs.results(caller, name, run_id)
+
+
+@router.get(f"{_RUN}/report")
+def pipelines_run_report(
+    name: PipelineNameDep, run_id: str, caller: CallerDep, services: ServicesDep
+) -> RunReport:
+    """A run with each task's place in the graph, state and result, and the progress of each table it loads."""
+    return services.runs.reports.get(caller, name, run_id)
 
 
 @router.get(_RUN + "/tasks/{task_id}/logs")

@@ -4,7 +4,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, StrictBool
 
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
-from airflow_nova.resources.stream import StreamList, StreamView
+from airflow_nova.nova_views.rest.own_threads import in_own_threads
+from airflow_nova.resources.stream import StreamLag, StreamList, StreamView
 
 router = APIRouter(prefix="/streams")
 
@@ -17,6 +18,13 @@ class StreamPatch(BaseModel):
 def streams_list(caller: CallerDep, services: ServicesDep) -> StreamList:
     """Your groups' streams by name, or all of them for an administrator."""
     return StreamList(streams=services.streams.visible(caller))
+
+
+@router.get("/{namespace}/{name}/lag")
+@in_own_threads
+def streams_lag(namespace: str, name: str, caller: CallerDep, services: ServicesDep) -> StreamLag:
+    """How far the stream's table is behind its topic. This asks Kafka, and may take a few seconds."""
+    return services.streams.lag(caller, namespace, name, services.connections, services.workers)
 
 
 @router.patch("/{namespace}/{name}")

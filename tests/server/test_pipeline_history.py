@@ -1,0 +1,76 @@
+"""What the pages read of a pipeline: its outline, versions and diffs, and a run's report."""
+
+import json
+
+import pytest
+
+from airflow_nova.client import ApiError
+from tests.support.bundles import notebook, unique, write_bundle
+
+
+@pytest.fixture
+def at(server):
+    path = {"namespace": "nova", "name": unique("p")}
+    yield path
+    server.client.call("pipelines_delete", path)
+
+
+def test_versions_differ_by_part_and_a_schedule_makes_none(server, at):
+    call = server.client.call
+    tasks = [{"name": "a", "sql": "SELECT 1,\n  2"}, {"name": "b", "sql": "SELECT 3", "dependsOn": ["a"]}]
+    call("pipelines_create", body={"name": at["name"], "ownerGroup": "data", "tasks": tasks})
+    call(
+        "pipelines_update", at, body={"tasks": [{"name": "a", "sql": "SELECT 1,\n  4"}], "params": {"x": "y"}}
+    )
+    call("pipelines_schedule_put", at, body={"cron": "0 3 1 1 *", "timezone": "UTC", "enabled": False})
+
+    outline = call("pipelines_outline", at)
+    assert (outline["origin"], outline["schedule"]["cron"]) == ("tasks", "0 3 1 1 *")
+    assert call("pipelines_get", at)["schedule"] is None
+    assert [each["number"] for each in call("pipelines_versions", at)["versions"]] == [2, 1]
+    assert list(call("pipelines_version_get", at | {"number": 1})["parts"]) == ["task a", "task b"]
+    changes = {each["part"]: each for each in call("pipelines_version_diff", at | {"number": 2})["changes"]}
+    assert {part: each["change"] for part, each in changes.items()} == {
+        "task a": "changed",
+        "task b": "removed",
+        "params": "added",
+    }
+    assert [line for line in changes["task a"]["lines"] if line[0] in "+-"] == ["-    2", "+    4"]
+    for number in (0, 3, 2**70):
+        with pytest.raises(ApiError, match="no such version"):
+            call("pipelines_version_diff", at | {"number": number})
+
+
+def test_a_report_has_the_inferred_order_the_tables_and_the_cause(server, at, tmp_path):
+    name, call = at["name"], server.client.call
+    tasks = [
+        {"name": "load", "ingest": {"from": {"files": "t.csv"}, "to": {"schema": name}}},
+        {"name": "use", "sql": f"SELECT missing FROM warehouse.{name}.t"},
+    ]
+    pipeline = {"name": name, "options": {"retries": 0}, "tasks": tasks}
+    server.deploy(write_bundle(tmp_path, [pipeline], {"t.csv": "a\n1\n2\n"}))
+    run_id = call("pipelines_run_trigger", at)["runId"]
+    assert server.finished(name, run_id) == "failed"
+
+    outline, report = call("pipelines_outline", at), call("pipelines_run_report", at | {"run_id": run_id})
+    load, use = report["tasks"]
+    assert (outline["origin"], outline["tasks"][1]["upstream"], use["upstream"]) == (
+        "bundle",
+        ["load"],
+        ["load"],
+    )
+    assert [(t["name"], t["status"], t["rows"]) for t in load["load"]["tables"]] == [("t", "completed", 2)]
+    assert (report["version"], use["kind"], use["attempts"], use["load"]) == (1, "sql", 1, None)
+    assert "missing" in use["result"]["error"]
+    listed = server.client.request("GET", "/api/pipelines?recent=5").json()["pipelines"]
+    [own] = (each for each in listed if each["name"] == name)
+    assert own["recentRuns"] == [{"runId": run_id, "state": "failed"}]
+
+
+def test_only_members_read_a_published_notebook(server):
+    group = server.group()
+    member, path = server.user(group), {"group": group, "name": "n.ipynb"}
+    member.call("notebooks_publish", path, body=json.loads(notebook("1 + 1")))
+    assert member.call("notebooks_get", path)["cells"][1]["source"] == "1 + 1"
+    with pytest.raises(ApiError, match="not a member"):
+        server.client.call("notebooks_get", path)
