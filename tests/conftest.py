@@ -14,6 +14,7 @@ hypothesis_settings.load_profile("seeded")
 pytest_plugins = [
     "pytester",
     "tests.support.sharing",
+    "tests.support.browser",
     "tests.support.mysql",
     "tests.support.nova",
     "tests.support.postgres",

@@ -44,9 +44,9 @@ class GuardMiddleware:
 
         async def uncached_send(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
-                )
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("Cache-Control", "no-store")
+                headers["X-Content-Type-Options"] = "nosniff"
             await send(message)
 
         await self._app(scope, limited_receive, uncached_send)

@@ -1,0 +1,21 @@
+// Airflow's UI lends its React to plugins. With no build step, elements are made by plain calls.
+export const { React } = globalThis;
+export const { useCallback, useContext, useEffect, useId, useMemo, useRef, useState } = React;
+export const h = React.createElement;
+
+const isProps = (value) => value?.constructor === Object && !React.isValidElement(value);
+
+/** Lets `Thing(props?, ...children)` make an element of `type`. Strings always become text, never markup. */
+export const component =
+  (type) =>
+  (...parts) =>
+    isProps(parts[0]) ? h(type, ...parts) : h(type, null, ...parts);
+
+export const tags = new Proxy({}, { get: (_, name) => component(name) });
+export const Fragment = component(React.Fragment);
+
+/** A stylesheet beside a module. React adds it once, and waits for it. */
+export const Styles = (file, moduleUrl) =>
+  h("link", { rel: "stylesheet", href: new URL(file, moduleUrl).href, precedence: "nova" });
+
+export const classes = (...names) => names.filter(Boolean).join(" ");
