@@ -37,12 +37,16 @@ class Settings:
     vault_role: str = ""
     vault_path: str = "secret/nova"
     wrapped_auth_manager: str = ""
+    group_members: tuple[str, ...] = ()
     oidc_issuer: str = ""
     oidc_client_id: str = ""
     oidc_client_secret: str = field(default="", repr=False)
     oidc_cli_client_id: str = ""
     oidc_groups_claim: str = "groups"
     oidc_admin_group: str = ""
+    oidc_audiences: tuple[str, ...] = ()
+    oidc_member_role: str = "Viewer"
+    oidc_session_minutes: int = 60
     notebook_bucket: str = ""
     s3_endpoint: str = ""
     catalog_url: str = ""

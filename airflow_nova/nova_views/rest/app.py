@@ -12,6 +12,7 @@ from airflow_nova.nova_views.pages import files as page_files
 from airflow_nova.nova_views.rest import (
     accounts,
     bundles,
+    canvas,
     catalog,
     connections,
     identity,
@@ -35,6 +36,7 @@ _SIGNED_IN = (
     identity,
     accounts,
     bundles,
+    canvas,
     connections,
     notebooks,
     runs,
