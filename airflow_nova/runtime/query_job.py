@@ -43,6 +43,7 @@ class Request(NamedTuple):
     sql: str
     most_rows: int
     grant: str | None = None
+    warehouse: str | None = None
 
 
 class Chunk(NamedTuple):
@@ -67,7 +68,9 @@ class Summary(NamedTuple):
 
 
 def run_query(request: Request) -> Iterator[Chunk | Summary]:
-    engine, recorder = _warm_engine(request.settings, request.identity, request.source, request.memory_limit)
+    engine, recorder = _warm_engine(
+        request.settings, request.identity, request.source, request.memory_limit, request.warehouse
+    )
     on_stop(engine.cancel)
     cpu_before = time.process_time()
     tables = _tables(request.sql)
@@ -101,13 +104,13 @@ class _WorkerSettings(Settings):
 
 @lru_cache(maxsize=4)
 def _warm_engine(
-    settings: Settings, identity: Identity, source: str, memory_limit: str
+    settings: Settings, identity: Identity, source: str, memory_limit: str, warehouse: str | None
 ) -> tuple[GuardedEngine, Recorder]:
     from airflow_nova.runtime.lakehouse import open_engine
 
     recorder = Recorder(keeps_reads=False)
-    engine = open_engine(_WorkerSettings(**asdict(settings)), identity, source, memory_limit, recorder)
-    return engine, recorder
+    own = _WorkerSettings(**asdict(settings))
+    return open_engine(own, identity, source, memory_limit, recorder, warehouse), recorder
 
 
 def _tables(sql: str) -> tuple[list[str], list[str]]:

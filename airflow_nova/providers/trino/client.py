@@ -19,6 +19,7 @@ from trino.client import ClientSession, TrinoRequest, TrinoStatus
 from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
 
 from airflow_nova.errors import ConfigError, NotConfiguredError, SqlError, UnavailableError
+from airflow_nova.resources.warehouse import warehouse_tag
 from airflow_nova.settings import DEFAULT_CATALOG, Settings
 
 Rows = list[list[Any]]
@@ -52,22 +53,28 @@ class Login:
     credential: str = field(repr=False)
     user: str
     source: str
+    warehouse: str | None = None
 
     @classmethod
-    def of(cls, settings: Settings, user: str, source: str) -> Login:
+    def of(cls, settings: Settings, user: str, source: str, warehouse: str | None = None) -> Login:
         url = settings.trino_url.rstrip("/")
         if not url.startswith(("http://", "https://")) or urlsplit(url).path:
             raise ConfigError(f"[nova] trino_url is {url!r}; write https://host or https://host:port")
         if settings.trino_credential and not url.startswith("https://"):
             raise ConfigError("[nova] trino_credential is sent over HTTPS only; give an https:// trino_url")
-        return cls(url, settings.trino_credential, user, source)
+        return cls(url, settings.trino_credential, user, source, warehouse)
 
     def request(self, http: requests.Session) -> TrinoRequest:
         address = urlsplit(self.url)
         account, _, password = self.credential.partition(":")
         # With no encoding on offer, rows come inside the replies and not from a spool.
         session = ClientSession(
-            self.user, catalog=DEFAULT_CATALOG, source=self.source, timezone="UTC", encoding=[]
+            self.user,
+            catalog=DEFAULT_CATALOG,
+            source=self.source,
+            client_tags=[warehouse_tag(self.warehouse)] if self.warehouse else None,
+            timezone="UTC",
+            encoding=[],
         )
         return TrinoRequest(
             address.hostname or "",

@@ -38,14 +38,15 @@ def open_engine(
     source: str,
     memory_limit: str | None = None,
     recorder: Recorder | None = None,
+    warehouse: str | None = None,
 ) -> GuardedEngine:
-    """`source` labels the statements in Trino. `memory_limit`, such as "2GB", binds the embedded engine."""
+    """`source` and `warehouse` label Trino's statements. `memory_limit`, such as "2GB", binds the other."""
     lake = Lake(settings)
     engine: Engine
     if settings.trino_url:
         from airflow_nova.providers.trino import TrinoEngine
 
-        engine = TrinoEngine(lake, settings, user=identity.user, source=source)
+        engine = TrinoEngine(lake, settings, user=identity.user, source=source, warehouse=warehouse)
     else:
         from airflow_nova.providers.embedded import EmbeddedEngine
 
