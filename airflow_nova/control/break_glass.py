@@ -12,18 +12,17 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connection_rows import find_connection
 from airflow_nova.control.rate_limits import RateLimit
+from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import AuditRow
 from airflow_nova.errors import (
     ConfigError,
     ForbiddenError,
-    NotConfiguredError,
     NotFoundError,
     NovaError,
     RateLimitError,
     UnavailableError,
 )
-from airflow_nova.providers.secrets import SecretStore
 from airflow_nova.resources.connection_rules import CONNECTION_NAME
 from airflow_nova.resources.connection_views import BreakGlassEvent, BreakGlassNotice, BreakGlassRead
 from airflow_nova.resources.group_name import is_group_name
@@ -38,7 +37,6 @@ _READ_LIMIT = RateLimit(
 _OUTCOMES = {
     RateLimitError: "refused:rate",
     NotFoundError: "not-found",
-    NotConfiguredError: "unavailable",
     UnavailableError: "notice-failed",
 }
 
@@ -75,7 +73,7 @@ class _Attempt:
 
 
 class BreakGlass:
-    def __init__(self, store: Store, audit: Audit, secrets: SecretStore) -> None:
+    def __init__(self, store: Store, audit: Audit, secrets: Secrets) -> None:
         self._store = store
         self._audit = audit
         self._secrets = secrets
@@ -90,11 +88,18 @@ class BreakGlass:
         if not (is_group_name(group) and CONNECTION_NAME.fullmatch(name)):
             attempt.fail("refused:request", NotFoundError("no such connection"))
         try:
-            read = self._read_with_notice(attempt)
+            with self._store.read() as session:
+                row = find_connection(session, "group", group, name)
+            sealed = row.secret if row else b""
+            fields = self._secrets.unseal(sealed)
+        except NovaError as error:
+            attempt.fail("unavailable", error)
+        try:
+            notice = self._leave_notice(attempt, sealed)
         except NovaError as error:
             attempt.fail(_OUTCOMES[type(error)], error)
         attempt.record("read")
-        return read
+        return BreakGlassRead(fields=fields, read_at=notice.at)
 
     def refuse(self, caller: Caller, name: str, reason: str) -> NoReturn:
         """For a personal or managed connection."""
@@ -118,13 +123,14 @@ class BreakGlass:
                 for row in session.scalars(newest)
             ]
 
-    def _read_with_notice(self, attempt: _Attempt) -> BreakGlassRead:
+    def _leave_notice(self, attempt: _Attempt, sealed: bytes) -> BreakGlassNotice:
         with self._store.write() as session:
             _READ_LIMIT.take(session, attempt.caller)
             row = find_connection(session, "group", attempt.group, attempt.name)
             if row is None:
                 raise NotFoundError("no such connection")
-            fields = self._secrets.unseal(row.secret)
+            if row.secret != sealed:
+                raise UnavailableError("the secret was rotated at this moment; read it again")
             notice = BreakGlassNotice(by=attempt.caller.display_name, at=now(), reason=attempt.reason)
             row.break_glass = notice.model_dump(mode="json")
-        return BreakGlassRead(fields=fields, read_at=notice.at)
+        return notice

@@ -73,10 +73,11 @@ class ConnectionEdits:
             draft = draft_of(connector, flattened(config), references, group, None, self.connections.secrets)
             if row.guarded:
                 self.connections.check_reach(draft.connection(title), group)
+            sealed = self.connections.secrets.seal(draft.secret)
             with self.store.write() as session:
                 # Nor the name of a managed one, whose place it would take in the group's pipelines.
                 row.name = free_name(title, row.id, lambda name: usable_connection(session, group, name))
-                self._fill(session, caller, row, draft)
+                _fill(caller, row, draft, sealed)
                 session.add(row)
             line["name"] = row.name
         return row
@@ -105,7 +106,8 @@ class ConnectionEdits:
             _require_same_nature(row, draft)
             if guarded:
                 self.connections.check_reach(draft.connection(row.name), row.owner)
-            # DNS was asked outside the transaction, so someone may have come first meanwhile.
+            sealed = self.connections.secrets.seal(draft.secret)
+            # DNS and Vault were asked outside the transaction, so someone may have come first meanwhile.
             with self.store.write() as session:
                 row = _by_id(session, caller, connection_id)
                 _require_current(row, version)
@@ -113,7 +115,7 @@ class ConnectionEdits:
                 row.version += 1
                 if draft.secret and not draft.reused:
                     row.last_rotated, row.break_glass = now(), None
-                self._fill(session, caller, row, draft)
+                _fill(caller, row, draft, sealed)
         return row
 
     def delete(self, caller: Caller, connection_id: str) -> None:
@@ -188,11 +190,11 @@ class ConnectionEdits:
             caller.require_admin("change the settings of a managed connection")
         return draft, not caller.is_admin
 
-    def _fill(self, session: Session, caller: Caller, row: ConnectionRow, draft: Draft) -> None:
-        row.secret = self.connections.seal_new(session, draft.secret)
-        row.secret_keys, row.secret_refs = sorted(draft.secret), draft.secret_refs
-        row.settings, row.config = draft.settings, draft.config
-        row.changed_at, row.changed_by = now(), caller.user
+
+def _fill(caller: Caller, row: ConnectionRow, draft: Draft, sealed: bytes) -> None:
+    row.secret, row.secret_keys, row.secret_refs = sealed, sorted(draft.secret), draft.secret_refs
+    row.settings, row.config = draft.settings, draft.config
+    row.changed_at, row.changed_by = now(), caller.user
 
 
 def _by_id(session: Session, caller: Caller, connection_id: str) -> ConnectionRow:

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store.tables import ConnectionRow
 from airflow_nova.errors import ConfigError, NotConfiguredError
 from airflow_nova.providers.connectors.checks import SettingsError, checked_settings
 from airflow_nova.providers.connectors.registry import Connector, Kind, connector_of_type
 from airflow_nova.providers.connectors.settings import Values, flattened
-from airflow_nova.providers.secrets import SecretStore, read_reference, stored_reference
+from airflow_nova.providers.secrets import stored_reference
 from airflow_nova.resources.connection import URL_WITH_PASSWORD, Connection
 from airflow_nova.resources.graph_checks import Fault
 
@@ -38,8 +39,8 @@ def references_of(row: ConnectionRow, connector: Connector) -> dict[str, str]:
     return {path: stored_reference(row.id, path) for path in stored} | outside
 
 
-def opened(row: ConnectionRow, secrets: SecretStore) -> Connection:
-    outside = {key: read_reference(row.owner, reference) for key, reference in row.secret_refs.items()}
+def opened(row: ConnectionRow, secrets: Secrets) -> Connection:
+    outside = {key: secrets.referred(row.owner, reference) for key, reference in row.secret_refs.items()}
     connection = Connection(
         name=row.name, type=row.type, config=row.config, secret=secrets.unseal(row.secret) | outside
     )
@@ -83,7 +84,7 @@ def draft_of(
     references: Mapping[str, str],
     group: str | None,
     row: ConnectionRow | None,
-    secrets: SecretStore,
+    secrets: Secrets,
 ) -> Draft:
     """A secret among `values` wins over its reference. Outside references resolve only for a `group`."""
     model = connector.settings
@@ -103,7 +104,7 @@ def draft_of(
         elif group is None:
             raise NotConfiguredError(f"secretRefs.{path}: only a group's connection can refer to a secret")
         else:
-            found[path] = read_reference(group, reference)
+            found[path] = secrets.referred(group, reference)
     checked = checked_settings(connector, values | found)
     typed = values | flattened(checked.model_dump(by_alias=True, exclude_unset=True))
     draft = Draft(

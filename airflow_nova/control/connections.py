@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
@@ -21,12 +20,12 @@ from airflow_nova.control.connection_rows import (
     usable_connection,
 )
 from airflow_nova.control.connection_settings import connector_of, opened
+from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import ConnectionRow
-from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotConfiguredError, NotFoundError
+from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.providers.connectors.types import connection_types, runs_code
 from airflow_nova.providers.egress import EgressGuard
-from airflow_nova.providers.secrets import FernetSecrets, SecretStore
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.connection_rules import check_new, check_rotation
 from airflow_nova.resources.connection_views import ConnectionView, NewConnection, Scope, Sync
@@ -48,7 +47,7 @@ class ConnectionName(NamedTuple):
 
 class Connections:
     def __init__(self, settings: Settings, store: Store, audit: Audit) -> None:
-        self.secrets: SecretStore = FernetSecrets(settings.home / "secret.key")
+        self.secrets = Secrets(settings, store)
         self._guard = EgressGuard(settings.egress_allow)
         self.settings = settings
         self._store = store
@@ -59,7 +58,8 @@ class Connections:
         with self._store.read() as session:
             rows = list(session.scalars(live_connections().where(seen_by(caller))))
         rows.sort(key=lambda row: (_LIST_ORDER.index(row.scope), row.name, row.owner))
-        return [_view(caller, row, self._sync(row)) for row in rows]
+        problems = self.secrets.unreadable([row.secret for row in rows if row.scope != "personal"])
+        return [_view(caller, row, _sync(row, problems.get(row.secret))) for row in rows]
 
     def create(self, caller: Caller, new: NewConnection) -> ConnectionView:
         check_new(new, connection_types())
@@ -72,6 +72,7 @@ class Connections:
                 connection = Connection(name=new.name, type=new.type, config=new.config, secret=new.secret)
                 self.check_reach(connection, target.group)
             scope, owner, name = target.key(caller)
+            sealed = self.secrets.seal(new.secret)
             with self._store.write() as session:
                 if find_connection(session, scope, owner, name):
                     raise ConflictError("a connection with this name already exists")
@@ -81,7 +82,7 @@ class Connections:
                     name=name,
                     type=new.type,
                     config=new.config,
-                    secret=self.seal_new(session, new.secret),
+                    secret=sealed,
                     secret_keys=sorted(new.secret),
                     usable_by=list(dict.fromkeys(new.usable_by)),
                     version=1,
@@ -93,22 +94,12 @@ class Connections:
         return _view(caller, row, sync=None)
 
     def rotate(self, caller: Caller, target: ConnectionName, secret: Mapping[str, str]) -> ConnectionView:
-        with self._attempt(caller, "connection.rotate", target) as detail, self._store.write() as session:
+        with self._attempt(caller, "connection.rotate", target) as detail:
             _authorise(caller, target)
-            row = _existing(session, caller, target)
-            check_rotation(secret, row.secret_keys, whole=target.scope == "managed")
-            row.secret = self.secrets.seal({**self.secrets.unseal(row.secret), **secret})
-            row.version += 1
-            row.last_rotated, row.break_glass = now(), None
-            row.changed_at, row.changed_by = row.last_rotated, caller.user
-            if row.settings is not None and (connector := connector_of(row)):
-                key_of = connector.settings.key_of
-                row.settings = {
-                    path: value for path, value in row.settings.items() if key_of(path) not in secret
-                }
-            row.guarded |= not caller.is_admin and not secret.keys().isdisjoint(_SECRETS_WITH_ADDRESSES)
+            while (row := self._rotated(caller, target, secret)) is None:
+                pass
             detail.update(fields=sorted(secret), version=row.version)
-        return _view(caller, row, self._sync(row))
+        return _view(caller, row, _sync(row, problem=None))
 
     def delete(self, caller: Caller, target: ConnectionName) -> None:
         with self._attempt(caller, "connection.delete", target), self._store.write() as session:
@@ -162,20 +153,31 @@ class Connections:
                 "belong to a trusted group; ask an administrator to add yours to [nova] trusted_groups"
             )
 
-    def seal_new(self, session: Session, secret: Mapping[str, str]) -> bytes:
-        # Fails if the key is lost or wrong. Secrets under two keys could never all be read again.
-        if earlier := session.scalar(select(ConnectionRow).where(ConnectionRow.secret != b"").limit(1)):
-            self.secrets.unseal(earlier.secret)
-        return self.secrets.seal(secret)
-
-    def _sync(self, row: ConnectionRow) -> Sync | None:
-        if row.scope == "personal":
-            return None
-        try:
-            self.secrets.unseal(row.secret)
-        except NotConfiguredError as error:
-            return Sync(ready=False, reason="SecretUnreadable", message=str(error))
-        return Sync(ready=True, reason="Stored")
+    def _rotated(
+        self, caller: Caller, target: ConnectionName, secret: Mapping[str, str]
+    ) -> ConnectionRow | None:
+        """None if someone else changed the secret meanwhile, whose fields must not be undone."""
+        with self._store.read() as session:
+            before = _existing(session, caller, target)
+        check_rotation(secret, before.secret_keys, whole=target.scope == "managed")
+        # With every field given, a rotation also replaces a secret that Vault has lost.
+        kept = self.secrets.unseal(before.secret) if secret.keys() < set(before.secret_keys) else {}
+        sealed = self.secrets.seal({**kept, **secret})
+        with self._store.write() as session:
+            row = _existing(session, caller, target)
+            if row.secret != before.secret:
+                return None
+            row.secret = sealed
+            row.version += 1
+            row.last_rotated, row.break_glass = now(), None
+            row.changed_at, row.changed_by = row.last_rotated, caller.user
+            if row.settings is not None and (connector := connector_of(row)):
+                key_of = connector.settings.key_of
+                row.settings = {
+                    path: value for path, value in row.settings.items() if key_of(path) not in secret
+                }
+            row.guarded |= not caller.is_admin and not secret.keys().isdisjoint(_SECRETS_WITH_ADDRESSES)
+        return row
 
     def _attempt(
         self, caller: Caller, action: str, target: ConnectionName
@@ -201,6 +203,14 @@ def _existing(session: Session, caller: Caller, target: ConnectionName) -> Conne
     if row is None:
         raise NotFoundError("no such connection")
     return row
+
+
+def _sync(row: ConnectionRow, problem: str | None) -> Sync | None:
+    if row.scope == "personal":
+        return None
+    if problem:
+        return Sync(ready=False, reason="SecretUnreadable", message=problem)
+    return Sync(ready=True, reason="Stored")
 
 
 def _view(caller: Caller, row: ConnectionRow, sync: Sync | None) -> ConnectionView:

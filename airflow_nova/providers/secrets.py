@@ -5,9 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Protocol
 
 from cryptography.fernet import Fernet, InvalidToken
 from filelock import FileLock
@@ -23,8 +22,11 @@ def stored_reference(owner_id: str, field: str) -> str:
     return f"nova:{owner_id}/{field}"
 
 
-def read_reference(group: str, reference: str) -> str:
-    """`sales/shop/dsn` is the variable NOVA_SECRET_SALES__SHOP_DSN, and only for the group sales."""
+def read_reference(group: str, reference: str, elsewhere: Callable[[str], str] | None = None) -> str:
+    """`sales/shop/dsn` is the variable NOVA_SECRET_SALES__SHOP_DSN, and only for the group sales.
+
+    Without the variable, `elsewhere` gets the checked reference.
+    """
     prefix, _, path = reference.partition("/")
     if prefix != group or len(path) > 200 or not _PATH.fullmatch(path):
         # The reference is not quoted, as someone may have put the secret itself there.
@@ -32,23 +34,16 @@ def read_reference(group: str, reference: str) -> str:
             f"a secret reference of the group {group} is {group}/<name>, such as {group}/dsn"
         )
     variable = f"NOVA_SECRET_{_spelled(group)}__{re.sub('[./-]', '_', path).upper()}"
-    if not os.environ.get(variable):
-        raise NotConfiguredError(
-            f"the secret {reference} does not exist; set {variable} where the server runs"
-        )
-    return os.environ[variable]
+    if value := os.environ.get(variable):
+        return value
+    if elsewhere:
+        return elsewhere(reference)
+    raise NotConfiguredError(f"the secret {reference} does not exist; set {variable} where the server runs")
 
 
 def _spelled(group: str) -> str:
     """No two groups share a spelling, and none holds `__`: `data-eng` is DATA_2DENG."""
     return re.sub("[^a-z0-9]", lambda sign: f"_{ord(sign[0]):02X}", group).upper()
-
-
-class SecretStore(Protocol):
-    def seal(self, fields: Mapping[str, str]) -> bytes:
-        """What a connection's row keeps in place of the fields; empty for no fields."""
-
-    def unseal(self, sealed: bytes) -> dict[str, str]: ...
 
 
 class FernetSecrets:
@@ -58,8 +53,6 @@ class FernetSecrets:
         self._key_path = key_path
 
     def seal(self, fields: Mapping[str, str]) -> bytes:
-        if not fields:
-            return b""
         with FileLock(self._key_path.with_suffix(".lock")):
             if not self._key_path.exists():
                 write_atomically(self._key_path, [Fernet.generate_key()])

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.store.tables.runs import NotifierRow
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.secrets import read_reference
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.notify import check_headers, check_slack_url, check_webhook_url
 
@@ -28,7 +27,7 @@ def address_of(notifier: NotifierRow, group: str, connections: Connections) -> A
         return connection_address(notifier.kind, connections.resolve(group, notifier.connection))
     field = SECRET_FIELD[notifier.kind]
     if notifier.secret_reference:
-        place, secret = f"secretRefs.{field}", read_reference(group, notifier.secret_reference)
+        place, secret = f"secretRefs.{field}", connections.secrets.referred(group, notifier.secret_reference)
     else:
         place, secret = f"config.{field}", connections.secrets.unseal(notifier.secret or b"").get(field, "")
     with checking(place):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,11 +55,7 @@ class Notifiers:
             return list(session.scalars(live_notifiers(pipeline_by_id(session, caller, pipeline_id).id)))
 
     def create(self, caller: Caller, pipeline_id: str, settings: NotifierSettings) -> NotifierRow:
-        with (
-            self.audit.attempt(caller, "notifier.create", pipeline_id) as line,
-            self.store.write() as session,
-        ):
-            pipeline = pipeline_by_id(session, caller, pipeline_id)
+        def new(session: Session, pipeline: PipelineRow) -> NotifierRow:
             require_live(pipeline)
             if settings.kind is None:
                 raise ConfigError(
@@ -67,27 +63,26 @@ class Notifiers:
                 )
             if len(session.scalars(live_notifiers(pipeline.id)).all()) >= MAX_NOTIFIERS:
                 raise ConflictError(f"the pipeline has {MAX_NOTIFIERS} notifiers; delete one first")
-            row = NotifierRow(
+            return NotifierRow(
                 id=str(uuid.uuid4()), pipeline_id=pipeline.id, kind=settings.kind, created_by=caller.user
             )
-            self._apply(caller, pipeline, row, settings)
-            session.add(row)
+
+        with self.audit.attempt(caller, "notifier.create", pipeline_id) as line:
+            row = self._save(caller, pipeline_id, settings, new)
             line["notifier"] = row.id
         return row
 
     def update(
         self, caller: Caller, pipeline_id: str, notifier_id: str, settings: NotifierSettings
     ) -> NotifierRow:
-        with (
-            self.audit.attempt(caller, "notifier.update", pipeline_id, notifier=notifier_id[:80]),
-            self.store.write() as session,
-        ):
-            pipeline = pipeline_by_id(session, caller, pipeline_id)
+        def existing(session: Session, pipeline: PipelineRow) -> NotifierRow:
             row = _editable(session, pipeline, notifier_id)
             if settings.kind not in (None, row.kind):
                 raise ConfigError("notificationType cannot change; create another notifier")
-            self._apply(caller, pipeline, row, settings)
-        return row
+            return row
+
+        with self.audit.attempt(caller, "notifier.update", pipeline_id, notifier=notifier_id[:80]):
+            return self._save(caller, pipeline_id, settings, existing)
 
     def delete(self, caller: Caller, pipeline_id: str, notifier_id: str) -> None:
         with (
@@ -96,29 +91,49 @@ class Notifiers:
         ):
             retire(_editable(session, pipeline_by_id(session, caller, pipeline_id), notifier_id))
 
-    def _apply(
-        self, caller: Caller, pipeline: PipelineRow, row: NotifierRow, settings: NotifierSettings
-    ) -> None:
+    def _save(
+        self,
+        caller: Caller,
+        pipeline_id: str,
+        settings: NotifierSettings,
+        find: Callable[[Session, PipelineRow], NotifierRow],
+    ) -> NotifierRow:
+        """Tried on a copy first, so that the secret store is asked outside the transaction."""
+        with self.store.read() as session:
+            pipeline = pipeline_by_id(session, caller, pipeline_id)
+            trial = find(session, pipeline)
         if not settings.events:
             raise ConfigError("events: name at least one; there is no wildcard")
-        url, secret = _split(row.kind, settings)
-        key = SECRET_FIELD[row.kind]
-        reference = settings.secret_references.get(key)
-        if secret is not None:
-            row.secret = self.connections.secrets.seal({key: secret}) if secret else None
-            row.secret_reference = None
-        elif reference and reference != stored_reference(row.id, key):
-            row.secret, row.secret_reference = None, reference
-        elif row.secret and row.url and url and origin_of(url) != origin_of(row.url):
-            # Else anyone who may edit the notifier could have its headers sent to them.
-            raise ConfigError("config.url names another host; send config.headers again, or {} for none")
-        if row.kind == "slack" and not (row.secret or row.secret_reference):
-            raise ConfigError("config.url: a Slack notifier needs it, or secretRefs.url")
-        row.name, row.is_enabled, row.url = settings.name, settings.is_enabled, url
-        row.events, row.tables = list(dict.fromkeys(settings.events)), list(dict.fromkeys(settings.tables))
-        row.changed_at, row.changed_by = now(), caller.user
-        if row.secret_reference:
-            address_of(row, pipeline.owner_group, self.connections)
+        url, secret = _split(trial.kind, settings)
+        fields = {SECRET_FIELD[trial.kind]: secret} if secret else {}
+        sealed = None if secret is None else self.connections.secrets.seal(fields)
+        _apply(caller, trial, settings, url, sealed)
+        if trial.secret_reference:
+            address_of(trial, pipeline.owner_group, self.connections)
+        with self.store.write() as session:
+            row = find(session, pipeline_by_id(session, caller, pipeline_id))
+            _apply(caller, row, settings, url, sealed)
+            session.add(row)
+        return row
+
+
+def _apply(
+    caller: Caller, row: NotifierRow, settings: NotifierSettings, url: str | None, sealed: bytes | None
+) -> None:
+    key = SECRET_FIELD[row.kind]
+    reference = settings.secret_references.get(key)
+    if sealed is not None:
+        row.secret, row.secret_reference = sealed or None, None
+    elif reference and reference != stored_reference(row.id, key):
+        row.secret, row.secret_reference = None, reference
+    elif row.secret and row.url and url and origin_of(url) != origin_of(row.url):
+        # Else anyone who may edit the notifier could have its headers sent to them.
+        raise ConfigError("config.url names another host; send config.headers again, or {} for none")
+    if row.kind == "slack" and not (row.secret or row.secret_reference):
+        raise ConfigError("config.url: a Slack notifier needs it, or secretRefs.url")
+    row.name, row.is_enabled, row.url = settings.name, settings.is_enabled, url
+    row.events, row.tables = list(dict.fromkeys(settings.events)), list(dict.fromkeys(settings.tables))
+    row.changed_at, row.changed_by = now(), caller.user
 
 
 def secret_references(notifier: NotifierRow) -> dict[str, str]:

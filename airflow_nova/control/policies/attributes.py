@@ -16,11 +16,11 @@ from airflow_nova.control.caller import Caller
 from airflow_nova.control.directory import Account, Directory
 from airflow_nova.control.policies.views import AttributeProvider, Membership
 from airflow_nova.control.principals import require_group
+from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.policies import AttributeProviderRow, MembershipRow, PolicyRow
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.providers.egress import EgressGuard
-from airflow_nova.providers.secrets import SecretStore
 from airflow_nova.resources.attributes import checked_attributes
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 from airflow_nova.settings import Settings
@@ -59,7 +59,7 @@ class AttributeSources:
     store: Store
     audit: Audit
     directory: Directory
-    secrets: SecretStore
+    secrets: Secrets
 
     def membership(self, caller: Caller, group: str, user: str) -> Membership:
         caller.require_admin("read attributes")
@@ -87,6 +87,7 @@ class AttributeSources:
         with self.audit.attempt(caller, "attribute_provider.set", group):
             caller.require_admin("set attributes")
             self._check(url, headers or {}, path, seconds)
+            sealed = self.secrets.seal(headers or {})
             with self.store.write() as session:
                 require_group(self.directory, group)
                 row = session.get(AttributeProviderRow, group)
@@ -96,7 +97,7 @@ class AttributeSources:
                     session.add(row := AttributeProviderRow(owner_group=group))
                     headers = headers or {}
                 if headers is not None:
-                    row.header_names, row.sealed_headers = sorted(headers), self.secrets.seal(headers)
+                    row.header_names, row.sealed_headers = sorted(headers), sealed
                 row.url, row.path, row.cache_seconds = url, path, seconds
         return _view(row)
 
