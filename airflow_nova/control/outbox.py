@@ -10,6 +10,7 @@ from typing import Protocol
 
 from sqlalchemy import delete, func, select, update
 
+from airflow_nova.control import stats
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables.runs import DeliveryRow
 from airflow_nova.errors import NovaError
@@ -90,6 +91,9 @@ class Outbox:
                 self._postpone(delivery, f"status {reply.status}", reply.retry_after_seconds)
                 return False
             log.error("%s was refused with status %d, and is given up", _name(delivery), reply.status)
+            stats.count("deliveries", channel=delivery.channel, outcome="given_up")
+        elif reply:
+            stats.count("deliveries", channel=delivery.channel, outcome="sent")
         self._remove(delivery)
         return True
 
@@ -97,11 +101,13 @@ class Outbox:
         most = self._channels[delivery.channel].most_attempts
         if most is not None and delivery.attempts >= most:
             log.error("%s failed %d times (%s), and is given up", _name(delivery), most, problem)
+            stats.count("deliveries", channel=delivery.channel, outcome="given_up")
             self._remove(delivery)
             return
         retry_after = min(retry_after, _LONGEST_RETRY_AFTER_SECONDS)
         pause = max(min(2**delivery.attempts, _LONGEST_PAUSE_SECONDS), retry_after)
         log.warning("%s failed (%s); next try in %d s", _name(delivery), problem, pause)
+        stats.count("deliveries", channel=delivery.channel, outcome="postponed")
         waiting = update(DeliveryRow).filter_by(receiver=delivery.receiver)
         with self._store.write() as session:
             session.execute(
