@@ -1,6 +1,7 @@
 """Who is asking."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from airflow_nova.errors import ForbiddenError
 from airflow_nova.governance.access import Identity
@@ -19,6 +20,8 @@ class Caller:
     """Airflow's own roles, which are not groups."""
     session_expires_at: int | None = None
     """In Unix seconds, if the caller came with a browser's cookie."""
+    airflow_token: Callable[[], str] = field(default=str, repr=False, compare=False)
+    """Makes a short-lived token with which the server calls Airflow as this person."""
 
     @property
     def identity(self) -> Identity:

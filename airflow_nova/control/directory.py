@@ -56,4 +56,7 @@ class Directory(Protocol):
 
     def add_group(self, name: str) -> None: ...
 
+    def require_deletable(self, group: str) -> None:
+        """Asked before anything of the group's is removed."""
+
     def delete_group(self, name: str) -> None: ...

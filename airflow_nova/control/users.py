@@ -64,7 +64,10 @@ class Users:
             if change.admin is False or change.active is False:
                 self._require_another_admin(account)
             if change.admin not in (None, account.is_admin):
-                self.directory.set_roles(account.sub, (account.roles ^ {ADMIN_ROLE}) | {BASE_ROLE})
+                demoted = account.roles - {ADMIN_ROLE} | {BASE_ROLE}
+                self.directory.set_roles(
+                    account.sub, account.roles | {ADMIN_ROLE} if change.admin else demoted
+                )
             if change.active is not None:
                 self.directory.set_active(account.sub, change.active)
             return _view(find_account(self.directory, name))

@@ -89,4 +89,4 @@ class AirflowScheduler(AirflowTables, AirflowRuns):
 
     def _call(self, caller: Caller, method: str, pipeline: str, *steps: str, **options: Any) -> Any:
         path = "/".join(quote(step, safe="") for step in ("dags", dag_id(pipeline), *steps))
-        return self._api.call(self.token_for(caller.user), method, path, **options)
+        return self._api.call(caller.airflow_token(), method, path, **options)

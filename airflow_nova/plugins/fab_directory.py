@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 from airflow.api_fastapi.app import get_auth_manager
-from airflow.providers.fab.auth_manager.models import Role, User
+from airflow.providers.fab.auth_manager.models import Permission, Resource, Role, User
+from airflow.providers.fab.www.security.permissions import RESOURCE_WEBSITE
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, lazyload, selectinload
 from werkzeug.security import generate_password_hash
 
 from airflow_nova.client.local_server import password_path
 from airflow_nova.control.directory import AIRFLOW_ROLES, Account
-from airflow_nova.errors import NotConfiguredError
+from airflow_nova.errors import ConflictError
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.airflow_session import airflow_session
-from airflow_nova.plugins.auth_manager import NovaAuthManager
 from airflow_nova.plugins.local_admin import ADMIN, renew_token
 
 
@@ -45,12 +45,12 @@ class FabDirectory:
             username=name, first_name=display_name, last_name="", email=email, password=_hash(password)
         )
         with airflow_session() as session:
-            user.roles = _roles(session, roles)
+            user.roles = roles_named(session, roles)
             session.add(user)
 
     def set_roles(self, sub: str, roles: Collection[str]) -> None:
         with _changing(sub) as (session, user):
-            user.roles = _roles(session, roles)
+            user.roles = roles_named(session, roles)
 
     def set_password(self, sub: str, password: str) -> None:
         hashed = _hash(password)
@@ -75,7 +75,7 @@ class FabDirectory:
 
     def token(self, sub: str) -> str:
         with airflow_session() as session:
-            return _manager().generate_api_jwt(session.get_one(User, int(sub)))
+            return get_auth_manager().generate_api_jwt(session.get_one(User, int(sub)))
 
     def groups(self) -> set[str]:
         with airflow_session() as session:
@@ -85,32 +85,35 @@ class FabDirectory:
         with airflow_session() as session:
             session.add(Role(name=name))
 
+    def require_deletable(self, group: str) -> None:
+        with airflow_session() as session:
+            if roles_with_permissions(session, [group]):
+                raise ConflictError(
+                    f"the role {group} has permissions of its own in Airflow, which would go with it; "
+                    "remove them there first"
+                )
+
     def delete_group(self, name: str) -> None:
-        manager = _manager()
         with airflow_session() as session:
             session.execute(delete(Role).filter_by(name=name))
-        manager.forget_users()
 
 
-def _manager() -> NovaAuthManager:
-    manager = get_auth_manager()
-    if not isinstance(manager, NovaAuthManager):
-        raise NotConfiguredError(f"set [core] auth_manager to {NovaAuthManager.__module__}.NovaAuthManager")
-    return manager
+def roles_with_permissions(session: Session, names: Collection[str]) -> set[str]:
+    """FAB lets every role read the website, so that does not count."""
+    granting = select(Role.name).join(Role.permissions).join(Permission.resource)
+    return set(session.scalars(granting.where(Role.name.in_(names), Resource.name != RESOURCE_WEBSITE)))
 
 
 @contextmanager
 def _changing(sub: str) -> Iterator[tuple[Session, User]]:
-    manager = _manager()
     with airflow_session() as session:
         yield session, session.get_one(User, int(sub))
-    manager.forget_users()
 
 
-def _roles(session: Session, names: Collection[str]) -> list[Role]:
+def roles_named(session: Session, names: Collection[str]) -> list[Role]:
     return list(session.scalars(select(Role).where(Role.name.in_(names)).options(lazyload(Role.permissions))))
 
 
 def _hash(password: str) -> str:
-    config = cast(Any, _manager().flask_app).config
+    config = cast(Any, get_auth_manager()).flask_app.config
     return generate_password_hash(password, config.get("FAB_PASSWORD_HASH_METHOD", "scrypt"))

@@ -1,43 +1,56 @@
-"""Turns Airflow's signed-in user into a caller."""
+"""Turns whoever signed in into a caller."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jwt
-from airflow.api_fastapi.core_api.security import get_token_cookie, get_user
-from fastapi import HTTPException, Request
+from airflow.api_fastapi.app import get_auth_manager
+from airflow.api_fastapi.core_api.security import get_token_cookie
+from fastapi import Request
 from fastapi.security import HTTPAuthorizationCredentials
+from starlette.concurrency import run_in_threadpool
 
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.directory import Directory
 from airflow_nova.errors import NotSignedInError
-from airflow_nova.plugins.fab_directory import account_of
+from airflow_nova.plugins.airflow_user import airflow_user
+from airflow_nova.plugins.auth_manager import nova_manager
+from airflow_nova.plugins.listed_directory import ListedDirectory
+
+_TOKEN_SECONDS = 120
+
+
+def open_directory() -> Directory:
+    """Under an unwrapped manager Airflow still starts, and `authenticate` says what to set."""
+    return getattr(get_auth_manager(), "nova_directory", None) or ListedDirectory((), [])
 
 
 async def authenticate(request: Request, bearer: HTTPAuthorizationCredentials | None) -> Caller:
-    try:
-        user: Any = await get_user(request, None, bearer)
-    except HTTPException:
-        user = None
-    # An Airflow that lets the public look around does not open Nova to them.
-    if user is None or user.is_anonymous:
+    manager = nova_manager()
+    user = await airflow_user(request, bearer)
+    if user is None:
         raise NotSignedInError("sign in, or send a valid token as `Authorization: Bearer <token>`")
+    # A wrapped manager's `nova_roles` may ask another system.
+    caller = await run_in_threadpool(_caller_of, manager, user)
     if bearer is None and (cookie := get_token_cookie(request)):
         # Airflow has just verified it.
         claims = jwt.decode(cookie, options={"verify_signature": False})
-        return replace(caller_of(user), session_expires_at=claims["exp"])
-    return caller_of(user)
+        return replace(caller, session_expires_at=claims["exp"])
+    return caller
 
 
-def caller_of(user: Any) -> Caller:
-    account = account_of(user)
+def _caller_of(manager: Any, user: Any) -> Caller:
+    account = manager.account_in_nova(user)
     return Caller(
         sub=account.sub,
         user=account.name,
         display_name=account.display_name,
         groups=account.groups,
         is_admin=account.is_admin,
-        email=account.email,
+        email=account.email or None,
         roles=account.roles - account.groups,
+        airflow_token=partial(manager.generate_api_jwt, user, expiration_time_in_seconds=_TOKEN_SECONDS),
     )
