@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.manifests import Manifests
+from airflow_nova.control.notifiers.notices import live_notifiers
 from airflow_nova.control.pipelines import current_pipeline, visible_pipeline
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
@@ -38,6 +39,7 @@ class PipelineHistory:
             row = visible_pipeline(session, caller, name)
             pipeline = current_pipeline(session, row)
             origin, source = _origin(row, pipeline, session.get(VersionRow, (row.id, row.version)))
+            declared = [each.id for each in session.scalars(live_notifiers(row.id)) if each.is_declared]
         upstream = self.manifests.by_digest(row.manifest).upstream if row.version else {}
         return Outline(
             id=row.id,
@@ -49,6 +51,7 @@ class PipelineHistory:
                 TaskNode(name=t.name, kind=t.kind, upstream=upstream.get(t.name, [])) for t in pipeline.tasks
             ],
             writes=row.writes,
+            declared_notifiers=declared,
         )
 
     def versions(self, caller: Caller, name: str) -> list[VersionView]:

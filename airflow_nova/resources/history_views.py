@@ -30,6 +30,8 @@ class Outline(Model):
     tasks: list[TaskNode]
     writes: list[str]
     """The tables of the lake that its tasks name as their destination."""
+    declared_notifiers: list[str]
+    """The ids of the notifiers that are written in its `notify`, and can be changed only there."""
 
 
 class VersionView(Model):

@@ -156,7 +156,7 @@ def pipelines_outline(name: PipelineNameDep, caller: CallerDep, services: Servic
 
 @router.get(_ONE + "/versions")
 def pipelines_versions(name: PipelineNameDep, caller: CallerDep, services: ServicesDep) -> VersionList:
-    """Newest first. A change of the tasks, params, files or trigger makes one; a change of schedule does not."""
+    """Newest first. New tasks, params, files or a new trigger make one; a new schedule does not."""
     return VersionList(versions=services.runs.history.versions(caller, name))
 
 

@@ -119,7 +119,7 @@ def pipelines_run_results(
 def pipelines_run_report(
     name: PipelineNameDep, run_id: str, caller: CallerDep, services: ServicesDep
 ) -> RunReport:
-    """A run with each task's place in the graph, state and result, and the progress of each table it loads."""
+    """A run with each task's place in the graph, state and result, and each loaded table's progress."""
     return services.runs.reports.get(caller, name, run_id)
 
 
