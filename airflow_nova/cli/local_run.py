@@ -14,7 +14,7 @@ from airflow_nova.cli.output import print_task
 from airflow_nova.cli.progress import ProgressBars
 from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import MACHINE_OWNER
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_local_records
 from airflow_nova.resources.bundle.pipeline_file import BundlePipeline
 from airflow_nova.resources.connection import Connection, environment_variable, from_environment
 from airflow_nova.resources.object_keys import run_key
@@ -81,7 +81,7 @@ class LocalRun:
 
     def refuse_production_tables(self, bundle: str, pipelines: list[BundlePipeline]) -> None:
         """A bundle may go on from its own deployed runs, but not write what another one owns."""
-        if not self._settings.store_path.exists():
+        if not self._has_store:
             return
 
         from airflow_nova.control.pipelines import live_pipelines
@@ -134,7 +134,7 @@ class LocalRun:
             reload=self._reload,
         )
         key = run_key(header.owner_group, header.name, run.id, task.name)
-        objects = FolderObjects(self._settings.objects_dir)
+        objects = open_local_records(self._settings)
         with ProgressBars("rows") as bars:
             group = header.owner_group
             port = LocalPort(
@@ -143,7 +143,7 @@ class LocalRun:
             yield TaskContext(self._settings, run, port, pipeline.files, key, MACHINE_OWNER)
 
     def _connection(self, group: str, name: str) -> Connection:
-        if environment_variable(name) in os.environ or not self._settings.store_path.exists():
+        if environment_variable(name) in os.environ or not self._has_store:
             return from_environment(name)
 
         from airflow_nova.control.connections import Connections
@@ -155,10 +155,14 @@ class LocalRun:
 
         return Notebooks(self._settings, *self._store).content(group, name, version)
 
+    @property
+    def _has_store(self) -> bool:
+        return bool(self._settings.store_url) or self._settings.store_path.exists()
+
     @cached_property
     def _store(self) -> tuple[Store, Audit]:
         from airflow_nova.control.audit import Audit
-        from airflow_nova.control.store import Store
+        from airflow_nova.control.store import open_store
 
-        store = Store(self._settings.store_path)
+        store = open_store(self._settings)
         return store, Audit(store)

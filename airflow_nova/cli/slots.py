@@ -77,7 +77,7 @@ def _local() -> tuple[Slots, Caller]:
     from airflow_nova.control.caller import Caller
     from airflow_nova.control.connections import Connections
     from airflow_nova.control.slots import Slots
-    from airflow_nova.control.store import Store
+    from airflow_nova.control.store import open_store
     from airflow_nova.resources.connection import from_environment
     from airflow_nova.settings import Settings
 
@@ -86,6 +86,6 @@ def _local() -> tuple[Slots, Caller]:
         with suppress(ConfigError):  # Airflow also takes JSON here, which no load can use.
             outside.append(from_environment(variable.removeprefix(_VARIABLE).lower()))
     settings, user = Settings.load(), local_user()
-    audit = Audit(store := Store(settings.store_path))
+    audit = Audit(store := open_store(settings))
     slots = Slots(settings, store, audit, Connections(settings, store, audit), None, outside)
     return slots, Caller(user, user, user, frozenset(), is_admin=True)

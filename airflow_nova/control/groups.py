@@ -1,6 +1,5 @@
 """Owner groups. Their things are kept under their name, so a deleted group must leave none behind."""
 
-import shutil
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -19,7 +18,7 @@ from airflow_nova.control.store.tables import ConnectionRow, DeployRow, Pipeline
 from airflow_nova.control.store.tables.projects import ProjectRow
 from airflow_nova.control.store.tables.queries import WarehouseRow
 from airflow_nova.errors import ConfigError, ConflictError
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_objects
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
 from airflow_nova.resources.accounts import GroupView
 from airflow_nova.resources.group_name import is_group_name
@@ -66,6 +65,7 @@ class Groups:
             published = self.notebooks.latest(replace(caller, groups=frozenset({name})))
             with self.store.write() as session:
                 require_group(self.directory, name)
+                self.directory.require_deletable(name)
                 pipelines = select(PipelineRow.name).filter_by(owner_group=name, deleted_at=None)
                 _require_none(name, "pipelines", session.scalars(pipelines).all())
                 connections = select(ConnectionRow.name).filter_by(scope="group", owner=name, deleted_at=None)
@@ -117,7 +117,6 @@ def _disown(session: Session, settings: Settings, group: str) -> None:
     for table in (PipelineRow, DeployRow):
         session.execute(update(table).filter_by(owner_group=group).values(owner_group=f"{group} (deleted)"))
     session.execute(delete(ConnectionRow).filter_by(scope="group", owner=group))
-    uploads = FolderObjects(settings.objects_dir).path(file_key(group, ""))
     # A role made in Airflow may have a name such as `..`.
-    if is_group_name(group) and uploads.exists():
-        shutil.rmtree(uploads)
+    if is_group_name(group):
+        open_objects(settings).delete_under(file_key(group, ""))

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from sqlalchemy import Select, update
+from sqlalchemy.orm import Session
 
 from airflow_nova.control.pipelines import live_pipelines
 from airflow_nova.control.scheduler import DagState, Scheduler
@@ -23,6 +24,12 @@ def _with_tasks() -> Select[PipelineRow]:
     return live_pipelines().where(PipelineRow.version > 0)
 
 
+def _manifests(session: Session) -> dict[str, str]:
+    return dict(
+        session.execute(_with_tasks().with_only_columns(PipelineRow.name, PipelineRow.manifest)).all()
+    )
+
+
 class Publisher:
     def __init__(self, store: Store, releases: Releases, scheduler: Scheduler) -> None:
         self._store = store
@@ -34,18 +41,20 @@ class Publisher:
         """Make the latest release equal the store."""
         # Inside a write transaction, so that an older state cannot be published over a newer one.
         with self._store.write() as session:
-            rows = session.execute(_with_tasks().with_only_columns(PipelineRow.name, PipelineRow.manifest))
-            self._releases.publish(dict(rows.all()))
+            self._releases.publish(_manifests(session))
         # Airflow would find the release by itself; asking only makes it sooner.
         with suppress(UnavailableError):
             self._scheduler.reload(sorted(changed)[:_MOST_URGENT])
 
     def reconcile(self) -> None:
         """Repairs a crash between a commit and its publication, and a change that Airflow overlooked."""
-        self.publish()
         with self._store.read() as session:
+            manifests = _manifests(session)
             awaited = PipelineRow.loaded_manifest.is_distinct_from(PipelineRow.manifest)
             rows = session.scalars(_with_tasks().where(awaited)).all()
+        # Looked at first, so that no writer waits while the objects are asked.
+        if not self._releases.is_latest(manifests):
+            self.publish()
         if rows:
             self._follow(rows, self._scheduler.dags([row.name for row in rows]))
 

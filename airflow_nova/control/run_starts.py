@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from filelock import BaseFileLock, FileLock
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -28,7 +27,7 @@ from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import PipelineRow, RunRow
 from airflow_nova.control.store.tables.runs import RouteRunRow
-from airflow_nova.errors import ConflictError, UnavailableError
+from airflow_nova.errors import ConflictError, NotFoundError, UnavailableError
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.pipeline import Pipeline
 from airflow_nova.resources.progress import UNFINISHED
@@ -66,8 +65,18 @@ class RunStarts:
         params: Mapping[str, str],
         may_queue: bool = False,
         reload: Sequence[str] = (),
+        key: str | None = None,
     ) -> RunView:
+        """A key that was used before gives the run that it started then."""
+        run_id = _run_id_of(key)
         with self.audit.attempt(caller, "run.start", name) as line:
+            if run_id:
+                with self.store.read() as session:
+                    visible_pipeline(session, caller, name)
+                with suppress(NotFoundError):
+                    earlier = self.scheduler.run(name, run_id)
+                    line["run"] = run_id
+                    return earlier
             pipeline = self._startable(caller, name)
             check_overrides(pipeline, params)
             check_reload(pipeline, reload)
@@ -77,9 +86,9 @@ class RunStarts:
                 if not may_queue:
                     self._require_no_active_cdc(pipeline)
                 if due is None:
-                    run = self._start_now(caller, name, scope, params)
+                    run = self._start_now(caller, name, scope, params, run_id)
                 else:
-                    run = self.scheduler.start(caller, name, scope.conf(params), _note(caller))
+                    run = self.scheduler.start(caller, name, scope.conf(params), _note(caller), run_id=run_id)
             line |= {"run": run.run_id, **scope.model_dump(include={"reload"}, exclude_none=True)}
         return run
 
@@ -89,7 +98,7 @@ class RunStarts:
         """A token that was used before gives the run that it started then."""
         with self.store.read() as session:
             row = pipeline_by_id(session, caller, pipeline_id)
-        run_id = f"manual__token_{digest_of(token.encode())[:32]}" if token else None
+        run_id = _run_id_of(token)
         with self.audit.attempt(caller, "run.start", row.name) as line:
             require_live(row)
             run = self._started(row, run_id) or self._start_as(caller, row, run_id, workers)
@@ -135,18 +144,22 @@ class RunStarts:
                 self.scheduler.run_again(caller, name, run_id, tasks, on_latest)
             return self.scheduler.run(name, run_id)
 
-    def lock(self, name: str) -> BaseFileLock:
+    def lock(self, name: str) -> AbstractContextManager[None]:
         """Starts of one pipeline take turns, so that each sees the run which the one before it made."""
-        return FileLock(self.settings.scratch_dir / "starts" / name)
+        return self.store.lock(f"start-{name}")
 
-    def _start_now(self, caller: Caller, name: str, scope: RunScope, params: Mapping[str, str]) -> RunView:
+    def _start_now(
+        self, caller: Caller, name: str, scope: RunScope, params: Mapping[str, str], run_id: str | None
+    ) -> RunView:
         due = now().replace(microsecond=0)
         # Only one run can have a logical date. Whole minutes are left to the schedule.
         if due.second:
             with suppress(ConflictError):
-                return self.scheduler.start(caller, name, scope.conf(params), _note(caller), logical_date=due)
+                return self.scheduler.start(
+                    caller, name, scope.conf(params), _note(caller), logical_date=due, run_id=run_id
+                )
         return self.scheduler.start(
-            caller, name, scope.model_copy(update={"due": due}).conf(params), _note(caller)
+            caller, name, scope.model_copy(update={"due": due}).conf(params), _note(caller), run_id=run_id
         )
 
     def _start_as(
@@ -224,6 +237,10 @@ def require_idle_routes(session: Session, pipeline_id: str, tasks: Collection[st
     if run := session.scalar(active.where(RouteRunRow.task.in_(tasks), RouteRunRow.id != but).limit(1)):
         advice = "resume or cancel it" if run.status == "paused" else "wait for it or cancel it"
         raise ConflictError(f"the CDC route {run.task} already has a {run.status} run, {run.id}; {advice}")
+
+
+def _run_id_of(token: str | None) -> str | None:
+    return f"manual__token_{digest_of(token.encode())[:32]}" if token else None
 
 
 def _note(caller: Caller, verb: str = "Started") -> str:

@@ -10,19 +10,21 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.notifiers.lateness import Lateness
+from airflow_nova.control.pipeline_history import PipelineHistory
 from airflow_nova.control.pipelines import live_pipelines, visible_pipeline
 from airflow_nova.control.policies.run_outputs import shown_notebook, shown_result
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.route_runs.listing import RouteRuns
 from airflow_nova.control.route_runs.signals import Signals
 from airflow_nova.control.route_runs.tracker import RunTracker
+from airflow_nova.control.run_reports import RunReports
 from airflow_nova.control.run_starts import RunStarts
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import AttemptRow, PipelineRow, RunRow
 from airflow_nova.control.task_logs import Position, log_page
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import Objects
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.object_keys import run_key
 from airflow_nova.resources.results import RunResults, TaskResult
@@ -35,14 +37,15 @@ class Runs:
     settings: Settings
     store: Store
     audit: Audit
-    objects: FolderObjects
+    objects: Objects
     publisher: Publisher
     scheduler: Scheduler
 
     def __post_init__(self) -> None:
-        self.tracker = RunTracker(
-            self.settings, self.store, Manifests(Releases(self.objects)), self.scheduler
-        )
+        manifests = Manifests(Releases(self.objects))
+        self.tracker = RunTracker(self.settings, self.store, manifests, self.scheduler)
+        self.reports = RunReports(self.settings, self.store, manifests, self.scheduler, self.tracker)
+        self.history = PipelineHistory(self.store, manifests)
         self.starts = RunStarts(
             self.settings, self.store, self.audit, self.publisher, self.scheduler, self.tracker
         )

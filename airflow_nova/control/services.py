@@ -7,6 +7,7 @@ from airflow_nova.control.connection_edits import ConnectionEdits
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.deploys import Deploys
 from airflow_nova.control.directory import Directory
+from airflow_nova.control.gauges import Gauges
 from airflow_nova.control.graph_pipelines import GraphPipelines
 from airflow_nova.control.graph_validation import GraphValidator
 from airflow_nova.control.groups import Groups
@@ -23,28 +24,29 @@ from airflow_nova.control.principals import Principals
 from airflow_nova.control.projects.service import Projects
 from airflow_nova.control.publisher import Publisher
 from airflow_nova.control.queries import Queries
+from airflow_nova.control.retention import Retention
 from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.slot_chores import SlotChores
 from airflow_nova.control.slots import Slots
-from airflow_nova.control.store import Store
+from airflow_nova.control.store import open_store
 from airflow_nova.control.streams import Streams
 from airflow_nova.control.task_gateway import TaskGateway
 from airflow_nova.control.upkeep import Upkeep
 from airflow_nova.control.users import Users
 from airflow_nova.control.watched_folder import WatchedFolder
 from airflow_nova.control.workers import Workers
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_objects
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.settings import Settings
 
 
 class Services:
     def __init__(self, settings: Settings, scheduler: Scheduler, directory: Directory) -> None:
-        objects = FolderObjects(settings.objects_dir)
+        objects = open_objects(settings)
         releases = Releases(objects)
         self.settings = settings
-        self.store = Store(settings.store_path)
+        self.store = open_store(settings)
         self.audit = Audit(self.store)
         self.connections = Connections(settings, self.store, self.audit)
         self.notebooks = Notebooks(settings, self.store, self.audit)
@@ -63,6 +65,7 @@ class Services:
         self.lineage = Lineage(settings, self.store)
         self.upkeep = Upkeep(settings, self.audit, self.workers)
         self.queries = Queries(settings, self.store, self.audit, self.workers)
+        self.replicas = self.queries.replicas
         self.catalogs = Catalogs(settings, self.store, self.audit, self.workers, self.queries, directory)
         self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
         self.streams = Streams(self.store, self.audit, self.edits, self.runs)
@@ -88,6 +91,8 @@ class Services:
             self.queries,
             self.policies,
         )
+        self.retention = Retention(settings, self.store, objects, scheduler)
+        self.gauges = Gauges(self.store, self.streams, self.connections, self.workers)
         self.masters = Masters(settings, self.store, self.audit, self.connections, self.projects)
         self.deploys = Deploys(
             self.store,

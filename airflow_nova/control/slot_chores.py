@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import select
 
+from airflow_nova.control import stats
 from airflow_nova.control.connection_rows import usable_connection
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.slot_loads import MAY_FOLLOW_A_LOG, loads_by_pipeline
@@ -16,7 +17,7 @@ from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
 from airflow_nova.control.workers import Workers
 from airflow_nova.errors import ConflictError, NovaError
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_objects
 from airflow_nova.runtime.slots import Load, release_slots, survey_slots
 from airflow_nova.settings import Settings
 
@@ -29,7 +30,7 @@ _LONGEST_PAUSE = timedelta(minutes=15)
 class SlotChores:
     def __init__(self, settings: Settings, store: Store, connections: Connections, workers: Workers) -> None:
         self._settings, self._store, self._connections, self._workers = settings, store, connections, workers
-        self._objects = FolderObjects(settings.objects_dir)
+        self._objects = open_objects(settings)
         self._next_tries: dict[str, datetime] = {}
         self._released: set[str] = set()
         self._releasing = threading.Lock()
@@ -48,6 +49,8 @@ class SlotChores:
                 log.warning("The lag of replication slots is unknown: %s", answer)
                 continue
             for slot in answer:
+                for pipeline, _ in slot.readers or [("none", "")]:
+                    stats.gauge("slot_lag_bytes", slot.retained_bytes, pipeline=pipeline, slot=slot.name)
                 if warning := warning_of(slot):
                     readers = ", ".join(pipeline for pipeline, _ in slot.readers) or "no pipeline"
                     log.warning("Slot %s on connection %s (%s): %s", slot.name, source.name, readers, warning)

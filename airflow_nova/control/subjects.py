@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from sqlalchemy import bindparam, select
 
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.policies import AttributeProviderRow, MembershipRow
 from airflow_nova.errors import NovaError
@@ -17,7 +18,6 @@ from airflow_nova.governance import grants
 from airflow_nova.governance.sight import Sight
 from airflow_nova.governance.subject import Subject
 from airflow_nova.providers.objects.policies import read_book
-from airflow_nova.providers.secrets import FernetSecrets
 from airflow_nova.resources.attributes import Attributes, merged_attributes
 from airflow_nova.settings import Settings
 
@@ -41,7 +41,7 @@ class Subjects:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
         self._store = store
-        self.secrets = FernetSecrets(settings.home / "secret.key")
+        self.secrets = Secrets(settings, store)
         self._lock = threading.Lock()
         self._answers: dict[tuple[object, ...], tuple[float, Attributes | None]] = {}
 

@@ -10,7 +10,9 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from airflow_nova.control import stats
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.fan_outs import roster_of
 from airflow_nova.control.lineage import record_task
 from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.notebooks import Notebooks
@@ -22,9 +24,10 @@ from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import AttemptRow, RunRow
 from airflow_nova.control.store.tables.runs import RouteRunRow
 from airflow_nova.errors import ConflictError, ForbiddenError, NotSignedInError
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import Objects
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.fan_out import Roster, load_of
 from airflow_nova.resources.lineage import STEPS
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.object_keys import digest_of, run_key
@@ -51,7 +54,7 @@ class TaskGateway:
         self,
         settings: Settings,
         store: Store,
-        objects: FolderObjects,
+        objects: Objects,
         connections: Connections,
         notebooks: Notebooks,
         scheduler: Scheduler,
@@ -80,7 +83,7 @@ class TaskGateway:
             or not (manifest := self._manifests.find(running.release, pipeline))
         ):
             raise NotSignedInError("this is not the token of a running task")
-        definition = next(candidate for candidate in manifest.pipeline.tasks if candidate.name == task)
+        definition = next(each for each in manifest.pipeline.tasks if each.name == load_of(task))
         return Attempt(manifest, run_id, definition, running.attempt)
 
     def begin(self, attempt: Attempt) -> list[TableResult]:
@@ -113,6 +116,9 @@ class TaskGateway:
             raise ForbiddenError(f"the task {attempt.task.name} does not declare the connection {name}")
         return self._connections.resolve(attempt.group, name)
 
+    def roster(self, attempt: Attempt) -> Roster:
+        return roster_of(self._store, self._scheduler, attempt.manifest, attempt.run_id, attempt.task.name)
+
     def published_notebook(self, attempt: Attempt) -> bytes:
         notebook = attempt.task.notebook
         if not (notebook and notebook.name and notebook.object_version):
@@ -130,6 +136,7 @@ class TaskGateway:
         """Whether every task of the run has now succeeded. Writers take turns, so just one task hears so."""
         with self._store.write() as session:
             row = self._row(session, attempt)
+            stats.count_landed(session, row, attempt.manifest.pipeline.name, result)
             row.result = result.model_dump(mode="json", exclude_defaults=True, exclude={"lineage"})
             row.lineage = None
             record_task(

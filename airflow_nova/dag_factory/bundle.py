@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from pprint import pformat
@@ -14,11 +15,12 @@ from typing import Any
 from airflow.dag_processing.bundles.base import BaseDagBundle, BundleVersion
 
 from airflow_nova.operators.settings import airflow_settings
-from airflow_nova.providers.objects import FolderObjects, write_atomically
+from airflow_nova.providers.objects import open_objects, write_atomically
 from airflow_nova.providers.objects.releases import Releases
 
 BUNDLE_NAME = "nova"
 _RELEASE_MARK = ".release"
+_READS_AT_ONCE = 16
 _DAG_FILE = '''"""An Airflow DAG that Nova generated. To change it, change the pipeline."""
 
 from airflow_nova.dag_factory.factory import build_dag
@@ -40,7 +42,7 @@ class NovaDagBundle(BaseDagBundle):
     def __init__(self, **options: Any) -> None:
         # Looking for a new release is one small read.
         super().__init__(**{"refresh_interval": 0, **options})
-        self._releases = Releases(FolderObjects(airflow_settings().objects_dir))
+        self._releases = Releases(open_objects(airflow_settings()))
 
     @property
     def path(self) -> Path:
@@ -88,12 +90,13 @@ class NovaDagBundle(BaseDagBundle):
 
     def _sources(self, release: str) -> dict[str, Path]:
         """Each manifest is rendered once: a release usually changes one pipeline in a thousand."""
-        sources = {}
-        for name, digest in self._releases.manifests(release).items():
-            sources[dag_file(name)] = source = self.base_dir / "sources" / digest
-            if not source.exists():
-                write_atomically(source, [self._render(digest).encode()])
-        return sources
+        folder, digests = self.base_dir / "sources", self._releases.manifests(release)
+        missing = [digest for digest in digests.values() if not (folder / digest).exists()]
+        # A new pod has none, and a bucket takes its time over each.
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            for digest, source in zip(missing, pool.map(self._render, missing), strict=True):
+                write_atomically(folder / digest, [source.encode()])
+        return {dag_file(name): folder / digest for name, digest in digests.items()}
 
     def _render(self, digest: str) -> str:
         try:

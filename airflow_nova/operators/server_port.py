@@ -17,6 +17,7 @@ from airflow_nova.errors import UnavailableError
 from airflow_nova.operators.progress_reports import ProgressReports
 from airflow_nova.operators.settings import server_url
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.fan_out import Instance, Roster
 from airflow_nova.resources.lineage import Step
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.progress import Progress
@@ -36,6 +37,14 @@ def _is_outage(error: BaseException) -> bool:
     return isinstance(error, UnavailableError) or (isinstance(error, ApiError) and error.status >= 502)
 
 
+patiently = retry(
+    retry=retry_if_exception(_is_outage),
+    wait=wait_exponential(max=10),
+    stop=stop_after_delay(_PATIENCE_SECONDS),
+    reraise=True,
+)
+
+
 class ServerPort:
     def __init__(
         self, pipeline: str, context: Context, show_progress: Callable[[str, int, int | None], None]
@@ -43,7 +52,10 @@ class ServerPort:
         token = secrets.token_urlsafe(32)
         context["task_state_store"].set(TOKEN_STATE_KEY, digest_of(token.encode()))
         self._client = Client(server_url(), token)
-        self._path = f"/api/tasks/{pipeline}/{quote(context['run_id'], safe='')}/{context['ti'].task_id}"
+        instance = context["ti"]
+        self.attempt_id = str(instance.id)
+        task = Instance(instance.task_id, -1 if instance.map_index is None else instance.map_index)
+        self._path = f"/api/tasks/{pipeline}/{quote(context['run_id'], safe='')}/{task}"
         self._show_progress = show_progress
         self._reports: ProgressReports | None = None
         self.completed_run = False
@@ -63,6 +75,9 @@ class ServerPort:
         for value in connection.secret.values():
             mask_secret(value)
         return connection
+
+    def roster(self) -> Roster:
+        return Roster.model_validate(self._send("GET", "roster"))
 
     def progress(self, table: str, rows: int, estimated_rows: int | None) -> None:
         self._show_progress(table, rows, estimated_rows)
@@ -90,12 +105,7 @@ class ServerPort:
         content = progress.model_dump_json().encode()
         self._client.request("POST", f"{self._path}/progress", content=content, timeout=_REPORT_SECONDS)
 
-    @retry(
-        retry=retry_if_exception(_is_outage),
-        wait=wait_exponential(max=10),
-        stop=stop_after_delay(_PATIENCE_SECONDS),
-        reraise=True,
-    )
+    @patiently
     def _send(self, method: str, route: str, **options: Any) -> Any:
         response = self._client.request(method, f"{self._path}/{route}", **options)
         return response.json() if response.content else None

@@ -16,10 +16,11 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import MACHINE_OWNER, Identity
 from airflow_nova.operators.server_port import ServerPort
 from airflow_nova.operators.settings import airflow_settings
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_local_records, open_objects
+from airflow_nova.providers.objects.uploads import UploadedFiles
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.manifest import Manifest
-from airflow_nova.resources.object_keys import file_key, run_key
+from airflow_nova.resources.object_keys import run_key
 from airflow_nova.resources.patterns import find_files
 from airflow_nova.resources.run import Run
 from airflow_nova.resources.run_request import RunScope
@@ -39,16 +40,12 @@ _HAND_WRITTEN = "_airflow"
 
 def deployed_context(manifest: Manifest, context: Context) -> TaskContext:
     settings, pipeline = airflow_settings(), manifest.pipeline
-    objects = FolderObjects(settings.objects_dir)
     run = _run(context, pipeline.schedule, pipeline.params)
     return TaskContext(
         settings=settings,
         run=run,
         port=ServerPort(pipeline.name, context, _ProgressLog()),
-        files={
-            path: objects.path(file_key(pipeline.owner_group, digest))
-            for path, digest in pipeline.files.items()
-        },
+        files=UploadedFiles(open_objects(settings), pipeline.owner_group, pipeline.files),
         write_id=f"{manifest.pipeline_id}/{run.id}/{context['ti'].task_id}",
         identity=Identity.of_pipelines(pipeline.owner_group),
     )
@@ -70,7 +67,7 @@ def hand_written_context(task: Task, context: Context) -> TaskContext:
         settings=settings,
         run=_run(context, _cron_schedule(context["dag"].timetable), context["params"]),
         port=LocalPort(
-            FolderObjects(settings.objects_dir),
+            open_local_records(settings),
             key,
             _airflow_connection,
             _no_published_notebook,

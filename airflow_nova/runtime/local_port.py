@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import Objects
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.resources.results import TableResult, TaskResult
@@ -14,7 +14,7 @@ from airflow_nova.resources.results import TableResult, TaskResult
 
 @dataclass
 class LocalPort:
-    objects: FolderObjects
+    objects: Objects
     key: str
     """Where this task's records go, less the extension."""
     find_connection: Callable[[str], Connection]
@@ -22,9 +22,8 @@ class LocalPort:
     show_progress: Callable[[str, int, int | None], None]
 
     def begin(self) -> list[TableResult]:
-        if not self.objects.exists(self.result_key):
-            return []
-        return TaskResult.model_validate_json(self.objects.read(self.result_key)).kept_on_retry
+        earlier = self.objects.read_if_exists(self.result_key)
+        return TaskResult.model_validate_json(earlier).kept_on_retry if earlier else []
 
     def connection(self, name: str) -> Connection:
         return self.find_connection(name)
@@ -44,7 +43,7 @@ class LocalPort:
     def keep_notebook(self, content: bytes) -> str:
         key = f"{self.key}.ipynb"
         self.objects.write(key, [content])
-        return str(self.objects.path(key))
+        return self.objects.address(key)
 
     def finish(self, result: TaskResult) -> None:
         self.objects.write(self.result_key, [result.model_dump_json(indent=2).encode()])

@@ -46,13 +46,19 @@ class Trino:
 
 
 @contextmanager
-def running_trino(java_options=_FRUGAL_JAVA):
+def running_trino(java_options=_FRUGAL_JAVA, resource_groups=None):
     """Starts a new server on loopback, with the catalog `tpch`."""
     with tempfile.TemporaryDirectory(prefix="nova-trino-") as temporary:
         folder, trino = Path(temporary), Trino(free_port())
         (folder / "plugin").mkdir()
         for plugin in _PLUGINS:
             (folder / "plugin" / plugin).symlink_to(INSTALLATION / "plugin" / plugin)
+        if resource_groups:
+            (folder / "plugin" / "groups").symlink_to(INSTALLATION / "plugin" / "resource-group-managers")
+            (folder / "etc").mkdir()
+            (folder / "etc" / "resource-groups.properties").write_text(
+                f"resource-groups.configuration-manager=file\nresource-groups.config-file={resource_groups}\n"
+            )
         settings = {
             "node.environment": "tests",
             "node.bind-ip": "127.0.0.1",

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 import secrets
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.store import now
 from airflow_nova.errors import NotFoundError
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import Objects
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.masters import Blueprint
 
@@ -26,7 +25,7 @@ class _Draft(Model):
 
 
 class Drafts:
-    def __init__(self, objects: FolderObjects) -> None:
+    def __init__(self, objects: Objects) -> None:
         self._objects = objects
 
     def keep(self, caller: Caller, project: str, blueprint: Blueprint) -> tuple[str, datetime]:
@@ -44,8 +43,6 @@ class Drafts:
         raise NotFoundError("you have no such draft in this project, or it has expired; call build_source")
 
     def _sweep(self) -> None:
-        oldest = (now() - LIFETIME).timestamp()
-        for path in self._objects.path(_FOLDER).glob("*"):
-            with suppress(FileNotFoundError):
-                if path.stat().st_mtime < oldest:
-                    path.unlink()
+        for key, written_at in list(self._objects.under(_FOLDER)):
+            if written_at < now() - LIFETIME:
+                self._objects.delete(key)

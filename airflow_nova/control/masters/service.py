@@ -21,7 +21,7 @@ from airflow_nova.control.rate_limits import RateLimit
 from airflow_nova.control.store import Store
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.providers.model import require_model
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_objects
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.connection_views import NewConnection
 from airflow_nova.resources.masters import Blueprint, Master, PublicConnection, Step
@@ -60,7 +60,7 @@ class Masters:
     projects: Projects
 
     def __post_init__(self) -> None:
-        self._drafts = Drafts(FolderObjects(self.settings.objects_dir))
+        self._drafts = Drafts(open_objects(self.settings))
 
     def build(
         self, caller: Caller, at: Address, name: str, brief: str, connection: str | None, source: str | None

@@ -17,7 +17,7 @@ from airflow_nova.errors import ConfigError, ForbiddenError
 from airflow_nova.governance.access import Access
 from airflow_nova.governance.origins import source_dataset
 from airflow_nova.governance.subject import Subject, rule_of
-from airflow_nova.providers.objects.policies import Mapped, Rule, read_book, write_book
+from airflow_nova.providers.objects.policies import Mapped, Rule, is_published, read_book, write_book
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.policy import Policy
 from airflow_nova.settings import Settings
@@ -134,10 +134,15 @@ class Book:
         session.delete(row)
 
     def publish(self) -> None:
-        """Also at each start, which repairs a crash between a commit and this."""
         with self._store.write() as session:
-            rows = session.scalars(select(PolicyRow).order_by(PolicyRow.scope, PolicyRow.name))
-            write_book(self._settings, filter(None, map(rule_in, rows)))
+            write_book(self._settings, _rules(session))
+
+    def reconcile(self) -> None:
+        """Repairs a crash, or an outage of the objects, between a commit and its publication."""
+        with self._store.read() as session:
+            rules = _rules(session)
+        if not is_published(self._settings, rules):
+            self.publish()
 
     def _publish_on_commit(self, session: Session) -> None:
         if not session.info.get(_WILL_PUBLISH):
@@ -151,3 +156,8 @@ class Book:
         for role in set(policy.roles) - groups:
             if near := difflib.get_close_matches(role.lower(), spellings, n=1, cutoff=0.85):
                 raise ConfigError(f"roles: there is no group {role}; did you mean {spellings[near[0]]}?")
+
+
+def _rules(session: Session) -> list[Rule]:
+    rows = session.scalars(select(PolicyRow).order_by(PolicyRow.scope, PolicyRow.name))
+    return list(filter(None, map(rule_in, rows)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sqlalchemy import func, select
@@ -21,7 +22,7 @@ from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.policies import PolicyRow
 from airflow_nova.control.subjects import Subjects
 from airflow_nova.control.workers import Workers
-from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
+from airflow_nova.errors import ConfigError, ConflictError, NotFoundError, UnavailableError
 from airflow_nova.governance.origins import names_of, source_dataset
 from airflow_nova.providers.objects.views import Views
 from airflow_nova.resources.names import TableName, snake_case
@@ -62,8 +63,16 @@ class Policies:
         self.attributes = AttributeSources(settings, store, audit, directory, subjects.secrets)
         self.tables = GovernedTables(Gateway(settings, workers), audit, directory, subjects)
         self._views = Views(settings)
-        adopt_earlier_tables(settings, store)
-        self._book.publish()
+        self._settings = settings
+        self._has_adopted = False
+        with suppress(UnavailableError):  # The chores make up for it.
+            self.reconcile()
+
+    def reconcile(self) -> None:
+        if not self._has_adopted:
+            adopt_earlier_tables(self._settings, self._store)
+            self._has_adopted = True
+        self._book.reconcile()
 
     def all(self, caller: Caller) -> list[StoredPolicy]:
         with self._store.read() as session:

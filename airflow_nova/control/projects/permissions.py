@@ -12,7 +12,7 @@ from airflow_nova.control.connections import Connections
 from airflow_nova.control.projects.trees import Delta
 from airflow_nova.errors import ConfigError, ForbiddenError
 from airflow_nova.governance.access import Access, Identity
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_objects
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.object_keys import file_key
 from airflow_nova.resources.recipe.model import Recipe
@@ -51,7 +51,7 @@ class Permissions:
 
     def require_uploads(self, group: str, digests: Iterable[str]) -> None:
         for digest in digests:
-            if not FolderObjects(self.settings.objects_dir).exists(file_key(group, digest)):
+            if not open_objects(self.settings).exists(file_key(group, digest)):
                 raise ConfigError(
                     f"the group {group} has uploaded no file with the digest {digest}; upload it first"
                 )

@@ -20,8 +20,9 @@ from airflow_nova.control.queries.views import Column
 from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import ConfigError, ConflictError, DataError, ForbiddenError
 from airflow_nova.governance.access import Identity
-from airflow_nova.providers.objects import FolderObjects
-from airflow_nova.resources.object_keys import digest_of, file_key
+from airflow_nova.providers.objects import open_objects
+from airflow_nova.providers.objects.uploads import UploadedFiles
+from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.recipe.elements import Element, Mapping
 from airflow_nova.resources.recipe.model import Recipe
 from airflow_nova.resources.recipe.places import Analysis, upload_path
@@ -138,7 +139,7 @@ class Sources:
 
     def reach(self, caller: Caller, opened: Opened, connections: Iterable[str | None]) -> inspection.Reach:
         """The group's uploads and connections, and the lake as the caller may see it."""
-        group, objects = opened.project.owner_group, FolderObjects(self.settings.objects_dir)
+        group, objects = opened.project.owner_group, open_objects(self.settings)
         names = list(filter(None, connections))
         if names:
             caller.require_member(group)
@@ -146,10 +147,9 @@ class Sources:
             self.settings,
             caller.identity,
             connections={name: self.connections.resolve(group, name) for name in names},
-            files={
-                upload_path(digest): objects.path(file_key(group, digest))
-                for digest in uploads_of(opened.recipe)
-            },
+            files=UploadedFiles(
+                objects, group, {upload_path(each): each for each in uploads_of(opened.recipe)}
+            ),
             grant=self.commits.policies.grant(caller),
         )
 

@@ -64,6 +64,8 @@ class Execution:
     source: str
     most_rows: int
     ticket: Ticket
+    is_held: bool = False
+    """Whether the store has had a statement for it, which cancelling deletes."""
     started_at: datetime | None = None
     sight: str = ""
     """The digest of what policies hid from the caller when it started."""

@@ -1,59 +1,48 @@
-"""Keeps a submitted statement's state in the store, and its rows in the scratch folder."""
+"""Keeps a submitted statement's state in the store, and its rows in chunks."""
 
 from __future__ import annotations
 
-import shutil
 import time
-from pathlib import Path
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.queries.execution import Execution, Failure
+from airflow_nova.control.queries.parts import PartFiles, PartRows, Parts
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.queries import StatementRow
 from airflow_nova.errors import NotFoundError, RateLimitError
 from airflow_nova.providers.engine import Column
 from airflow_nova.runtime.query_job import CHUNK_ROWS, Chunk, Summary
+from airflow_nova.settings import Settings
 
 _MOST_HELD = 10
 _SIGHT = "sight"
 _PROGRESS_SECONDS = 0.1
 
 
-class ChunkFiles:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def write(self, statement_id: str, number: int | str, rows: bytes) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        (self._folder / statement_id).mkdir(exist_ok=True)
-        (self._folder / statement_id / str(number)).write_bytes(rows)
+class Chunks:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self.parts: Parts = (
+            PartRows(store) if store.is_shared else PartFiles(settings.scratch_dir / "statements")
+        )
 
     def read(self, statement_id: str, number: int) -> bytes:
-        try:
-            return (self._folder / statement_id / str(number)).read_bytes()
-        except FileNotFoundError:
-            raise NotFoundError("the statement's rows are gone; submit it again") from None
+        if (rows := self.parts.read(statement_id, str(number))) is None:
+            raise NotFoundError("the statement's rows are gone; submit it again")
+        return rows
 
     def sight(self, statement_id: str) -> str:
         """The digest of what policies hid when the rows were read."""
-        path = self._folder / statement_id / _SIGHT
-        return path.read_text() if path.exists() else ""
-
-    def statement_ids(self) -> set[str]:
-        return {path.name for path in self._folder.glob("*")}
-
-    def remove(self, statement_id: str) -> None:
-        shutil.rmtree(self._folder / statement_id, ignore_errors=True)
+        return (self.parts.read(statement_id, _SIGHT) or b"").decode()
 
 
 class Holder:
-    """The `Receiver` of one statement. The store counts a chunk only after its file is complete."""
+    """The `Receiver` of one statement. The store counts a chunk only after it is complete."""
 
-    def __init__(self, store: Store, files: ChunkFiles) -> None:
+    def __init__(self, store: Store, parts: Parts) -> None:
         self._store = store
-        self._files = files
+        self._parts = parts
         self._next_progress = 0.0
 
     def submitted(self, session: Session, execution: Execution) -> None:
@@ -66,12 +55,12 @@ class Holder:
 
     def started(self, execution: Execution) -> None:
         if execution.sight:
-            self._files.write(execution.id, _SIGHT, execution.sight.encode())
+            self._parts.write(execution.id, _SIGHT, execution.sight.encode())
         with self._store.write() as session:
             _set(session, execution.id, state="RUNNING")
 
     def received(self, execution: Execution, chunk: Chunk) -> None:
-        self._files.write(execution.id, (execution.row_count - 1) // CHUNK_ROWS, chunk.rows)
+        self._parts.write(execution.id, str((execution.row_count - 1) // CHUNK_ROWS), chunk.rows)
         if chunk.row_count == CHUNK_ROWS and time.monotonic() > self._next_progress:
             with self._store.write() as session:
                 _set(session, execution.id, columns=_plain(chunk.columns), row_count=execution.row_count)
@@ -80,7 +69,7 @@ class Holder:
     def ended(self, session: Session, execution: Execution, outcome: Summary | Failure) -> None:
         if isinstance(outcome, Failure):
             fail_statement(session, execution.id, outcome)
-            self._files.remove(execution.id)
+            self._parts.remove(execution.id)
             return
         _set(
             session,

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
-from functools import cache
 
-import psutil
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.queries.execution import Execution, Failure
 from airflow_nova.control.queries.keywords import may_write, query_type
+from airflow_nova.control.replicas import Replicas
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables.queries import QueryRow
 from airflow_nova.errors import UnavailableError
@@ -31,13 +28,16 @@ _TRINO_FIGURES = {
     "physicalWrittenBytes": "written_bytes",
     "peakMemoryBytes": "peak_memory_bytes",
 }
+_ELSEWHERE = select(QueryRow.id).where(
+    QueryRow.server > "", QueryRow.server != bindparam("server"), QueryRow.warehouse == bindparam("warehouse")
+)
 
 
-def begin(session: Session, execution: Execution) -> None:
+def begin(session: Session, execution: Execution, server: str) -> None:
     caller = execution.caller
     line = {
         "id": execution.id,
-        "server": _own_name(os.getpid()),
+        "server": server,
         "state": "QUEUED",
         "sub": caller.sub,
         "user": caller.user,
@@ -81,7 +81,17 @@ def fail(session: Session, query_id: str, failure: Failure, started_at: datetime
     )
 
 
-def lost(session: Session, is_running_here: Callable[[str], object]) -> dict[str, Failure]:
+def unfinished_elsewhere(session: Session, server: str, warehouse: str) -> Collection[str]:
+    return session.scalars(_ELSEWHERE, {"server": server, "warehouse": warehouse}).all()
+
+
+def unfinished_of(session: Session, query_ids: Collection[str]) -> Collection[str]:
+    return session.scalars(select(QueryRow.id).where(QueryRow.id.in_(query_ids), QueryRow.server > "")).all()
+
+
+def lost(
+    session: Session, replicas: Replicas, is_running_here: Callable[[str], object]
+) -> dict[str, Failure]:
     """The unfinished queries that no process is running any more."""
     failure = Failure(
         "SERVER_SHUTTING_DOWN", UnavailableError("the server stopped before the statement ended")
@@ -90,7 +100,9 @@ def lost(session: Session, is_running_here: Callable[[str], object]) -> dict[str
     return {
         query_id: failure.of_unknown_write() if may_write(kind) else failure
         for query_id, server, kind in session.execute(unfinished)
-        if not (is_running_here(query_id) if server == _own_name(os.getpid()) else _is_alive(str(server)))
+        if not (
+            is_running_here(query_id) if server == replicas.name else replicas.is_alive(session, str(server))
+        )
     }
 
 
@@ -106,17 +118,3 @@ def expire(session: Session) -> None:
 def _end(session: Session, query_id: str, **values: object) -> None:
     ended = {"server": None, "ended_at": now(), **values}
     session.connection().execute(update(QueryRow).filter_by(id=query_id), ended)
-
-
-def _name(pid: int) -> str:
-    """A process id alone may have been given out again."""
-    return f"{pid}@{psutil.Process(pid).create_time():.0f}"
-
-
-_own_name = cache(_name)
-
-
-def _is_alive(server: str) -> bool:
-    with suppress(psutil.Error):
-        return _name(int(server.partition("@")[0])) == server
-    return False

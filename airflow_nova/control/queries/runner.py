@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import secrets
 import threading
+from collections.abc import Collection
 from contextlib import ExitStack
 
 from airflow_nova.control.caller import Caller
@@ -14,6 +15,7 @@ from airflow_nova.control.queries.admission import IDLE_WORKER_BYTES, Admission
 from airflow_nova.control.queries.execution import Execution, Failure, Receiver
 from airflow_nova.control.queries.keywords import may_write, query_type
 from airflow_nova.control.queries.warehouses import warehouse_for
+from airflow_nova.control.replicas import Replicas
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.subjects import Subjects
 from airflow_nova.control.workers import Limits, StoppedError, Workers
@@ -31,7 +33,10 @@ _HEADROOM_FACTOR = 1.25
 class Runner:
     """Each statement has a thread of its own, so none waits in the pool that Airflow's routes share."""
 
-    def __init__(self, settings: Settings, store: Store, workers: Workers, subjects: Subjects) -> None:
+    def __init__(
+        self, settings: Settings, store: Store, workers: Workers, subjects: Subjects, replicas: Replicas
+    ) -> None:
+        self._replicas = replicas
         self._subjects = subjects
         self._settings = settings
         self._store = store
@@ -47,14 +52,17 @@ class Runner:
         query_id = f"{now():%Y%m%d_%H%M%S}_{secrets.token_hex(6)}"
         with ExitStack() as undo:
             with self._store.write() as session:
-                ticket = self._admission.enter(warehouse_for(session, caller))
+                warehouse, server = warehouse_for(session, caller), self._replicas.name
+                ticket = self._admission.enter(
+                    warehouse, log_lines.unfinished_elsewhere(session, server, warehouse.name)
+                )
                 undo.callback(self._admission.leave, ticket)
                 execution = self._unfinished[query_id] = Execution(
                     query_id, caller, sql, source, most_rows, ticket
                 )
                 undo.callback(self._unfinished.pop, query_id)
                 receiver.submitted(session, execution)
-                log_lines.begin(session, execution)
+                log_lines.begin(session, execution, server)
             # Whoever gives up waiting must not be able to cancel the future itself.
             execution.ended.set_running_or_notify_cancel()
             threading.Thread(target=self._see_through, args=(execution, receiver), daemon=True).start()
@@ -63,6 +71,9 @@ class Runner:
 
     def unfinished(self, query_id: str) -> Execution | None:
         return self._unfinished.get(query_id)
+
+    def under_way(self) -> list[Execution]:
+        return list(self._unfinished.values())
 
     def stop(self, query_id: str, reason: StoppedError) -> None:
         if execution := self.unfinished(query_id):
@@ -100,9 +111,13 @@ class Runner:
             failure, is_unsure = Failure("GENERIC_INTERNAL_ERROR", SqlError(message)), True
         return failure.of_unknown_write() if is_unsure and may_write(query_type(execution.sql)) else failure
 
+    def _unfinished_of(self, query_ids: Collection[str]) -> Collection[str]:
+        with self._store.read() as session:
+            return log_lines.unfinished_of(session, query_ids)
+
     def _run(self, execution: Execution, receiver: Receiver) -> Summary:
         caller, ticket, memory = execution.caller, execution.ticket, execution.ticket.warehouse.memory_bytes
-        self._admission.wait_for_turn(ticket)
+        self._admission.wait_for_turn(ticket, self._unfinished_of)
         grant, execution.sight = self._subjects.grant(caller)
         execution.started_at = now()
         receiver.started(execution)
@@ -114,6 +129,7 @@ class Runner:
             execution.sql,
             execution.most_rows,
             grant,
+            ticket.warehouse.name,
         )
         limits = Limits(ticket.warehouse.time_limit_seconds, int(memory * _HEADROOM_FACTOR) + _HEADROOM_BYTES)
         with self._workers.run(limits, run_query, request) as job:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
@@ -15,9 +17,11 @@ from airflow_nova.control.queries.saved import SavedQueries
 from airflow_nova.control.queries.statements import Statements
 from airflow_nova.control.queries.views import Column, QueryResult, with_rows
 from airflow_nova.control.queries.warehouses import Warehouses
+from airflow_nova.control.replicas import Replicas
 from airflow_nova.control.store import Store
 from airflow_nova.control.subjects import Subjects
 from airflow_nova.control.workers import Workers
+from airflow_nova.errors import UnavailableError
 from airflow_nova.runtime.query_job import Chunk, Summary, remove_dead_workers_files
 from airflow_nova.settings import Settings
 
@@ -78,12 +82,15 @@ class Queries:
         self._store = store
         self._workers = workers
         self.subjects = Subjects(settings, store)
-        self._runner = Runner(settings, store, workers, self.subjects)
+        self.replicas = Replicas(store)
+        self._runner = Runner(settings, store, workers, self.subjects, self.replicas)
         self.statements = Statements(settings, store, self._runner, self.subjects)
         self.log = QueryLog(store, audit)
         self.saved = SavedQueries(store)
         self.warehouses = Warehouses(store, audit)
-        self._fail_lost()
+        with suppress(UnavailableError):  # The chores make up for it.
+            self.replicas.beat()
+            self._fail_lost()
 
     def start(self, caller: Caller, sql: str, source: str, most_rows: int = _MOST_ROWS) -> Query:
         """Queues the statement in the caller's warehouse. `source` labels it in the log and in Trino."""
@@ -103,6 +110,6 @@ class Queries:
 
     def _fail_lost(self) -> None:
         with self._store.write() as session:
-            for query_id, failure in log_lines.lost(session, self._runner.unfinished).items():
+            for query_id, failure in log_lines.lost(session, self.replicas, self._runner.unfinished).items():
                 log_lines.fail(session, query_id, failure)
                 fail_statement(session, query_id, failure)

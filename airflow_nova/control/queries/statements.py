@@ -11,7 +11,7 @@ from sqlalchemy import delete, select, update
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.queries.execution import Execution, Failure, abandoned, cancelled
-from airflow_nova.control.queries.held import ChunkFiles, Holder
+from airflow_nova.control.queries.held import Chunks, Holder
 from airflow_nova.control.queries.runner import Runner
 from airflow_nova.control.queries.views import HeldStatement, Statement, StatementChunk, with_rows
 from airflow_nova.control.store import Store, now
@@ -34,11 +34,14 @@ class Statements:
         self._subjects = subjects
         self._store = store
         self._runner = runner
-        self._files = ChunkFiles(settings.scratch_dir / "statements")
+        self._chunks = Chunks(settings, store)
+        self._parts = self._chunks.parts
 
     def submit(self, caller: Caller, sql: str, max_rows: int | None) -> Execution:
         most_rows = _MOST_ROWS if max_rows is None else min(max(max_rows, 1), _MOST_ROWS)
-        return self._runner.start(caller, sql, _SOURCE, most_rows, Holder(self._store, self._files))
+        execution = self._runner.start(caller, sql, _SOURCE, most_rows, Holder(self._store, self._parts))
+        execution.is_held = True
+        return execution
 
     def first_answer(self, execution: Execution) -> tuple[bool, bytes]:
         """Whether it has ended, and a `Statement` as JSON. If no engine took it, it is not held."""
@@ -53,6 +56,12 @@ class Statements:
         """What to wait for, if the statement is the caller's and has yet to end."""
         execution = self._runner.unfinished(statement_id)
         return execution.ended if execution and execution.caller.sub == caller.sub else None
+
+    def runs_elsewhere(self, caller: Caller, statement_id: str) -> bool:
+        """Whether it is the caller's, and another server has yet to end it."""
+        return (
+            not self._runner.unfinished(statement_id) and self._own(caller, statement_id).state in _UNFINISHED
+        )
 
     def get(self, caller: Caller, statement_id: str) -> bytes:
         """A `Statement` as JSON."""
@@ -87,18 +96,26 @@ class Statements:
                 return
             session.delete(row)
         self._runner.stop(row.id, cancelled())
-        self._files.remove(row.id)
+        self._parts.remove(row.id)
+
+    def stop_cancelled(self) -> None:
+        """Those that run here and were cancelled on another server."""
+        if running := [each.id for each in self._runner.under_way() if each.is_held]:
+            with self._store.read() as session:
+                held = set(session.scalars(select(StatementRow.id).where(StatementRow.id.in_(running))))
+            for statement_id in set(running) - held:
+                self._runner.stop(statement_id, cancelled())
 
     def tidy(self) -> None:
-        with_files = self._files.statement_ids()
+        with_parts = self._parts.statement_ids()
         with self._store.write() as session:
             session.execute(delete(StatementRow).where(StatementRow.touched_at < now() - _FORGOTTEN_AFTER))
             rows = session.scalars(select(StatementRow)).all()
         for row in rows:
             if now() - row.touched_at > timedelta(minutes=_ABANDONED_MINUTES):
                 self._runner.stop(row.id, abandoned(_ABANDONED_MINUTES))
-        for statement_id in with_files - {row.id for row in rows if row.error is None}:
-            self._files.remove(statement_id)
+        for statement_id in with_parts - {row.id for row in rows if row.error is None}:
+            self._parts.remove(statement_id)
 
     def _own(self, caller: Caller, statement_id: str) -> StatementRow:
         with self._store.read() as session:
@@ -112,8 +129,8 @@ class Statements:
 
     def _rows(self, caller: Caller, row: StatementRow, number: int) -> bytes:
         if 0 <= number < _chunks(row):
-            rows = self._files.read(row.id, number)
-            if self._subjects.sight(caller).digest not in ("", self._files.sight(row.id)):
+            rows = self._chunks.read(row.id, number)
+            if self._subjects.sight(caller).digest not in ("", self._chunks.sight(row.id)):
                 raise NotFoundError("the policies that bind you have changed since it ran; submit it again")
             return rows
         # An answer without rows still has a chunk 0 to ask for, which as CSV is the header.

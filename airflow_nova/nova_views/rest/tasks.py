@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from airflow_nova.control.task_gateway import Attempt
 from airflow_nova.nova_views.rest.dependencies import Bearer, ServicesDep, body_chunks
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.fan_out import Roster
 from airflow_nova.resources.progress import Progress
 from airflow_nova.resources.results import TableResult, TaskResult
 
@@ -39,6 +40,11 @@ def task_connection(name: str, attempt: AttemptDep, services: ServicesDep) -> Co
     if attempt.task.recipe and attempt.task.recipe.project:
         return services.projects.pins.connection(attempt, name)
     return services.tasks.connection(attempt, name)
+
+
+@router.get("/roster")
+def task_roster(attempt: AttemptDep, services: ServicesDep) -> Roster:
+    return services.tasks.roster(attempt)
 
 
 @router.post("/recipe")

@@ -25,11 +25,15 @@ _NAME = re.compile(r"[a-z][a-z0-9]{0,39}")
 def open_catalog(settings: Settings, name: str, first_use_lock: AbstractContextManager[object]) -> Catalog:
     if not _NAME.fullmatch(name):
         raise ConfigError(f"{name!r} cannot name a catalog; use lower-case letters and digits")
-    if settings.catalog_url.startswith(("http://", "https://")):
+    if settings.catalog_url and not is_on_postgres(settings):
         return _rest_catalog(settings, name)
     # Opening a new SQL catalog creates its tables, which fails if two processes do it at once.
     with first_use_lock:
         return _sql_catalog(settings, name)
+
+
+def is_on_postgres(settings: Settings) -> bool:
+    return bool(settings.catalog_url) and not settings.catalog_url.startswith(("http://", "https://"))
 
 
 def _sql_catalog(settings: Settings, name: str) -> Catalog:
@@ -38,7 +42,7 @@ def _sql_catalog(settings: Settings, name: str) -> Catalog:
 
     properties = {
         "warehouse": f"{_lake_location(settings)}/{name}",
-        "uri": _database(settings).render_as_string(hide_password=False),
+        "uri": catalog_database(settings).render_as_string(hide_password=False),
         "pool_pre_ping": str(bool(settings.catalog_url)),
         **_file_properties(settings),
     }
@@ -49,7 +53,7 @@ def _sql_catalog(settings: Settings, name: str) -> Catalog:
         raise UnavailableError(f"the database of catalog {name} cannot be opened: {reason}") from None
 
 
-def _database(settings: Settings) -> URL:
+def catalog_database(settings: Settings) -> URL:
     from sqlalchemy import URL, make_url
 
     if not settings.catalog_url:
@@ -80,7 +84,7 @@ def _rest_catalog(settings: Settings, name: str) -> Catalog:
     from pyiceberg.catalog.rest import RestCatalog
     from pyiceberg.exceptions import OAuthError, RESTError, ServerError, ServiceUnavailableError
 
-    if settings.lake_location:
+    if settings.lake_location and not settings.objects_location:
         raise ConfigError("a REST server chooses where its tables go; leave [nova] lake_location empty")
     url = settings.catalog_url.rstrip("/")
     properties = {"uri": url, "warehouse": name, **_file_properties(settings)}

@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from filelock import BaseFileLock, FileLock
 from pyiceberg.catalog import Catalog
 from pyiceberg.exceptions import NoSuchTableError
 from pyiceberg.table import Table
 
 from airflow_nova.providers.iceberg import write_ids
 from airflow_nova.providers.iceberg.catalogs import open_catalog
-from airflow_nova.providers.iceberg.local_files import make_folder
+from airflow_nova.providers.iceberg.locks import LakeLock
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.providers.objects.views import Views
 from airflow_nova.resources.names import TableName
@@ -33,7 +32,6 @@ class Lake:
         """`outside` has open catalogs that are not the home's, by the names to find them under."""
         self._settings = settings
         self.views = Views(settings)
-        self._folder = settings.lake_dir
         self._catalogs = dict(outside or {})
         self.scratch_dir = settings.scratch_dir
         self.address = settings.catalog_url or str(settings.lake_dir)
@@ -68,8 +66,8 @@ class Lake:
             self.catalog(catalog).create_namespace((schema,))
             return True
 
-    def table_lock(self, name: TableName) -> BaseFileLock:
-        """Excludes this home's other writers of the table. The thread that holds it may take it again."""
+    def table_lock(self, name: TableName) -> LakeLock:
+        """Excludes the other writers of the table. The thread that holds it may take it again."""
         return self._lock(hashlib.sha256(str(name).encode()).hexdigest()[:32])
 
     @contextmanager
@@ -100,6 +98,5 @@ class Lake:
             finally:
                 write.remove_uncommitted_files()
 
-    def _lock(self, key: str) -> BaseFileLock:
-        make_folder(self._folder / "_locks")
-        return FileLock(self._folder / "_locks" / f"{key}.lock", is_singleton=True)
+    def _lock(self, key: str) -> LakeLock:
+        return LakeLock(self._settings, key)

@@ -11,4 +11,6 @@ __all__ = ["NotebookStorage", "open_notebook_storage"]
 def open_notebook_storage(settings: Settings) -> NotebookStorage:
     if settings.notebook_bucket:
         return BucketStorage(settings.notebook_bucket, settings.s3_endpoint)
+    if settings.objects_location:
+        return BucketStorage(f"{settings.objects_location.rstrip('/')}/notebooks", settings.s3_endpoint)
     return FolderStorage(settings.home / "notebooks")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
-from airflow_nova.errors import NotConfiguredError, UnavailableError
+from airflow_nova.errors import NotConfiguredError
+from airflow_nova.providers.objects.s3_client import s3_client, split_location
 from airflow_nova.resources.notebook_views import NotebookVersion
 from airflow_nova.resources.object_keys import digest_of
 
@@ -25,9 +25,10 @@ _PARALLEL_REQUESTS = 8
 
 
 class BucketStorage:
+    _s3: S3Client
+
     def __init__(self, location: str, endpoint: str) -> None:
-        self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
-        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
+        self._bucket, self._prefix = split_location(location)
         self._endpoint = endpoint
 
     def add(self, group: str, name: str, content: bytes, uploaded_by: str) -> str:
@@ -113,36 +114,10 @@ class BucketStorage:
     @contextmanager
     def _versioned_bucket(self) -> Iterator[None]:
         """Asks each time: with versioning suspended, a publish would overwrite a pinned version."""
-        s3 = self._s3
-        from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
-
-        try:
+        with s3_client(self._endpoint, "the notebook store", _NOT_CONFIGURED) as s3:
             if s3.get_bucket_versioning(Bucket=self._bucket).get("Status") != "Enabled":
                 raise NotConfiguredError(
                     f"{_NOT_CONFIGURED}: the bucket {self._bucket} keeps no versions; turn versioning on"
                 )
+            self._s3 = s3
             yield
-        except NoCredentialsError:
-            raise NotConfiguredError(f"{_NOT_CONFIGURED}: the server has no AWS credentials") from None
-        except ClientError as error:
-            # Only the code, as the message may name the server's own account.
-            code = error.response.get("Error", {}).get("Code")
-            raise UnavailableError(f"the notebook store refused: {code}") from error
-        except BotoCoreError as error:
-            raise UnavailableError(f"the notebook store did not answer: {type(error).__name__}") from error
-
-    @cached_property
-    def _s3(self) -> S3Client:
-        try:
-            import boto3
-            from botocore.config import Config
-            from botocore.exceptions import BotoCoreError
-        except ImportError:
-            raise NotConfiguredError(
-                f"{_NOT_CONFIGURED}: a bucket needs boto3; run `pip install 'airflow-nova[s3]'`"
-            ) from None
-        config = Config(connect_timeout=3, read_timeout=10, retries={"total_max_attempts": 2})
-        try:
-            return boto3.Session().client("s3", endpoint_url=self._endpoint or None, config=config)
-        except (BotoCoreError, ValueError) as error:
-            raise NotConfiguredError(f"{_NOT_CONFIGURED}: {error}") from None

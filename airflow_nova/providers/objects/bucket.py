@@ -90,6 +90,10 @@ class BucketObjects:
         with self._s3() as s3:
             s3.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
+    def delete_under(self, folder: str) -> None:
+        for key, _ in list(self.under(folder)):
+            self.delete(key)
+
     def under(self, folder: str) -> Iterator[Entry]:
         prefix = self._prefix + f"{folder.rstrip('/')}/".lstrip("/")
         with self._s3() as s3:

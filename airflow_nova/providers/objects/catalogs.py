@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from airflow_nova.providers.objects.folder import FolderObjects
+from airflow_nova.providers.objects.locations import open_objects
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.catalog import Catalog
 from airflow_nova.settings import DEFAULT_CATALOG, FIRST_GROUP, Settings
@@ -15,14 +15,11 @@ class _Catalogs(Model):
 
 
 def read_catalogs(settings: Settings) -> dict[str, Catalog]:
-    objects = FolderObjects(settings.objects_dir)
-    if not objects.exists(_KEY):
+    if (content := open_objects(settings).read_if_exists(_KEY)) is None:
         return {DEFAULT_CATALOG: Catalog(name=DEFAULT_CATALOG, owner=FIRST_GROUP)}
-    return {catalog.name: catalog for catalog in _Catalogs.model_validate_json(objects.read(_KEY)).catalogs}
+    return {catalog.name: catalog for catalog in _Catalogs.model_validate_json(content).catalogs}
 
 
 def write_catalogs(settings: Settings, catalogs: Iterable[Catalog]) -> None:
     """Callers take turns by holding a write transaction of the store."""
-    FolderObjects(settings.objects_dir).write(
-        _KEY, [_Catalogs(catalogs=list(catalogs)).model_dump_json().encode()]
-    )
+    open_objects(settings).write(_KEY, [_Catalogs(catalogs=list(catalogs)).model_dump_json().encode()])

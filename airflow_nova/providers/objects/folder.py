@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -60,6 +61,11 @@ class FolderObjects:
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
         with reporting_disk_faults():
             write_atomically(self.path(key), chunks)
+            folder = os.open(self.path(key).parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
 
     def change(self, key: str, change: Callable[[bytes], bytes]) -> bytes:
         with reporting_disk_faults(), FileLock(self.path("lock")):
@@ -73,6 +79,10 @@ class FolderObjects:
     def delete(self, key: str) -> None:
         with reporting_disk_faults():
             self.path(key).unlink(missing_ok=True)
+
+    def delete_under(self, folder: str) -> None:
+        with reporting_disk_faults(), suppress(FileNotFoundError):
+            shutil.rmtree(self.path(folder))
 
     def under(self, folder: str) -> Iterator[Entry]:
         # A name with a dot in front is a write in progress.

@@ -20,6 +20,11 @@ def open_objects(settings: Settings) -> Objects:
     return BucketObjects(settings.objects_location, settings.s3_endpoint, settings.scratch_dir)
 
 
+def open_local_records(settings: Settings) -> Objects:
+    """For the results of tasks that no server started, which a retry on another machine must find."""
+    return open_lake_objects(settings, "_tasks") if settings.objects_location else open_objects(settings)
+
+
 def open_lake_objects(settings: Settings, folder: str) -> Objects:
     """What whoever writes tables writes beside them. `folder` starts with `_`, as no catalog's name does."""
     if not (settings.objects_location and (settings.lake_location or settings.catalog_url)):

@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import msgspec
-from filelock import FileLock
 
-from airflow_nova.providers.objects.folder import FolderObjects
+from airflow_nova.providers.objects.locations import open_lake_objects
 from airflow_nova.providers.objects.policies import Rule
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.object_keys import digest_of
@@ -50,15 +49,14 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class Records:
     def __init__(self, settings: Settings) -> None:
-        self._objects = FolderObjects(settings.lake_dir / "_origins")
+        self._objects = open_lake_objects(settings, "_origins")
 
     def find(self, name: TableName) -> Record:
-        content = self._objects.read_if_exists(_key(name))
-        return _decoded(content) if content else _blank(name)
+        return _record(name, self._objects.read_if_exists(_key(name)))
 
     def all(self) -> Iterator[Record]:
-        for path in self._objects.path("").glob("*.json"):
-            if content := self._objects.read_if_exists(path.name):
+        for key, _ in self._objects.under(""):
+            if key != _HAS_RULES and (content := self._objects.read_if_exists(key)):
                 yield _decoded(content)
 
     def any_has_rules(self) -> bool:
@@ -69,22 +67,24 @@ class Records:
         before = self.find(name)
         if change(before) == before:
             return before
-        self._objects.path("").mkdir(parents=True, exist_ok=True)
-        with FileLock(self._objects.path("lock")):
-            after = change(before := self.find(name))
+
+        def changed(content: bytes) -> bytes:
+            after = change(_record(name, content))
             if any(origin.rules for origin in after.current) and not self.any_has_rules():
                 self._objects.write(_HAS_RULES, [])
-            if after == _blank(name):
-                self._objects.path(_key(name)).unlink(missing_ok=True)
-            else:
-                self._objects.write(_key(name), [msgspec.json.encode(after)])
-        return before
+            return b"" if after == _blank(name) else msgspec.json.encode(after)
+
+        return _record(name, self._objects.change(_key(name), changed))
 
     def put(self, record: Record) -> None:
         self.change(TableName(*record.table), lambda _: record)
 
     def remove(self, name: TableName) -> None:
         self.put(_blank(name))
+
+
+def _record(name: TableName, content: bytes | None) -> Record:
+    return _decoded(content) if content else _blank(name)
 
 
 def _blank(name: TableName) -> Record:

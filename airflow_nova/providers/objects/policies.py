@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import msgspec
 
-from airflow_nova.providers.objects.folder import FolderObjects
+from airflow_nova.providers.objects.locations import open_objects
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.settings import Settings
 
@@ -59,14 +59,22 @@ class Book:
 
 
 def read_book(settings: Settings) -> Book:
-    return _decoded(FolderObjects(settings.objects_dir).read_if_exists(_KEY) or b"[]")
+    return _decoded(open_objects(settings).read_if_exists(_KEY) or b"[]")
+
+
+def is_published(settings: Settings, rules: Iterable[Rule]) -> bool:
+    return digest_of(_encoded(rules)) == read_book(settings).digest
 
 
 def write_book(settings: Settings, rules: Iterable[Rule]) -> None:
     """Callers take turns by holding a write transaction of the store."""
-    objects, content = FolderObjects(settings.objects_dir), msgspec.json.encode(list(rules), order="sorted")
-    if content != (objects.read_if_exists(_KEY) or b"[]"):
-        objects.write(_KEY, [content])
+    rules = list(rules)
+    if not is_published(settings, rules):
+        open_objects(settings).write(_KEY, [_encoded(rules)])
+
+
+def _encoded(rules: Iterable[Rule]) -> bytes:
+    return msgspec.json.encode(list(rules), order="sorted")
 
 
 @lru_cache(maxsize=2)

@@ -33,6 +33,8 @@ class Objects(Protocol):
     def delete(self, key: str) -> None:
         """Also succeeds if there is no such object."""
 
+    def delete_under(self, folder: str) -> None: ...
+
     def under(self, folder: str) -> Iterator[Entry]:
         """At any depth, in no order."""
 

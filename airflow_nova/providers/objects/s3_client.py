@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -21,28 +22,35 @@ def split_location(location: str) -> tuple[str, str]:
 
 
 @contextmanager
-def s3_client(endpoint: str, subject: str) -> Iterator[S3Client]:
-    """boto3's errors leave as Nova's, which open with `subject`."""
+def s3_client(endpoint: str, subject: str, unusable: str = "S3 is not configured") -> Iterator[S3Client]:
+    """boto3's errors leave as Nova's, which open with `subject`, or with `unusable` if a setting is at fault."""
     try:
         from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
     except ImportError:
         raise NotConfiguredError(
-            f"{subject} is not configured: a bucket needs boto3; run `pip install 'airflow-nova[s3]'`"
+            f"{unusable}: a bucket needs boto3; run `pip install 'airflow-nova[s3]'`"
         ) from None
     try:
-        client = _client(endpoint, os.getpid(), os.environ.get("AWS_ACCESS_KEY_ID"))
+        with _making(os.getpid()):
+            client = _client(endpoint, os.getpid(), os.environ.get("AWS_ACCESS_KEY_ID"))
     except (BotoCoreError, ValueError) as error:
-        raise NotConfiguredError(f"{subject} is not configured: {error}") from None
+        raise NotConfiguredError(f"{unusable}: {error}") from None
     try:
         yield client
     except NoCredentialsError:
         _client.cache_clear()  # A client never looks for them again.
-        raise NotConfiguredError(f"{subject} is not configured: there are no AWS credentials") from None
+        raise NotConfiguredError(f"{unusable}: this machine has no AWS credentials") from None
     except ClientError as error:
         # Only the code, as the message may name the server's own account.
         raise UnavailableError(f"{subject} refused: {error.response.get('Error', {}).get('Code')}") from error
     except BotoCoreError as error:
         raise UnavailableError(f"{subject} did not answer: {type(error).__name__}") from error
+
+
+@cache
+def _making(process: int) -> threading.Lock:
+    """A client costs a tenth of a second, which threads that start together should spend once."""
+    return threading.Lock()
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote, unquote
 
-from airflow_nova.providers.objects.folder import FolderObjects
+from airflow_nova.providers.objects.locations import open_lake_objects
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.names import TableName, quote_identifier
 from airflow_nova.settings import Settings
@@ -24,25 +24,23 @@ class View(Model):
 
 class Views:
     def __init__(self, settings: Settings) -> None:
-        self._objects = FolderObjects(settings.lake_dir / "_views")
+        self._objects = open_lake_objects(settings, "_views")
 
     def find(self, name: TableName) -> View | None:
-        key = _key(*name) + _SUFFIX
-        exists = can_be_stored(name) and self._objects.exists(key)
-        return View.model_validate_json(self._objects.read(key)) if exists else None
+        content = can_be_stored(name) and self._objects.read_if_exists(_key(*name) + _SUFFIX)
+        return View.model_validate_json(content) if content else None
 
     def names(self, catalog: str, schema: str) -> list[str]:
         if not can_be_stored(TableName(catalog, schema, "any")):
             return []
-        return sorted(
-            unquote(path.stem) for path in self._objects.path(_key(catalog, schema)).glob(f"*{_SUFFIX}")
-        )
+        files = (key.rpartition("/")[2] for key, _ in self._objects.under(_key(catalog, schema)))
+        return sorted(unquote(file.removesuffix(_SUFFIX)) for file in files)
 
     def save(self, name: TableName, view: View) -> None:
         self._objects.write(_key(*name) + _SUFFIX, [view.model_dump_json().encode()])
 
     def remove(self, name: TableName) -> None:
-        self._objects.path(_key(*name) + _SUFFIX).unlink(missing_ok=True)
+        self._objects.delete(_key(*name) + _SUFFIX)
 
 
 def can_be_stored(name: TableName) -> bool:

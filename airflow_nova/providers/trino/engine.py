@@ -18,6 +18,7 @@ from airflow_nova.providers.dialect.types import read_pattern
 from airflow_nova.providers.engine import Answer, Column, Written, as_sql_errors, no_rows
 from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.providers.iceberg.new_tables import check_new_name
+from airflow_nova.providers.objects import open_lake_objects
 from airflow_nova.providers.trino.client import Client, FailedError, Login, LostError, Query
 from airflow_nova.providers.trino.once import Once, snapshot_by
 from airflow_nova.providers.trino.values import arrow_type, result_column, to_batch
@@ -29,15 +30,17 @@ from airflow_nova.settings import Settings
 
 
 class TrinoEngine:
-    def __init__(self, lake: Lake, settings: Settings, *, user: str, source: str) -> None:
+    def __init__(
+        self, lake: Lake, settings: Settings, *, user: str, source: str, warehouse: str | None = None
+    ) -> None:
         """Statements run as `user`, and Trino lists them under `source`."""
         if not settings.catalog_url:
             raise NotConfiguredError(
                 "Trino cannot open the home's own catalog; set [nova] catalog_url to one that both can reach"
             )
         self._lake = lake
-        self._login = Login.of(settings, user, source)
-        self._notes = settings.lake_dir / "_trino_writes"
+        self._login = Login.of(settings, user, source, warehouse)
+        self._notes = open_lake_objects(settings, "_trino_writes")
         self._running: set[Client] = set()
 
     @contextmanager

@@ -1,7 +1,7 @@
 """Runs a statement that changes rows once per write id.
 
 Trino cannot put our id in its commit, but it stamps each snapshot with its own query id. That id is noted
-in the home before the statement starts. Once its snapshot is seen, the write id joins the table's list, which
+beside the lake before the statement starts. Once its snapshot is seen, the write id joins the table's list, which
 both engines consult, and the note goes.
 """
 
@@ -9,16 +9,14 @@ from __future__ import annotations
 
 import hashlib
 from contextlib import suppress
-from pathlib import Path
 
 from pyiceberg.table import Table, update
 from pyiceberg.table.snapshots import Snapshot
 
 from airflow_nova.errors import CommitUnknownError
 from airflow_nova.providers.iceberg import Lake, alterations, write_ids
-from airflow_nova.providers.iceberg.local_files import sync
 from airflow_nova.providers.iceberg.snapshots import ancestors
-from airflow_nova.providers.objects.folder import write_atomically
+from airflow_nova.providers.objects import Objects
 from airflow_nova.providers.trino.client import Client
 from airflow_nova.resources.names import TableName
 
@@ -38,19 +36,20 @@ def snapshot_by(query_id: str, table: Table | None) -> Snapshot | None:
 class Once:
     """The caller holds the table's lock."""
 
-    def __init__(self, lake: Lake, folder: Path, name: TableName, write_id: str) -> None:
+    def __init__(self, lake: Lake, notes: Objects, name: TableName, write_id: str) -> None:
         self._lake = lake
         self._name = name
         self._write_id = write_id
-        self._note = folder / hashlib.sha256(f"{name} {write_id}".encode()).hexdigest()
+        self._notes = notes
+        self._key = hashlib.sha256(f"{name} {write_id}".encode()).hexdigest()
 
     def has_landed(self, client: Client) -> bool:
         """Waits for an earlier try that Trino is still running."""
         if self._lake.has_landed(self._name, self._write_id):
             return True
-        if not self._note.exists():
+        if (note := self._notes.read_if_exists(self._key)) is None:
             return False
-        query_id, commits_before = self._note.read_text().split()
+        query_id, commits_before = note.decode().split()
         while True:
             # In this order: the table can be trusted only if the statement had ended before it was read.
             is_running = client.run(_UNFINISHED.format(query_id))
@@ -70,8 +69,7 @@ class Once:
 
     def begin(self, query_id: str) -> None:
         table = self._lake.find_table(self._name)
-        write_atomically(self._note, [f"{query_id} {table.last_sequence_number if table else 0}".encode()])
-        sync(self._note.parent)
+        self._notes.write(self._key, [f"{query_id} {table.last_sequence_number if table else 0}".encode()])
 
     def confirm(self, query_id: str) -> None:
         # The rows have landed whatever fails here, and then the note stays to say so.
@@ -83,7 +81,7 @@ class Once:
             self.forget()
 
     def forget(self) -> None:
-        self._note.unlink(missing_ok=True)
+        self._notes.delete(self._key)
 
 
 def _lacks_a_commit(table: Table, after: int) -> bool:

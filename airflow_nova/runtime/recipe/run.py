@@ -10,7 +10,7 @@ import pyarrow as pa
 from airflow_nova.errors import ConfigError, DataError, TaskError
 from airflow_nova.governance.messages import without_values
 from airflow_nova.governance.sight import is_governed, is_project_governed
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.objects import open_objects
 from airflow_nova.resources.object_keys import file_key
 from airflow_nova.resources.policy import Policy
 from airflow_nova.resources.recipe.counts import RecipeResult, RowCounts
@@ -106,7 +106,7 @@ def _run(task: RecipeTask, context: TaskContext, policies: Mapping[str, Policy])
 
 
 def _reach(task: RecipeTask, context: TaskContext) -> Reach:
-    objects = FolderObjects(context.settings.objects_dir)
+    objects = open_objects(context.settings)
     uploads = {
         path: objects.path(file_key(group, digest))
         for path, digest in task.uploads.items()

@@ -1,10 +1,10 @@
 """The store's tables. A change here needs a migration, and a test compares the two."""
 
-from airflow_nova.control.store.tables import lineage, policies, projects, queries
+from airflow_nova.control.store.tables import lineage, policies, projects, queries, servers
 from airflow_nova.control.store.tables.access import AuditRow, PrincipalRow, RateSlotRow
 from airflow_nova.control.store.tables.base import Row, now
 from airflow_nova.control.store.tables.connections import ConnectionRow
-from airflow_nova.control.store.tables.pipelines import DeployRow, PipelineRow, VersionRow
+from airflow_nova.control.store.tables.pipelines import DeployRow, OutsideProblemRow, PipelineRow, VersionRow
 from airflow_nova.control.store.tables.runs import AttemptRow, RunRow
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "AuditRow",
     "ConnectionRow",
     "DeployRow",
+    "OutsideProblemRow",
     "PipelineRow",
     "PrincipalRow",
     "RateSlotRow",
@@ -23,4 +24,5 @@ __all__ = [
     "policies",
     "projects",
     "queries",
+    "servers",
 ]

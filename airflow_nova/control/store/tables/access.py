@@ -17,6 +17,8 @@ class PrincipalRow(Row):
     owner_group: Mapped[str]
     purpose: Mapped[str] = mapped_column(default="pipeline")
     ready: Mapped[bool] = mapped_column(default=True)
+    origin: Mapped[str | None]
+    """The file or Kubernetes resource that defines it, if it is managed outside Nova."""
 
 
 class AuditRow(Row):

@@ -5,10 +5,14 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, DateTime, Dialect, MetaData, TypeDecorator
+from sqlalchemy import DateTime, Dialect, MetaData, TypeDecorator, text
 from sqlalchemy.orm import DeclarativeBase
 
+from airflow_nova.control.store.column_types import INTEGER, JSON, TEXT
+
 Json = dict[str, Any]
+LIVE_ONLY: dict[str, Any] = dict.fromkeys(("sqlite_where", "postgresql_where"), text("deleted_at IS NULL"))
+"""The options of an index that leaves out deleted rows."""
 
 
 def now() -> datetime:
@@ -16,7 +20,7 @@ def now() -> datetime:
 
 
 class UtcDateTime(TypeDecorator[datetime]):
-    """SQLite drops the zone, so it is put back on the way out."""
+    """Stored without its zone, which is put back on the way out."""
 
     impl = DateTime
     cache_ok = True
@@ -36,4 +40,10 @@ class Row(DeclarativeBase):
             "ix": "ix_%(table_name)s_%(column_0_name)s",
         }
     )
-    type_annotation_map: ClassVar = {datetime: UtcDateTime, Json: JSON(none_as_null=True), list[str]: JSON}
+    type_annotation_map: ClassVar = {
+        datetime: UtcDateTime,
+        str: TEXT,
+        int: INTEGER,
+        Json: JSON,
+        list[str]: JSON,
+    }

@@ -5,10 +5,10 @@ from __future__ import annotations
 import uuid
 from datetime import datetime
 
-from sqlalchemy import Index, false, text
+from sqlalchemy import Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from airflow_nova.control.store.tables.base import Json, Row, now
+from airflow_nova.control.store.tables.base import LIVE_ONLY, Json, Row, now
 
 
 class ConnectionRow(Row):
@@ -22,7 +22,7 @@ class ConnectionRow(Row):
             "owner",
             "name",
             unique=True,
-            sqlite_where=text("deleted_at IS NULL"),
+            **LIVE_ONLY,
         ),
     )
 
@@ -56,7 +56,20 @@ class ConnectionRow(Row):
     changed_by: Mapped[str | None]
     deleted_at: Mapped[datetime | None]
     deleted_by: Mapped[str | None]
+    origin: Mapped[str | None]
+    """The file or Kubernetes resource that defines it, if it is managed outside Nova."""
 
     @property
     def display_name(self) -> str:
         return self.title or self.name
+
+
+class VaultEntryRow(Row):
+    """A secret that this store's servers wrote to Vault, noted beforehand so that none is left behind."""
+
+    __tablename__ = "vault_entries"
+
+    sealed: Mapped[bytes] = mapped_column(primary_key=True)
+    was_used: Mapped[bool] = mapped_column(default=False)
+    """Whether a row has been seen to hold it."""
+    created_at: Mapped[datetime] = mapped_column(default=now)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from airflow_nova.control.store.column_types import JSON
 from airflow_nova.control.store.tables.base import Row, now
 
 

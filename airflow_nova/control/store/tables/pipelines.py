@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from sqlalchemy import JSON, ForeignKey, Index, text
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from airflow_nova.control.store.tables.base import Json, Row, now
+from airflow_nova.control.store.column_types import JSON
+from airflow_nova.control.store.tables.base import LIVE_ONLY, Json, Row, now
 
 
 class PipelineRow(Row):
     """What changes in place. Deletion is soft, and frees the name."""
 
     __tablename__ = "pipelines"
-    __table_args__ = (
-        Index("ix_pipelines_live_name", "name", unique=True, sqlite_where=text("deleted_at IS NULL")),
-    )
+    __table_args__ = (Index("ix_pipelines_live_name", "name", unique=True, **LIVE_ONLY),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
@@ -86,3 +85,12 @@ class DeployRow(Row):
     rolled_back: Mapped[bool] = mapped_column(default=False)
     deployed_by: Mapped[str]
     deployed_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class OutsideProblemRow(Row):
+    """Why a resource that is managed outside Nova was not taken in."""
+
+    __tablename__ = "outside_problems"
+
+    origin: Mapped[str] = mapped_column(primary_key=True)
+    message: Mapped[str]

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
 
+from airflow_nova.control.store.column_types import JSON
 from airflow_nova.control.store.tables.base import Json, Row, now
 
 

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from sqlalchemy import ForeignKey, Index, text
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from airflow_nova.control.store.tables.base import Json, Row, now
+from airflow_nova.control.store.tables.base import LIVE_ONLY, Json, Row, now
 
 
 class ProjectRow(Row):
     """Deletion is soft, and frees the name."""
 
     __tablename__ = "projects"
-    __table_args__ = (
-        Index("ix_projects_live_name", "name", unique=True, sqlite_where=text("deleted_at IS NULL")),
-    )
+    __table_args__ = (Index("ix_projects_live_name", "name", unique=True, **LIVE_ONLY),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from sqlalchemy import JSON, Index
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from airflow_nova.control.store.column_types import JSON
 from airflow_nova.control.store.tables.base import Json, Row, now
 
 
@@ -38,7 +39,7 @@ class QueryRow(Row):
 
 
 class StatementRow(Row):
-    """Has its query's id. Its rows are files in the scratch folder."""
+    """Has its query's id."""
 
     __tablename__ = "statements"
 
@@ -50,6 +51,16 @@ class StatementRow(Row):
     truncated: Mapped[bool] = mapped_column(default=False)
     error: Mapped[str | None]
     touched_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class StatementPartRow(Row):
+    """A chunk of a statement's rows, where servers share no disk."""
+
+    __tablename__ = "statement_parts"
+
+    statement_id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
 
 
 class SavedQueryRow(Row):
@@ -70,3 +81,5 @@ class WarehouseRow(Row):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     definition: Mapped[Json]
+    origin: Mapped[str | None]
+    """The file or Kubernetes resource that defines it, if it is managed outside Nova."""

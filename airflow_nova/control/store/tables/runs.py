@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, false
+from sqlalchemy import BigInteger, ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
+from airflow_nova.control.store.column_types import JSON
 from airflow_nova.control.store.tables.base import Json, Row, now
 
 
@@ -90,7 +91,7 @@ class AttemptRow(Row):
     """None while it runs, and for good if it was killed."""
     progress: Mapped[Json | None]
     """What it has reported on the way."""
-    lineage: Mapped[list[Json] | None] = mapped_column(JSON(none_as_null=True), deferred=True)
+    lineage: Mapped[list[Json] | None] = mapped_column(JSON, deferred=True)
     """The steps that it has reported, until they are recorded. They count only if no result follows."""
 
 

@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from airflow_nova.control.store.column_types import INTEGER, JSON, TEXT
+
 revision = "0003"
 down_revision = "0002"
 
@@ -17,22 +19,22 @@ def upgrade() -> None:
 def _follow_runs() -> None:
     # The first sweep fills these in from Airflow.
     for column in (
-        sa.Column("status", sa.String(), nullable=False, server_default="requested"),
+        sa.Column("status", TEXT, nullable=False, server_default="requested"),
         sa.Column("is_open", sa.Boolean(), nullable=False, server_default=sa.false()),
-        sa.Column("stamp", sa.String()),
+        sa.Column("stamp", TEXT),
         sa.Column("is_scheduled", sa.Boolean(), nullable=False, server_default=sa.false()),
         sa.Column("due_at", sa.DateTime()),
         sa.Column("ended_at", sa.DateTime()),
-        sa.Column("told_late", sa.JSON(), nullable=False, server_default="[]"),
+        sa.Column("told_late", JSON, nullable=False, server_default="[]"),
     ):
         op.add_column("runs", column)
     op.create_index("ix_runs_is_open", "runs", ["is_open"])
     op.create_index("ix_runs_fires", "runs", ["pipeline_id", "is_scheduled", "due_at"])
-    op.add_column("attempts", sa.Column("progress", sa.JSON()))
-    op.add_column("attempts", sa.Column("lineage", sa.JSON()))
+    op.add_column("attempts", sa.Column("progress", JSON))
+    op.add_column("attempts", sa.Column("lineage", JSON))
     op.create_table(
         "run_sweep",
-        sa.Column("id", sa.Integer(), primary_key=True),
+        sa.Column("id", INTEGER, primary_key=True),
         sa.Column("until", sa.DateTime(), nullable=False),
     )
 
@@ -40,23 +42,23 @@ def _follow_runs() -> None:
 def _add_route_runs() -> None:
     op.create_table(
         "route_runs",
-        sa.Column("id", sa.String(), primary_key=True),
-        sa.Column("pipeline_id", sa.String(), sa.ForeignKey("pipelines.id"), nullable=False),
-        sa.Column("run", sa.Integer(), sa.ForeignKey("runs.id"), index=True),
-        sa.Column("task", sa.String(), nullable=False),
-        sa.Column("version", sa.Integer(), nullable=False),
-        sa.Column("version_id", sa.String(), nullable=False, index=True),
-        sa.Column("status", sa.String(), nullable=False),
-        sa.Column("attempt_id", sa.String()),
-        sa.Column("signal", sa.String()),
+        sa.Column("id", TEXT, primary_key=True),
+        sa.Column("pipeline_id", TEXT, sa.ForeignKey("pipelines.id"), nullable=False),
+        sa.Column("run", INTEGER, sa.ForeignKey("runs.id"), index=True),
+        sa.Column("task", TEXT, nullable=False),
+        sa.Column("version", INTEGER, nullable=False),
+        sa.Column("version_id", TEXT, nullable=False, index=True),
+        sa.Column("status", TEXT, nullable=False),
+        sa.Column("attempt_id", TEXT),
+        sa.Column("signal", TEXT),
         sa.Column("signalled_at", sa.DateTime()),
         sa.Column("was_resumed", sa.Boolean(), nullable=False),
         sa.Column("records", sa.BigInteger(), nullable=False),
         sa.Column("bytes", sa.BigInteger(), nullable=False),
-        sa.Column("error", sa.String()),
+        sa.Column("error", TEXT),
         sa.Column("cpu_seconds", sa.Double(), nullable=False),
         sa.Column("memory_peak_bytes", sa.BigInteger(), nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("revision", INTEGER, nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("scheduled_at", sa.DateTime()),
         sa.Column("requested_at", sa.DateTime()),
@@ -73,25 +75,25 @@ def _add_route_runs() -> None:
 def _add_notifiers() -> None:
     op.create_table(
         "notifiers",
-        sa.Column("id", sa.String(), primary_key=True),
-        sa.Column("pipeline_id", sa.String(), sa.ForeignKey("pipelines.id"), nullable=False, index=True),
+        sa.Column("id", TEXT, primary_key=True),
+        sa.Column("pipeline_id", TEXT, sa.ForeignKey("pipelines.id"), nullable=False, index=True),
         sa.Column("is_declared", sa.Boolean(), nullable=False),
-        sa.Column("name", sa.String(), nullable=False),
-        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("name", TEXT, nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
         sa.Column("is_enabled", sa.Boolean(), nullable=False),
-        sa.Column("events", sa.JSON(), nullable=False),
-        sa.Column("tables", sa.JSON(), nullable=False),
-        sa.Column("url", sa.String()),
+        sa.Column("events", JSON, nullable=False),
+        sa.Column("tables", JSON, nullable=False),
+        sa.Column("url", TEXT),
         sa.Column("secret", sa.LargeBinary()),
-        sa.Column("secret_reference", sa.String()),
-        sa.Column("connection", sa.String()),
-        sa.Column("late_after_seconds", sa.Integer()),
+        sa.Column("secret_reference", TEXT),
+        sa.Column("connection", TEXT),
+        sa.Column("late_after_seconds", INTEGER),
         sa.Column("watched_since", sa.DateTime(), nullable=False),
         sa.Column("late_at", sa.DateTime(), index=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("created_by", sa.String(), nullable=False),
+        sa.Column("created_by", TEXT, nullable=False),
         sa.Column("changed_at", sa.DateTime(), nullable=False),
-        sa.Column("changed_by", sa.String(), nullable=False),
+        sa.Column("changed_by", TEXT, nullable=False),
         sa.Column("deleted_at", sa.DateTime()),
     )
 
@@ -99,12 +101,12 @@ def _add_notifiers() -> None:
 def _add_outbox() -> None:
     op.create_table(
         "deliveries",
-        sa.Column("number", sa.Integer(), primary_key=True),
-        sa.Column("id", sa.String(), nullable=False),
-        sa.Column("channel", sa.String(), nullable=False),
-        sa.Column("receiver", sa.String(), nullable=False),
-        sa.Column("event", sa.JSON()),
-        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("number", INTEGER, primary_key=True),
+        sa.Column("id", TEXT, nullable=False),
+        sa.Column("channel", TEXT, nullable=False),
+        sa.Column("receiver", TEXT, nullable=False),
+        sa.Column("event", JSON),
+        sa.Column("attempts", INTEGER, nullable=False),
         sa.Column("due_at", sa.DateTime(), nullable=False, index=True),
         sqlite_autoincrement=True,
     )
