@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from configparser import ConfigParser, InterpolationError
+from configparser import ConfigParser, Error, InterpolationError
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Settings:
     oidc_admin_group: str = ""
     oidc_audiences: tuple[str, ...] = ()
     oidc_member_role: str = "Viewer"
+    oidc_service_scope: str = "openid"
     oidc_session_minutes: int = 60
     notebook_bucket: str = ""
     s3_endpoint: str = ""
@@ -64,16 +65,10 @@ class Settings:
 
     @classmethod
     def load(cls, section: Mapping[str, Any] | None = None) -> Settings:
-        """Code inside Airflow passes Airflow's view of the section. Other code reads the home's own file."""
+        """Code inside Airflow passes Airflow's view of the section. Other code reads `config_file`."""
         home = Path(os.environ.get("NOVA_HOME") or "~/.nova").expanduser().resolve()
         if section is None:
-            config = ConfigParser()
-            config.read(cls(home).airflow_config, encoding="utf-8")
-            try:
-                section = dict(config[SECTION]) if SECTION in config else {}
-            except InterpolationError as error:
-                # Its message quotes the value, which may be a secret.
-                raise ConfigError(f"[{SECTION}] {error.option} has a %; write it as %%") from None
+            section = _section_in(cls(home).config_file)
         overrides = {
             k.removeprefix(ENVIRONMENT_PREFIX).lower(): v
             for k, v in os.environ.items()
@@ -88,6 +83,17 @@ class Settings:
     @property
     def airflow_config(self) -> Path:
         return self.airflow_home / "airflow.cfg"
+
+    @property
+    def config_file(self) -> Path:
+        """The home's own, if `nova up` made one, and otherwise that of the Airflow that this shell would run."""
+        if self.airflow_config.exists():
+            return self.airflow_config
+        if named := os.environ.get("AIRFLOW_CONFIG"):
+            return Path(named).expanduser()
+        # A home that was named to try something out must not reach the lake of an Airflow that was not.
+        otherwise = self.airflow_home if os.environ.get("NOVA_HOME") else "~/airflow"
+        return Path(os.environ.get("AIRFLOW_HOME") or otherwise).expanduser() / "airflow.cfg"
 
     @property
     def lake_dir(self) -> Path:
@@ -108,6 +114,18 @@ class Settings:
 
 
 SECRET_KEYS = tuple(each.name for each in fields(Settings) if not each.repr)
+
+
+def _section_in(path: Path) -> dict[str, str]:
+    config = ConfigParser()
+    # The parser's messages quote the file, which holds secrets.
+    try:
+        config.read(path, encoding="utf-8")
+        return dict(config[SECTION]) if SECTION in config else {}
+    except InterpolationError as error:
+        raise ConfigError(f"[{SECTION}] {error.option} has a %; write it as %%") from None
+    except Error as error:
+        raise ConfigError(f"{path} cannot be read as an INI file: {type(error).__name__}") from None
 
 
 def _parse(key: str, text: str) -> Any:
