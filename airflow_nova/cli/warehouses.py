@@ -53,6 +53,12 @@ def define(
 
 
 @app.command()
+def resource_groups() -> None:
+    """Print the warehouses as the JSON file of Trino's resource groups."""
+    print_json_line(Client().call("trino_resource_groups"))
+
+
+@app.command()
 def delete(name: str) -> None:
     """Delete a warehouse. The statements in it run on."""
     Client().call("warehouses_delete", {"name": name})

@@ -24,6 +24,7 @@ from airflow_nova.governance.access import Access, Identity
 from airflow_nova.providers.connectors.types import runs_code
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.graph import Graph
+from airflow_nova.resources.managed_by import require_no_origin
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.pipeline import Pipeline, PipelineHeader, Trigger
@@ -77,10 +78,7 @@ def require_live(row: PipelineRow) -> None:
 
 
 def require_managed_here(row: PipelineRow) -> None:
-    if row.watched_file is not None:
-        raise ConflictError(
-            f"this pipeline is managed outside Nova; change {row.watched_file} in the watched folder"
-        )
+    require_no_origin("pipeline", row.watched_file)
 
 
 def is_modified(row: PipelineRow) -> bool:

@@ -12,6 +12,7 @@ from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PrincipalRow
 from airflow_nova.errors import ConflictError, NotFoundError
 from airflow_nova.resources.accounts import GroupPrincipal, PrincipalView
+from airflow_nova.resources.managed_by import manager_of, require_no_origin
 from airflow_nova.resources.pipeline_identity import pipeline_principal
 
 
@@ -73,20 +74,26 @@ class Principals:
         action = "principal.enable" if ready else "principal.disable"
         with self.audit.attempt(caller, action, name), self.store.write() as session:
             caller.require_admin("enable or disable principals")
-            row = _find(session, name)
+            row = _changeable(session, name)
             row.ready = ready
             return _view(row)
 
     def delete(self, caller: Caller, name: str) -> None:
         with self.audit.attempt(caller, "principal.delete", name), self.store.write() as session:
             caller.require_admin("delete principals")
-            session.delete(_find(session, name))
+            session.delete(_changeable(session, name))
 
 
 def _find(session: Session, name: str) -> PrincipalRow:
     row = session.get(PrincipalRow, name)
     if row is None:
         raise NotFoundError(f"there is no principal {name[:80]!r}; `nova principal list` shows them")
+    return row
+
+
+def _changeable(session: Session, name: str) -> PrincipalRow:
+    row = _find(session, name)
+    require_no_origin("principal", row.origin)
     return row
 
 
@@ -100,4 +107,5 @@ def _view(row: PrincipalRow) -> PrincipalView:
         audiences=[],
         ready=row.ready,
         message=None if row.ready else disabled,
+        managed_by=manager_of(row.origin),
     )

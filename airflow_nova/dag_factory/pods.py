@@ -16,7 +16,9 @@ def executor_config(workers: WorkerSettings | None) -> dict[str, Any]:
         from kubernetes.client import models
     except ImportError:
         return {}  # Without the package, no executor starts pods.
-    resources = models.V1ResourceRequirements(**workers.resources.model_dump(exclude_defaults=True))
+    # Even empty ones would take the place of the pod template's.
+    given = workers.resources.model_dump(exclude_defaults=True)
+    resources = models.V1ResourceRequirements(**given) if given else None
     spec = models.V1PodSpec(
         containers=[models.V1Container(name=_TASK_CONTAINER, resources=resources)],
         node_selector=workers.node_selector or None,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AwareDatetime, Field, SecretStr, StrictBool
 
 from airflow_nova.resources.base import Model
+from airflow_nova.resources.managed_by import Manageable
 
 # Within these, a moment in any zone can be converted to UTC.
 _Moment = Annotated[
@@ -43,7 +44,7 @@ class GroupView(Model):
     members: list[str]
 
 
-class PrincipalView(Model):
+class PrincipalView(Manageable):
     name: str
     owner_group: str
     purpose: str

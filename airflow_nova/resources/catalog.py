@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from airflow_nova.resources.base import GroupName, Model, spelled
+from airflow_nova.resources.managed_by import Manageable
 
 CatalogName = Annotated[
     str, spelled(r"[a-z][a-z0-9]{0,39}", "1 to 40 lower-case letters and digits, first a letter")
@@ -19,8 +20,10 @@ class Grant(Model):
     """Each verb includes those before it."""
 
 
-class Catalog(Model):
+class Catalog(Manageable):
     name: CatalogName
     owner: GroupName
     layer: Layer | None = None
     grants: list[Grant] = Field(default=[])
+    origin: str | None = Field(default=None, exclude_if=lambda origin: origin is None)
+    """The file or Kubernetes resource that defines it, if it is managed outside Nova."""

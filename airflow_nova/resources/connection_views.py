@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from airflow_nova.resources.base import Model
+from airflow_nova.resources.managed_by import Manageable
 
 Scope = Literal["personal", "group", "managed"]
 
@@ -38,7 +39,7 @@ class BreakGlassNotice(Model):
     reason: str
 
 
-class ConnectionView(Model):
+class ConnectionView(Manageable):
     name: str
     scope: Scope
     type: str

@@ -9,13 +9,19 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.resources.base import Model, spelled
-from airflow_nova.resources.pipeline import NAMESPACE
+from airflow_nova.resources.base import Model, Text, spelled
+from airflow_nova.resources.notify import Notify
+from airflow_nova.resources.pipeline import NAMESPACE, Trigger
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS, pipeline_principal
+from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.stream import StreamSpec
 from airflow_nova.resources.task import TaskKind
+from airflow_nova.resources.workers import WorkerSettings
 
+API_GROUP = "stardelt.io"
+API_VERSION = "v1alpha1"
 _NO_TIMEOUT = "31d"
+_AS_IN_A_FILE = {"description", "schedule", "trigger", "params", "notify", "workers"}
 _MINUTES = {"s": 1 / 60, "m": 1, "h": 60, "d": 1440}
 
 Duration = Annotated[str, spelled(r"[0-9]{1,9}[smhd]", "a number and s, m, h or d, such as 90m")]
@@ -26,6 +32,12 @@ class Metadata(Model):
     namespace: str = NAMESPACE
     labels: dict[str, str] = Field(default={})
     annotations: dict[str, str] = Field(default={})
+
+
+class CustomResource(Model):
+    api_version: Literal["stardelt.io/v1alpha1"]
+    kind: str
+    metadata: Metadata
 
 
 class Retries(Model):
@@ -74,9 +86,12 @@ class ResourceTask(Model):
 class PipelineSpec(Model):
     owner_group: str | None = None
     run_as: str | None = None
-    schedule: Any = None
-    trigger: Any = None
-    params: Any = None
+    description: str = ""
+    schedule: Schedule | None = None
+    trigger: Trigger | None = None
+    params: dict[str, Text] | None = None
+    notify: list[Notify] = Field(default=[])
+    workers: WorkerSettings | None = None
     retries: Retries = Field(default_factory=Retries)
     timeout: Duration = _NO_TIMEOUT
     concurrency: str = "Forbid"
@@ -84,10 +99,10 @@ class PipelineSpec(Model):
     tasks: list[ResourceTask]
 
 
-class PipelineResource(Model):
-    api_version: Literal["stardelt.io/v1alpha1"]
+class PipelineResource(CustomResource):
+    """Tasks that Airflow runs on a schedule, on a trigger or on demand."""
+
     kind: Literal["Pipeline"]
-    metadata: Metadata
     spec: PipelineSpec
 
     def as_pipeline(self) -> dict[str, Any]:
@@ -98,7 +113,7 @@ class PipelineResource(Model):
         return {
             "name": self.metadata.name,
             "ownerGroup": spec.owner_group or ADMINISTRATORS,
-            **spec.model_dump(include={"schedule", "trigger", "params"}, exclude_none=True),
+            **spec.model_dump(mode="json", include=_AS_IN_A_FILE, exclude_defaults=True),
             "options": {
                 "retries": spec.retries.attempts,
                 "backoffMinutes": _minutes(spec.retries.backoff),
@@ -119,10 +134,10 @@ class StreamResourceSpec(StreamSpec):
         return self
 
 
-class StreamResource(Model):
-    api_version: Literal["stardelt.io/v1alpha1"]
+class StreamResource(CustomResource):
+    """A Kafka topic that is loaded into a table in micro-batches."""
+
     kind: Literal["StreamApp"]
-    metadata: Metadata
     spec: StreamResourceSpec
 
     def as_pipeline(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -17,8 +17,9 @@ from airflow_nova.control.store import Store
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
 from airflow_nova.resources.catalog import Catalog, Grant, Verb
+from airflow_nova.resources.managed_by import require_no_origin
 from airflow_nova.runtime.catalog_contents import schema_names
-from airflow_nova.settings import DEFAULT_CATALOG
+from airflow_nova.settings import DEFAULT_CATALOG, Settings
 
 # A grant on one of these would open the engine's own catalog of that name.
 _RESERVED = frozenset({"system", "information_schema", "memory", "tpch", "tpcds", "jmx", "temp"})
@@ -44,9 +45,7 @@ class Registry:
     def create(self, caller: Caller, name: str, owner: str, layer: str | None) -> Catalog:
         with self._change(caller, "create", name, owner=owner, layer=layer) as catalogs:
             caller.require_admin("create catalogs")
-            if name in _RESERVED:
-                raise ConfigError(f"{name} is one of the engine's own catalogs; choose another name")
-            check_names(name)
+            check_catalog_name(name)
             _check_choice("layer", layer, LAYERS)
             require_group(self.directory, owner)
             if name in catalogs:
@@ -101,6 +100,7 @@ class Registry:
         catalog = self.gateway.existing(name)
         if not caller.sees(catalog.owner):
             raise ForbiddenError(f"only the owner group and administrators may change the catalog {name}")
+        require_no_origin("catalog", catalog.origin)
         return catalog
 
     @contextmanager
@@ -109,12 +109,22 @@ class Registry:
         with self.audit.attempt(caller, f"catalog.{action}", name, **detail), self._catalogs() as catalogs:
             yield catalogs
 
-    @contextmanager
-    def _catalogs(self) -> Iterator[dict[str, Catalog]]:
-        with self.store.write():
-            catalogs = read_catalogs(self.gateway.settings)
-            yield catalogs
-            write_catalogs(self.gateway.settings, catalogs.values())
+    def _catalogs(self) -> AbstractContextManager[dict[str, Catalog]]:
+        return changing_catalogs(self.gateway.settings, self.store)
+
+
+@contextmanager
+def changing_catalogs(settings: Settings, store: Store) -> Iterator[dict[str, Catalog]]:
+    with store.write():
+        catalogs = read_catalogs(settings)
+        yield catalogs
+        write_catalogs(settings, catalogs.values())
+
+
+def check_catalog_name(name: str) -> None:
+    if name in _RESERVED:
+        raise ConfigError(f"{name} is one of the engine's own catalogs; choose another name")
+    check_names(name)
 
 
 def _other_grants(catalog: Catalog, group: str) -> list[Grant]:

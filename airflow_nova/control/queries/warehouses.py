@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 from sqlalchemy import select
@@ -12,14 +12,16 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.queries.resource_groups import ResourceGroup, ResourceGroups
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.queries import WarehouseRow
 from airflow_nova.control.workers import machine_memory
 from airflow_nova.errors import ConfigError, NotFoundError
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.group_name import is_group_name
+from airflow_nova.resources.managed_by import Manageable, manager_of, require_no_origin
+from airflow_nova.resources.warehouse import Size
 
-Size = Literal["large", "medium", "small", "xs"]
 # The rest is for Airflow and its tasks.
 _SQL_SHARE_OF_MACHINE = 0.5
 _LEAST_MEMORY = 256 * 2**20
@@ -57,7 +59,7 @@ class WarehouseDefinition(Model):
     time_limit_seconds: int | None = None
 
 
-class _Common(Model):
+class _Common(Manageable):
     name: str
     display_name: str | None
     size: Size | None
@@ -72,10 +74,12 @@ class Warehouse(_Common):
     time_limit_seconds: int
 
     @classmethod
-    def of(cls, name: str, definition: WarehouseDefinition) -> Warehouse:
+    def of(cls, name: str, definition: WarehouseDefinition, origin: str | None = None) -> Warehouse:
         given = definition.model_dump(by_alias=False, exclude_none=True)
         return cls.model_validate(
-            {"name": name, "display_name": None} | _SIZES[definition.size]._asdict() | given
+            {"name": name, "display_name": None, "managed_by": manager_of(origin)}
+            | _SIZES[definition.size]._asdict()
+            | given
         )
 
     @property
@@ -107,6 +111,19 @@ def warehouse_for(session: Session, caller: Caller) -> Warehouse:
     return _chosen(_offered(session, caller), caller)
 
 
+def save_warehouse(
+    session: Session, name: str, definition: WarehouseDefinition, origin: str | None = None
+) -> None:
+    _check(name, definition)
+    for row in session.scalars(select(WarehouseRow)).all():
+        if row.name == name and origin is None:
+            require_no_origin("warehouse", row.origin)
+        elif row.name != name and definition.default and row.definition.get("default"):
+            require_no_origin(f"installation's default warehouse, {row.name},", row.origin)
+            row.definition = row.definition | {"default": False}
+    session.merge(WarehouseRow(name=name, definition=definition.model_dump(), origin=origin))
+
+
 @dataclass
 class Warehouses:
     store: Store
@@ -133,14 +150,25 @@ class Warehouses:
                     return warehouse
         raise NotFoundError("no such warehouse")
 
+    def resource_groups(self, caller: Caller) -> ResourceGroups:
+        caller.require_admin("read Trino's resource groups")
+        with self.store.read() as session:
+            offered = _offered(session, caller)
+        return ResourceGroups.of(
+            ResourceGroup(
+                name=each.name,
+                soft_memory_limit=each.memory_share,
+                hard_concurrency_limit=each.running,
+                max_queued=each.queued,
+            )
+            for each in offered
+        )
+
     def put(self, caller: Caller, name: str, definition: WarehouseDefinition) -> Warehouse:
         with self.audit.attempt(caller, "warehouse.put", name) as detail:
             caller.require_admin("define warehouses")
-            _check(name, definition)
             with self.store.write() as session:
-                for other in session.scalars(select(WarehouseRow)).all() if definition.default else ():
-                    other.definition = other.definition | {"default": False}
-                session.merge(WarehouseRow(name=name, definition=definition.model_dump()))
+                save_warehouse(session, name, definition)
             detail.update(definition.model_dump(exclude_none=True))
         return Warehouse.of(name, definition)
 
@@ -150,13 +178,14 @@ class Warehouses:
             with self.store.write() as session:
                 if (row := session.get(WarehouseRow, name)) is None:
                     raise NotFoundError("no such warehouse has been defined")
+                require_no_origin("warehouse", row.origin)
                 session.delete(row)
 
 
 def _offered(session: Session, caller: Caller) -> list[Warehouse]:
     """In the order of choice. One is always the default: `small`, unless another is marked."""
     defined = {
-        row.name: Warehouse.of(row.name, WarehouseDefinition.model_validate(row.definition))
+        row.name: Warehouse.of(row.name, WarehouseDefinition.model_validate(row.definition), row.origin)
         for row in session.scalars(select(WarehouseRow))
     }
     if not defined:
