@@ -130,6 +130,15 @@ class Scheduler(Protocol):
 
     def running_task(self, pipeline: str, run_id: str, task: str) -> RunningTask | None: ...
 
+    def attempt_of(self, pipeline: str, run_id: str, task: str) -> tuple[str, str | None] | None:
+        """The id and the state of a task's latest attempt."""
+
+    def running_attempts(self, pipeline: str, load: str) -> list[str]:
+        """The ids of those of a load and of its helpers, in any run."""
+
+    def derived_key(self, purpose: str) -> bytes:
+        """32 secret bytes, the same on every API server."""
+
     def active_runs(self, pipeline: str | None) -> list[RunMark]:
         """The queued and running runs of one pipeline, or of all."""
 
@@ -149,6 +158,9 @@ class Scheduler(Protocol):
 
     def discard(self, pipeline: str, run_id: str) -> None:
         """Remove a run that has ended."""
+
+    def expire(self, pipeline: str, run_id: str, ended_before: datetime) -> bool:
+        """Remove a run with its logs, unless it is active or ended later. True if it is no longer there."""
 
     def page_url(self, pipeline: str, run_id: str | None = None, task: str | None = None) -> str:
         """Airflow's page. A task's shows its log."""

@@ -17,6 +17,7 @@ from sqlalchemy.orm import aliased
 from airflow_nova.control.scheduler import ENDED_TASK_STATES, RunFacts, RunMark, TaskFacts
 from airflow_nova.operators import IngestOperator
 from airflow_nova.operators.settings import server_url
+from airflow_nova.plugins.airflow_fan_outs import IS_DECLARED
 from airflow_nova.plugins.airflow_session import airflow_session
 from airflow_nova.resources.pipeline import dag_id, pipeline_name
 from airflow_nova.resources.run_request import RunScope
@@ -111,7 +112,7 @@ class AirflowRuns:
                 TaskInstance.end_date.label("task_end"),
             )
             .select_from(DagRun)
-            .outerjoin(TaskInstance, _IN_RUN & (_IS_LOAD | _HAS_ENDED))
+            .outerjoin(TaskInstance, _IN_RUN & IS_DECLARED & (_IS_LOAD | _HAS_ENDED))
             .where(_is(pipeline, run_id))
         )
         with airflow_session() as session:

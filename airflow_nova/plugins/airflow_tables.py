@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from airflow.api.common.delete_dag import delete_dag
-from airflow.api_fastapi.app import get_auth_manager
 from airflow.configuration import conf
 from airflow.exceptions import AirflowException, DagNotFound
 from airflow.models.dag import DagModel
@@ -20,7 +19,6 @@ from airflow.models.dagrun import DagRun, DagRunNote
 from airflow.models.errors import ParseImportError
 from airflow.models.task_state_store import TaskStateStoreModel
 from airflow.models.taskinstance import TaskInstance
-from airflow.providers.fab.auth_manager.models import User
 from airflow.utils.log.task_log_address import prepare_task_log_contexts, render_task_log_filename
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.exc import IntegrityError
@@ -28,14 +26,15 @@ from sqlalchemy.orm import aliased
 
 from airflow_nova.control.scheduler import DagState, RunningTask
 from airflow_nova.dag_factory.bundle import BUNDLE_NAME, dag_file
-from airflow_nova.errors import ConflictError, NotFoundError, NotSignedInError
+from airflow_nova.errors import ConflictError, NotFoundError
 from airflow_nova.operators.server_port import TOKEN_STATE_KEY
+from airflow_nova.plugins.airflow_fan_outs import IS_DECLARED, IS_SHOWN, is_named
 from airflow_nova.plugins.airflow_session import airflow_session
+from airflow_nova.resources.fan_out import Instance
 from airflow_nova.resources.pipeline import dag_id, pipeline_name
 from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.run_views import ListedRun, RunPage, RunView, TaskView
 
-_TOKEN_SECONDS = 120
 _CLEARING_UP = timedelta(minutes=1)
 
 
@@ -79,6 +78,7 @@ def _tasks(pipeline: str, run_id: str, *conditions: ColumnElement[bool]) -> list
     query = (
         select(
             task.task_id,
+            task.map_index,
             func.coalesce(task.state, "").label("state"),
             task.try_number,
             task.start_date.label("started_at"),
@@ -87,10 +87,11 @@ def _tasks(pipeline: str, run_id: str, *conditions: ColumnElement[bool]) -> list
             task.operator,
         )
         .where(task.dag_id == dag_id(pipeline), task.run_id == run_id, *conditions)
-        .order_by(task.start_date.is_(None), task.start_date, task.task_id)
+        .order_by(task.start_date.is_(None), task.start_date, task.task_id, task.map_index)
     )
     with airflow_session() as session:
-        return [TaskView(**found) for found in session.execute(query).mappings()]
+        found = [dict(row) for row in session.execute(query).mappings()]
+    return [TaskView(task_id=str(Instance(row.pop("task_id"), row.pop("map_index"))), **row) for row in found]
 
 
 def _log_folder() -> Path:
@@ -98,13 +99,6 @@ def _log_folder() -> Path:
 
 
 class AirflowTables:
-    def token_for(self, username: str) -> str:
-        with airflow_session() as session:
-            user = session.scalars(select(User).filter_by(username=username)).unique().one_or_none()
-            if user is None:
-                raise NotSignedInError("your account no longer exists")
-            return get_auth_manager().generate_api_jwt(user, expiration_time_in_seconds=_TOKEN_SECONDS)
-
     def recent_runs(self, pipeline: str, most: int) -> list[RunView]:
         query = _runs().where(DagRun.dag_id == dag_id(pipeline)).order_by(DagRun.id.desc()).limit(most)
         with airflow_session() as session:
@@ -134,18 +128,19 @@ class AirflowTables:
         raise NotFoundError("no such run")
 
     def tasks(self, pipeline: str, run_id: str) -> list[TaskView]:
-        return _tasks(pipeline, run_id)
+        return _tasks(pipeline, run_id, IS_SHOWN)
 
     def unsuccessful_tasks(self, pipeline: str, run_id: str) -> list[TaskView]:
-        return _tasks(pipeline, run_id, func.coalesce(TaskInstance.state, "").not_in(("success", "removed")))
+        is_unsuccessful = func.coalesce(TaskInstance.state, "").not_in(("success", "removed"))
+        return _tasks(pipeline, run_id, IS_DECLARED, is_unsuccessful)
 
     def log_path(self, pipeline: str, run_id: str, task: str, attempt: int) -> Path:
         """Where the log is if the attempt ran on this machine."""
-        query = select(TaskInstance).filter_by(
-            dag_id=dag_id(pipeline), run_id=run_id, task_id=task, try_number=attempt
-        )
+        query = select(TaskInstance).filter_by(dag_id=dag_id(pipeline), run_id=run_id, try_number=attempt)
         with airflow_session() as session:
-            instance = session.scalar(query.execution_options(include_all_attempts=True))
+            instance = session.scalar(
+                query.where(is_named(task)).execution_options(include_all_attempts=True)
+            )
             if instance is None:
                 raise NotFoundError("no such attempt")
             context = prepare_task_log_contexts([instance], session=session)[instance.id]
@@ -213,12 +208,11 @@ class AirflowTables:
             select(state.value, DagRun.bundle_version, TaskInstance.try_number, TaskInstance.state)
             .select_from(TaskInstance)
             .where(TaskInstance.dag_id == dag_id(pipeline), TaskInstance.run_id == run_id)
-            .where(TaskInstance.task_id == task, (TaskInstance.state == "running") | just_failed)
+            .where(is_named(task), (TaskInstance.state == "running") | just_failed)
             .join(TaskInstance.dag_run)
-            .join(
-                state,
-                (state.dag_run_id == DagRun.id) & (state.task_id == task) & (state.key == TOKEN_STATE_KEY),
-            )
+            .join(state, (state.dag_run_id == DagRun.id) & (state.key == TOKEN_STATE_KEY))
+            .where(state.task_id == TaskInstance.task_id, state.region_id == TaskInstance.region_id)
+            .where(state.region_index == TaskInstance.region_index)
             .join(DagModel, (DagModel.dag_id == DagRun.dag_id) & (DagModel.bundle_name == BUNDLE_NAME))
         )
         with airflow_session() as session:

@@ -25,6 +25,7 @@ class LoadReport(Model):
 
 class TaskReport(TaskView):
     kind: str | None
+    """None for the helper of a load, whose failure does not fail the run."""
     upstream: list[str]
     attempts: int
     """How many have started."""

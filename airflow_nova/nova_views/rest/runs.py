@@ -23,6 +23,8 @@ class StartRequest(Model):
     """Values in place of the pipeline's defaults."""
     reload: list[str] = Field(default=[])
     """Tables that this run loads afresh, by their names in the source or in the destination."""
+    idempotency_key: str | None = Field(default=None, pattern=r"^[!-~]{1,200}$")
+    """Sent again, it answers with the run that it started, and starts no other."""
 
 
 class BackfillRequest(Model):
@@ -65,7 +67,9 @@ def pipelines_run_trigger(
     limit of starts a minute.
     """
     body = body or StartRequest()
-    return services.runs.starts.start(caller, name, body.date, body.params, reload=body.reload)
+    return services.runs.starts.start(
+        caller, name, body.date, body.params, reload=body.reload, key=body.idempotency_key
+    )
 
 
 @router.post("/{namespace}/{name}/backfill", status_code=201)

@@ -9,6 +9,9 @@ const HELD = { paused: "is paused", canceled: "was canceled" };
 export const taskState = ({ state, load }) =>
   state === "failed" && ["paused", "canceled", "partial"].includes(load?.status) ? load.status : state;
 
+/** The helpers of a load are tasks only to Airflow. */
+export const isDeclared = (task) => task.kind !== null;
+
 function causeOf(task) {
   const { taskId, attempts, result } = task;
   const state = taskState(task);
@@ -25,7 +28,7 @@ function causeOf(task) {
 
 /** Each is `{task?, tone, title, text}`. Failures come first. */
 export function causesOf({ run, tasks }) {
-  const causes = tasks.flatMap(causeOf).sort((one, other) => (other.tone === "bad") - (one.tone === "bad"));
+  const causes = tasks.filter(isDeclared).flatMap(causeOf).sort((one, other) => (other.tone === "bad") - (one.tone === "bad"));
   if (causes.length || run.state !== "failed") return causes;
   return [{ tone: "bad", title: "The run was cut short", text: "Someone stopped it, or it passed its time limit." }];
 }

@@ -8,7 +8,7 @@ import { component, Fragment, tags, useRef } from "../kit/react.js";
 import { AirflowLink, Link, useParameter, useParams } from "../kit/router.js";
 import { Cells } from "../notebooks/cells.js";
 import { dagRunPage, pipelinePage, runApi, taskApi } from "./addresses.js";
-import { Cause, causesOf, taskState } from "./causes.js";
+import { Cause, causesOf, isDeclared, taskState } from "./causes.js";
 import { Logs } from "./logs.js";
 import { RetryButton, StopButton } from "./run_actions.js";
 import { Checks, RecipeCounts, Tables, Upkeep } from "./run_results.js";
@@ -41,9 +41,10 @@ const Run = component(function Run({ name, report, trail, onChange }) {
   const { runId } = run;
   const causes = causesOf(report);
   const [wanted, choose] = useParameter("task");
+  const declared = tasks.filter(isDeclared);
   const logs = useRef();
   const chosen =
-    tasks.find((task) => task.taskId === wanted) ?? causes[0]?.task ?? tasks.findLast((task) => task.attempts) ?? tasks[0];
+    tasks.find((task) => task.taskId === wanted) ?? causes[0]?.task ?? declared.findLast((task) => task.attempts) ?? tasks[0];
   const showLog = (task) => {
     choose(task);
     logs.current.scrollIntoView({ block: "nearest" });
@@ -54,7 +55,7 @@ const Run = component(function Run({ name, report, trail, onChange }) {
       each.task?.load?.status === "paused" && signalButtons(each.task, onChange),
       each.task && Button({ kind: "small", onClick: () => showLog(each.task.taskId) }, "Show its log"),
     );
-  const nodes = tasks.map((task) => ({ ...task, name: task.taskId, state: taskState(task) }));
+  const nodes = declared.map((task) => ({ ...task, name: task.taskId, state: taskState(task) }));
   return Page(
     {
       title: `Run for ${runTitle(run)}`,
@@ -65,9 +66,9 @@ const Run = component(function Run({ name, report, trail, onChange }) {
     causes.slice(0, CAUSES_SHOWN).map(cause),
     causes.length > CAUSES_SHOWN && p(`${count(causes.length - CAUSES_SHOWN)} more of its tasks did not succeed.`),
     Card(Facts({ facts: factsOf(name, report) })),
-    tasks.length > 1 && Card({ title: "Tasks" }, TaskGraph({ tasks: nodes, chosen: chosen.taskId, onChoose: showLog })),
-    Tables({ tasks, actions: tasks.filter((task) => task.load?.status === "running").map((task) => signalButtons(task, onChange)) }),
-    Checks({ tasks }),
+    nodes.length > 1 && Card({ title: "Tasks" }, TaskGraph({ tasks: nodes, chosen: chosen.taskId, onChoose: showLog })),
+    Tables({ tasks: declared, actions: tasks.filter((task) => task.load?.status === "running").map((task) => signalButtons(task, onChange)) }),
+    Checks({ tasks: declared }),
     RecipeCounts({ tasks }),
     Upkeep({ tasks }),
     div({ ref: logs }, chosen && Logs({ name, runId, tasks, chosen, onChoose: choose })),
