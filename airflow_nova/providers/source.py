@@ -91,6 +91,17 @@ class Database(Source, Protocol):
 
 
 @runtime_checkable
+class Divisible(Database, Protocol):
+    """Optional: a database whose large tables are read by several processes."""
+
+    part_modules: Sequence[str]
+    """What a process imports to read a part."""
+
+    def size(self, table: str) -> int:
+        """About how many bytes the table has. Asks the database nothing."""
+
+
+@runtime_checkable
 class FileSet(Source, Protocol):
     """Optional: a source whose tables are made of files, so that each file can be loaded once."""
 

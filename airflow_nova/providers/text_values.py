@@ -98,8 +98,12 @@ def _scalars(text: pl.Series, kind: pa.DataType) -> pl.Series:
 
 
 def _timestamps(text: pl.Series, kind: pa.TimestampType) -> pl.Series:
-    usual_form = "%Y-%m-%d %H:%M:%S%.6f" + ("+00" if kind.tz else "")
-    values = text.str.to_datetime(usual_form, time_unit="us", strict=False, cache=False).cast(pl.Int64)
+    usual_form = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?" + (r"\+00$" if kind.tz else "$")
+    usual = text.set(~text.str.contains(usual_form).fill_null(True), None)
+    try:
+        values = pl.Series(usual.to_arrow().cast(kind).view(pa.int64()))
+    except pa.ArrowInvalid:  # Such as the 30th of February. The slower way finds which value it is.
+        values = pl.Series(dtype=pl.Int64).extend_constant(None, len(text))
     unusual = (values.is_null() & text.is_not_null()).arg_true()
     if unusual.is_empty():
         return values

@@ -118,7 +118,8 @@ def _dictionary_columns(rows: pa.Table) -> list[str] | bool:
     # Parquet names a nested column by its leaves, so those tables keep the default.
     if rows.num_rows < _SAMPLE_ROWS or any(kind.num_fields for kind in rows.schema.types):
         return True
-    sample = rows.slice(0, _SAMPLE_ROWS)
+    # From all over: neighbouring rows share values, such as an order's key, that the others do not.
+    sample = rows.take(pa.arange(0, rows.num_rows, rows.num_rows // _SAMPLE_ROWS))
     return [
         name
         for name, values in zip(sample.column_names, sample.columns, strict=True)

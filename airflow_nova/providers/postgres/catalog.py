@@ -13,7 +13,8 @@ _RELATIONS = """
 SELECT c.relname, c.oid, c.relkind,
        c.relispartition AND EXISTS (
            SELECT FROM pg_partition_ancestors(c.oid) a JOIN pg_class p ON p.oid = a.relid
-           WHERE p.oid <> c.oid AND p.relnamespace = c.relnamespace)
+           WHERE p.oid <> c.oid AND p.relnamespace = c.relnamespace),
+       c.relpages * current_setting('block_size')::bigint
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE n.nspname = %s AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
 ORDER BY c.relname
@@ -72,6 +73,8 @@ class Relation(NamedTuple):
     """`pg_class.relkind`"""
     is_covered: bool
     """It is a partition of a table in the same schema."""
+    bytes: int
+    """When it was last vacuumed or analyzed."""
 
 
 class Attribute(NamedTuple):

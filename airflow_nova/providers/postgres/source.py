@@ -37,6 +37,8 @@ def open_source(
 
 
 class PostgresSource:
+    part_modules = (f"{__package__}.copy_text",)
+
     def __init__(self, sessions: Sessions, cursor: Cursor, schema: str, config: PostgresSourceConfig) -> None:
         self._sessions = sessions
         self._schema = schema
@@ -57,6 +59,9 @@ class PostgresSource:
 
     def select(self, tables: Collection[str]) -> None:
         self._selected = [self._relations[table].oid for table in tables]
+
+    def size(self, table: str) -> int:
+        return self._relation(table).bytes
 
     def describe(self, tables: Collection[str]) -> dict[str, list[SourceColumn]]:
         oids = {table: self._relation(table).oid for table in tables}

@@ -15,7 +15,7 @@ from airflow_nova.providers.connectors import open_sink
 from airflow_nova.providers.connectors.registry import connector_for
 from airflow_nova.providers.resumable import Resumable
 from airflow_nova.providers.sink import Sink
-from airflow_nova.providers.source import Database, FileSet, Source
+from airflow_nova.providers.source import Database, Divisible, FileSet, Source
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.results import TableResult
 from airflow_nova.runtime.context import TaskContext
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from airflow_nova.providers.kafka.topic import Topic
 
 log = logging.getLogger(__name__)
+_LARGE_BYTES = 96 * 2**20
 
 
 def run_ingest(spec: Ingest, context: TaskContext, landed: Collection[str] = ()) -> list[TableResult]:
@@ -58,8 +59,9 @@ def load_source(
     spec: Ingest, source: Source, context: TaskContext, landed: Collection[str] = ()
 ) -> list[TableResult]:
     """`run_ingest`, from a source that is open already."""
-    with open_load_sink(spec, context) as sink, closing(WorkerPool()) as pool:
-        route, tables = Route(spec, source, sink, context, pool), choose_tables(spec, source)
+    tables = choose_tables(spec, source)
+    with closing(_pool_for(spec, source, tables)) as pool, open_load_sink(spec, context) as sink:
+        route = Route(spec, source, sink, context, pool)
         for name in {*context.run.reload}.difference(*map(route.names_of, tables)):
             log.info("This load has no table %s to reload", name)
         if spec.is_cdc:
@@ -71,6 +73,15 @@ def load_source(
                 route.until_won(partial(_load, route, table), table)
             results.append(route.report(table))
         return results
+
+
+def _pool_for(spec: Ingest, source: Source, tables: Sequence[ChosenTable]) -> WorkerPool:
+    pool = WorkerPool()
+    if isinstance(source, Divisible) and spec.sink.connection is None and not spec.is_cdc:
+        whole = (table for table in tables if table.options.read != "incremental")
+        if any(source.size(table.source_name) >= _LARGE_BYTES for table in whole):
+            pool.start([*source.part_modules, "airflow_nova.providers.iceberg.data_files"])
+    return pool
 
 
 def open_load_sink(spec: Ingest, context: TaskContext) -> AbstractContextManager[Sink]:

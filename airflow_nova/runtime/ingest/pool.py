@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
@@ -64,6 +64,10 @@ class WorkerPool:
         self._size = min(available_cpus(), MAX_PROCESSES) - 1
         self._workers: list[Worker] = []
 
+    def start(self, modules: Sequence[str]) -> None:
+        """Ahead of a table that is known to be large, while this process is busy with imports of its own."""
+        self._workers += [Worker(modules) for _ in range(self._size - len(self._workers))]
+
     def run(self, job: Job, progress: Callable[[int], None]) -> tuple[list[Any], int]:
         """Returns the pieces and their rows. `progress` runs on this thread. An error stops all writes."""
         tally = _Tally(len(job.parts))
@@ -84,7 +88,7 @@ class WorkerPool:
 
         def count(rows: int) -> None:
             tally.count(rows)
-            if not shares and tally.needs_help():
+            if not shares and (self._workers or tally.needs_help()):
                 share_out()
             check()
 

@@ -10,7 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
@@ -19,19 +19,23 @@ from airflow_nova.errors import NovaError, UnavailableError
 from airflow_nova.runtime.ingest.job import Job, describe
 
 log = logging.getLogger(__name__)
+_ONE_THREAD = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[str] = ()) -> None:
+        """It imports `modules` while it waits for its first job."""
         self._channel, far_end = Pipe()
         with far_end:
+            # Imports make objects that all stay, and looking through them for garbage slows the start.
+            start = f"import gc; gc.set_threshold(100_000); import {', '.join([__name__, *modules])}"
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({far_end.fileno()})"],
+                [sys.executable, "-P", "-c", f"{start}; {__name__}.serve({far_end.fileno()})"],
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.PIPE,
                 # Ctrl-C reaches the parent alone, which then stops its workers.
                 process_group=0,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "POLARS_MAX_THREADS": "1"},
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), **_ONE_THREAD},
             )
 
     def run(self, job: Job, claim: Callable[[], int | None], count: Callable[[int], None]) -> list[Any]:
