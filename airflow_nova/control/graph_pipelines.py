@@ -127,11 +127,11 @@ class GraphPipelines:
     def add_version(self, caller: Caller, pipeline_id: str, graph: Graph) -> Version:
         with self.audit.attempt(caller, "pipeline.version", pipeline_id) as line:
             with self.store.read() as session:
-                row = _replaceable(session, caller, pipeline_id)
+                row = require_replaceable(session, caller, pipeline_id)
             # Sources may be slow, so they are asked before the store is locked.
             graph, tasks = self.validator.validate(caller, row.owner_group, graph).compiled(graph)
             with self.store.write() as session:
-                row = _replaceable(session, caller, pipeline_id)
+                row = require_replaceable(session, caller, pipeline_id)
                 if Ends(session, row.owner_group, graph).faults:
                     raise ConflictError("one of the graph's connections changed just now; validate it again")
                 pipeline = current_pipeline(session, row).model_copy(update={"tasks": tasks, "files": {}})
@@ -162,7 +162,7 @@ def _editable(session: Session, caller: Caller, pipeline_id: str) -> PipelineRow
     return row
 
 
-def _replaceable(session: Session, caller: Caller, pipeline_id: str) -> PipelineRow:
+def require_replaceable(session: Session, caller: Caller, pipeline_id: str) -> PipelineRow:
     row = _editable(session, caller, pipeline_id)
     current = session.get(VersionRow, (row.id, row.version))
     if current and current.graph is None and (lost := unshown(current_pipeline(session, row).tasks)):

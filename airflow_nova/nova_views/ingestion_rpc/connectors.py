@@ -104,7 +104,7 @@ def validate_config(call: Call, request: ConfigRequest) -> Answer:
 @rpc
 def discover_resources(call: Call, request: ConfigRequest) -> Answer:
     """Nothing is cached, so `refresh` changes nothing."""
-    survey = _survey(call, request, [EVERY_TABLE], DISCOVERY_SECONDS)
+    survey = survey_of(call, request, [EVERY_TABLE], DISCOVERY_SECONDS)
     selectable, columns = set(survey.selectable), survey.columns or {}
     resources = [
         {
@@ -121,7 +121,7 @@ def discover_resources(call: Call, request: ConfigRequest) -> Answer:
 
 @rpc
 def get_resource_columns(call: Call, request: ColumnsRequest) -> Answer:
-    survey = _survey(call, request, request.resources or [EVERY_TABLE], COLUMNS_SECONDS)
+    survey = survey_of(call, request, request.resources or [EVERY_TABLE], COLUMNS_SECONDS)
     if survey.columns is None:
         raise UnimplementedError("this source cannot tell its columns before it is read")
     names = list(dict.fromkeys(request.resources)) or survey.selectable
@@ -153,7 +153,7 @@ def _subject(call: Call, request: ConfigRequest, kind: Kind | None) -> tuple[Con
     return connector, row
 
 
-def _survey(call: Call, request: ConfigRequest, wanted: list[str], seconds: int) -> Survey:
+def survey_of(call: Call, request: ConfigRequest, wanted: list[str], seconds: int) -> Survey:
     if find_connector(request.connector, "sink") and not find_connector(request.connector, "source"):
         raise UnimplementedError(f"{request.connector} is a sink, and has no resources to discover")
     connector, row = _subject(call, request, "source")

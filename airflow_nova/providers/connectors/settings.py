@@ -20,7 +20,8 @@ Values = dict[str, Any]
 """Settings by dotted path."""
 _ADDRESS = re.compile("host|port$|endpoint|ur[il]|proxy|servers|srv", re.IGNORECASE)
 
-Ignored = Annotated[T | None, Field(default=None, description="Accepted, and has no effect in Nova.")]
+NO_EFFECT = "Accepted, and has no effect in Nova."
+Ignored = Annotated[T | None, Field(default=None, description=NO_EFFECT)]
 
 
 class Config(BaseModel):

@@ -1,0 +1,1 @@
+"""What the canvas and the connections page need beyond the other services."""
