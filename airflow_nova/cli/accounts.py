@@ -1,22 +1,23 @@
-"""`nova user`, `group`, `principal`, `audit`, `whoami` and `login`."""
+"""`nova user`, `group`, `principal` and `audit`."""
 
 from __future__ import annotations
 
-import json
-import sys
 from datetime import datetime
 from typing import Annotated, Any
 
 import typer
 
+from airflow_nova.cli import login
 from airflow_nova.cli.output import complain, print_json_line, table_lines
-from airflow_nova.client import ApiError, Client
+from airflow_nova.cli.secret_input import read_password
+from airflow_nova.client import Client
 
 app = typer.Typer()
 users = typer.Typer(help="Manage the people who may sign in.", no_args_is_help=True)
 memberships = typer.Typer(help="Change the groups that a user is in.", no_args_is_help=True)
 groups = typer.Typer(help="Manage owner groups.", no_args_is_help=True)
 principals = typer.Typer(help="Manage the identities that pipelines run as.", no_args_is_help=True)
+app.add_typer(login.app)
 app.add_typer(users, name="user")
 users.add_typer(memberships, name="groups")
 app.add_typer(groups, name="group")
@@ -26,18 +27,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print a line of JSON for e
 _USER_COLUMNS = ("name", "displayName", "email", "groups", "admin", "active")
 _TIME_FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 _AUDIT_PAGE = 1000
-_SIGN_IN_REFUSALS = {
-    400: "give a user name and a password",
-    401: "the user name or password is wrong",
-    429: "too many failed sign-ins; wait a minute",
-}
-
-
-def _read_password(confirm: bool) -> str:
-    """Never an argument: other users of the machine could read it, and the shell would remember it."""
-    if sys.stdin.isatty():
-        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=confirm, err=True))
-    return sys.stdin.readline().rstrip("\r\n")
 
 
 def _show(records: list[dict[str, Any]], columns: tuple[str, ...], as_json: bool = False) -> None:
@@ -48,23 +37,6 @@ def _show(records: list[dict[str, Any]], columns: tuple[str, ...], as_json: bool
     rows = ([record[column] for column in columns] for record in records)
     cells = ([", ".join(value) if isinstance(value, list) else value for value in row] for row in rows)
     print(*table_lines(columns, cells), sep="\n")
-
-
-@app.command()
-def whoami() -> None:
-    """Print who the server takes you for."""
-    print(json.dumps(Client().me(), indent=2))
-
-
-@app.command()
-def login(name: str) -> None:
-    """Print your own token, for NOVA_TOKEN. The password is asked for, or read from standard input."""
-    client = Client()
-    body = {"username": name, "password": _read_password(confirm=False)}
-    try:
-        print(client.request("POST", "/auth/token", json=body).json()["access_token"])
-    except ApiError as error:
-        raise ApiError(error.status, _SIGN_IN_REFUSALS.get(error.status, error.message)) from None
 
 
 @app.command()
@@ -105,9 +77,7 @@ def create_user(
     """Add a user. The password is asked for, or read from standard input."""
     client = Client()
     body = {"name": name, "displayName": display_name, "email": email, "groups": group or [], "admin": admin}
-    _show(
-        [client.call("users_create", body=body | {"password": _read_password(confirm=True)})], _USER_COLUMNS
-    )
+    _show([client.call("users_create", body=body | {"password": read_password(confirm=True)})], _USER_COLUMNS)
 
 
 @users.command("list")
@@ -119,7 +89,7 @@ def list_users(as_json: AsJson = False) -> None:
 @users.command("password")
 def set_password(name: str) -> None:
     """Set a user's password, which signs them out. It is asked for, or read from standard input."""
-    Client().call("users_password_set", {"name": name}, body={"password": _read_password(confirm=True)})
+    Client().call("users_password_set", {"name": name}, body={"password": read_password(confirm=True)})
 
 
 @users.command("token")

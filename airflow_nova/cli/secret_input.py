@@ -34,6 +34,13 @@ def read_secrets(fields: list[str] | None, variables: list[str] | None) -> dict[
     return given | _ask([field for field in fields or () if "=" not in field])
 
 
+def read_password(confirm: bool) -> str:
+    """Never an argument: other users of the machine could read it, and the shell would remember it."""
+    if sys.stdin.isatty():
+        return str(typer.prompt("Password", hide_input=True, confirmation_prompt=confirm, err=True))
+    return sys.stdin.readline().rstrip("\r\n")
+
+
 def read_variable(variable: str, option: str) -> str:
     if not os.environ.get(variable):
         # Not quoted: it may be the secret itself, given in place of a name.

@@ -33,8 +33,16 @@ class Operation(NamedTuple):
         return [name for _, name, _, _ in Formatter().parse(self.path) if name]
 
 
+def is_loopback(url: str) -> bool:
+    """A proxy from the environment cannot reach such a server, and should not see its tokens."""
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
 class Client:
-    """With no arguments it talks to `NOVA_URL` with `NOVA_TOKEN`, or else to the server of `nova up`."""
+    """With no arguments it talks to `NOVA_URL`, or else to the server of `nova up`.
+
+    It signs in with `NOVA_TOKEN`, or else with what `nova login` keeps, or else as the local administrator.
+    """
 
     def __init__(
         self,
@@ -45,6 +53,7 @@ class Client:
     ) -> None:
         import httpx
 
+        from airflow_nova.client.credentials import StoredSignIn
         from airflow_nova.client.local_server import LocalServer
 
         usual_url = os.environ.get("NOVA_URL", "").rstrip("/")
@@ -58,11 +67,11 @@ class Client:
                 raise ConfigError("no server is running here; start one with `nova up`, or set NOVA_URL")
             base_url = local.url
         self.base_url = base_url
+        if not token and (stored := StoredSignIn(base_url)).exists():
+            token = stored.token
         # The local administrator's token goes to the local server and nowhere else.
         self._token = token or (local.token if local and local.url == self.base_url else None)
-        # A proxy from the environment cannot reach this machine's own server, and should not see its tokens.
-        is_loopback = urlsplit(base_url).hostname in ("127.0.0.1", "localhost", "::1")
-        self._session = session or httpx.Client(timeout=timeout, trust_env=not is_loopback)
+        self._session = session or httpx.Client(timeout=timeout, trust_env=not is_loopback(base_url))
 
     @cached_property
     def operations(self) -> dict[str, Operation]:

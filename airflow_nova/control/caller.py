@@ -20,6 +20,9 @@ class Caller:
     """Airflow's own roles, which are not groups."""
     session_expires_at: int | None = None
     """In Unix seconds, if the caller came with a browser's cookie."""
+    from_provider: bool = False
+    groups_overage: bool = False
+    """The identity provider left their groups out of the token, as too many."""
     airflow_token: Callable[[], str] = field(default=str, repr=False, compare=False)
     """Makes a short-lived token with which the server calls Airflow as this person."""
 

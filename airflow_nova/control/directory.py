@@ -1,5 +1,6 @@
 """What the services need from the place where users and groups are kept. `plugins` implements it."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,6 +11,8 @@ ADMIN_ROLE = ADMINISTRATORS
 # It cannot read Airflow's configuration, connections or variables, nor change a hand-written DAG.
 BASE_ROLE = "Viewer"
 AIRFLOW_ROLES = frozenset({ADMIN_ROLE, "Op", "User", BASE_ROLE, "Public"})
+USER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
+EMAIL = re.compile(r"[^@\s]{1,64}@[^@\s]{1,255}")
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class Account:
     email: str
     active: bool
     roles: frozenset[str]
+    from_provider: bool = False
+    """The identity provider signs them in, and its claims decide their groups."""
 
     @property
     def groups(self) -> frozenset[str]:

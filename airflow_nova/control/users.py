@@ -1,6 +1,5 @@
 """The people who may sign in, and the groups that they are in."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,16 +10,13 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.directory import ADMIN_ROLE, BASE_ROLE, Account, Directory
+from airflow_nova.control.directory import ADMIN_ROLE, BASE_ROLE, EMAIL, USER_NAME, Account, Directory
 from airflow_nova.control.policies.attributes import find_account, forget_attributes
 from airflow_nova.control.principals import require_group
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow
 from airflow_nova.errors import ConfigError, ConflictError
 from airflow_nova.resources.accounts import NewUser, UserChange, UserView
-
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@-]{0,63}")
-_EMAIL = re.compile(r"[^@\s]{1,64}@[^@\s]{1,255}")
 
 
 @dataclass
@@ -37,13 +33,13 @@ class Users:
         display_name, email = new.display_name or new.name, new.email or _made_up_email(new.name)
         password = new.password.get_secret_value()
         with self._change(caller, "user.create", new.name) as (_, detail):
-            if not _NAME.fullmatch(new.name):
+            if not USER_NAME.fullmatch(new.name):
                 raise ConfigError(
                     f"name: found {new.name[:80]!r}; use up to 64 letters, digits and the signs . _ @ -"
                 )
             if len(display_name) > 256 or not display_name.isprintable():
                 raise ConfigError("displayName: use up to 256 printable characters")
-            if not (_EMAIL.fullmatch(email) and email.isprintable()):
+            if not (EMAIL.fullmatch(email) and email.isprintable()):
                 raise ConfigError(f"email: found {email[:80]!r}; write name@host")
             _check_password(password)
             for group in set(new.groups):
@@ -64,7 +60,7 @@ class Users:
             if change.admin is False or change.active is False:
                 self._require_another_admin(account)
             if change.admin not in (None, account.is_admin):
-                demoted = account.roles - {ADMIN_ROLE} | {BASE_ROLE}
+                demoted = _own(account).roles - {ADMIN_ROLE} | {BASE_ROLE}
                 self.directory.set_roles(
                     account.sub, account.roles | {ADMIN_ROLE} if change.admin else demoted
                 )
@@ -77,7 +73,7 @@ class Users:
             session,
             _,
         ):
-            account = find_account(self.directory, name)
+            account = _own(find_account(self.directory, name))
             require_group(self.directory, group)
             roles = account.roles | {group} if member else account.roles - {group}
             self.directory.set_roles(account.sub, roles)
@@ -87,13 +83,13 @@ class Users:
 
     def set_password(self, caller: Caller, name: str, password: str) -> None:
         with self._change(caller, "user.password", name):
-            account = find_account(self.directory, name)
+            account = _own(find_account(self.directory, name))
             _check_password(password)
             self.directory.set_password(account.sub, password)
 
     def token(self, caller: Caller, name: str) -> str:
         with self._change(caller, "user.token", name):
-            account = find_account(self.directory, name)
+            account = _own(find_account(self.directory, name))
             if not account.active:
                 raise ConflictError(f"the user {account.name} is deactivated; activate them first")
             return self.directory.token(account.sub)
@@ -120,9 +116,18 @@ class Users:
             raise ConflictError(f"{leaving.name} is the last administrator; make another one first")
 
 
+def _own(account: Account) -> Account:
+    if account.from_provider:
+        raise ConflictError(
+            f"{account.name} signs in through the identity provider; "
+            "their groups, password and tokens are managed there"
+        )
+    return account
+
+
 def _made_up_email(name: str) -> str:
     """Airflow wants each user to have an address of their own."""
-    return name if _EMAIL.fullmatch(name) else f"{name}@localhost"
+    return name if EMAIL.fullmatch(name) else f"{name}@localhost"
 
 
 def _check_password(password: str) -> None:

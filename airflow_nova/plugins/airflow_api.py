@@ -41,9 +41,11 @@ class AirflowApi:
         *,
         missing: str,
         body: Any = None,
+        query: dict[str, int] | None = None,
     ) -> Any:
         """`missing` is what a 404 means."""
-        request = self._client.request(method, path, json=body, headers={"Authorization": f"Bearer {token}"})
+        headers = {"Authorization": f"Bearer {token}"}
+        request = self._client.request(method, path, params=query, json=body, headers=headers)
         try:
             response = asyncio.run_coroutine_threadsafe(request, self._loop).result(_PATIENCE_SECONDS)
         except TimeoutError:

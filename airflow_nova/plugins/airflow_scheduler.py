@@ -14,14 +14,17 @@ from starlette.types import Scope
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.plugins.airflow_api import AirflowApi
+from airflow_nova.plugins.airflow_fan_outs import AirflowFanOuts, with_helpers
+from airflow_nova.plugins.airflow_retention import AirflowRetention
 from airflow_nova.plugins.airflow_runs import AirflowRuns
 from airflow_nova.plugins.airflow_tables import AirflowTables, run_view
+from airflow_nova.resources.fan_out import Instance
 from airflow_nova.resources.pipeline import dag_id
 from airflow_nova.resources.run_request import RunScope
 from airflow_nova.resources.run_views import RunView
 
 
-class AirflowScheduler(AirflowTables, AirflowRuns):
+class AirflowScheduler(AirflowTables, AirflowRuns, AirflowFanOuts, AirflowRetention):
     def attach(self, lifespan: Scope) -> None:
         """Called on the API server's event loop, once Airflow's app has started."""
         self._api = AirflowApi(lifespan)
@@ -66,7 +69,7 @@ class AirflowScheduler(AirflowTables, AirflowRuns):
         body = {
             "dry_run": False,
             "dag_run_id": run_id,
-            "task_ids": tasks,
+            "task_ids": with_helpers(pipeline, run_id, tasks),
             "only_failed": False,
             "prevent_running_task": True,
             "run_on_latest_version": on_latest,
@@ -82,10 +85,11 @@ class AirflowScheduler(AirflowTables, AirflowRuns):
                 # The last line may still be on its way.
                 yield from (json.loads(line) for line in islice(file, skip, None) if line.endswith(b"\n"))
         else:
-            steps = ("dagRuns", run_id, "taskInstances", task, "logs", str(attempt))
-            yield from self._call(caller, "GET", pipeline, *steps, missing="no such attempt")["content"][
-                skip:
-            ]
+            task_id, map_index = Instance.parse(task)
+            steps = ("dagRuns", run_id, "taskInstances", task_id, "logs", str(attempt))
+            query = {"map_index": map_index}
+            found = self._call(caller, "GET", pipeline, *steps, query=query, missing="no such attempt")
+            yield from found["content"][skip:]
 
     def _call(self, caller: Caller, method: str, pipeline: str, *steps: str, **options: Any) -> Any:
         path = "/".join(quote(step, safe="") for step in ("dags", dag_id(pipeline), *steps))

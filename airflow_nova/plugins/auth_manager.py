@@ -32,10 +32,15 @@ def _wrapped(path: str) -> type:
 def _bases(settings: Settings) -> tuple[type, ...]:
     wrapped = _wrapped(settings.wrapped_auth_manager) if settings.wrapped_auth_manager else FabAuthManager
     if not issubclass(wrapped, FabAuthManager):
+        if settings.oidc_issuer:
+            raise ConfigError(
+                f"[nova] oidc_issuer needs FAB's auth manager; {wrapped.__name__} has its own sign-in"
+            )
         return ListedUsers, OwnerGroups, wrapped
     from airflow_nova.plugins.fab_users import FabUsers
+    from airflow_nova.plugins.oidc import ProviderSignIn
 
-    return OwnerGroups, FabUsers, wrapped
+    return OwnerGroups, ProviderSignIn if settings.oidc_issuer else FabUsers, wrapped
 
 
 class NovaAuthManager(*_bases(airflow_settings())):  # type: ignore[misc]

@@ -20,6 +20,13 @@ from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.airflow_session import airflow_session
 from airflow_nova.plugins.local_admin import ADMIN, renew_token
 
+# In place of a password's hash, before the digest of who they are at the provider. No password matches it.
+PROVIDER_MARK = "oidc:"
+
+
+def is_from_provider(user: Any) -> bool:
+    return bool(user.password and user.password.startswith(PROVIDER_MARK))
+
 
 def account_of(user: Any) -> Account:
     return Account(
@@ -29,6 +36,7 @@ def account_of(user: Any) -> Account:
         email=user.email,
         active=bool(user.active),
         roles=frozenset(role.name for role in user.roles),
+        from_provider=is_from_provider(user),
     )
 
 

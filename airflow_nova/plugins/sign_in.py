@@ -30,6 +30,12 @@ def open_directory() -> Directory:
 
 async def authenticate(request: Request, bearer: HTTPAuthorizationCredentials | None) -> Caller:
     manager = nova_manager()
+    if (
+        bearer
+        and hasattr(manager, "provider_user")
+        and (vouched := await manager.provider_user(bearer.credentials))
+    ):
+        return replace(_caller_of(manager, vouched[0]), groups_overage=vouched[1].groups_overage)
     user = await airflow_user(request, bearer)
     if user is None:
         raise NotSignedInError("sign in, or send a valid token as `Authorization: Bearer <token>`")
@@ -44,6 +50,7 @@ async def authenticate(request: Request, bearer: HTTPAuthorizationCredentials | 
 
 def _caller_of(manager: Any, user: Any) -> Caller:
     account = manager.account_in_nova(user)
+    make_token = getattr(manager, "own_call_token", manager.generate_api_jwt)
     return Caller(
         sub=account.sub,
         user=account.name,
@@ -52,5 +59,6 @@ def _caller_of(manager: Any, user: Any) -> Caller:
         is_admin=account.is_admin,
         email=account.email or None,
         roles=account.roles - account.groups,
-        airflow_token=partial(manager.generate_api_jwt, user, expiration_time_in_seconds=_TOKEN_SECONDS),
+        from_provider=account.from_provider,
+        airflow_token=partial(make_token, user, expiration_time_in_seconds=_TOKEN_SECONDS),
     )

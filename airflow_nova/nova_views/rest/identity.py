@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from airflow_nova.nova_views.rest.dependencies import Bearer, CallerDep
+from airflow_nova.nova_views.rest.dependencies import Bearer, CallerDep, ServicesDep
 from airflow_nova.settings import DEFAULT_CATALOG
 
 router = APIRouter()
@@ -34,11 +34,11 @@ class Me(BaseModel):
 
 
 @router.get("/me")
-async def me(caller: CallerDep, bearer: Bearer) -> Me:
+async def me(caller: CallerDep, bearer: Bearer, services: ServicesDep) -> Me:
     """The caller, their owner groups and Airflow roles, and how they signed in. Never a token."""
     return Me(
         user=caller.user,
-        auth_mode="dev",
+        auth_mode="oidc" if services.settings.oidc_issuer else "dev",
         demo=False,
         warehouse=DEFAULT_CATALOG,
         admin_console_url=None,
@@ -47,10 +47,10 @@ async def me(caller: CallerDep, bearer: Bearer) -> Me:
         name=caller.display_name,
         groups=sorted(caller.groups),
         roles=sorted(caller.roles),
-        groups_overage=False,
+        groups_overage=caller.groups_overage,
         is_admin=caller.is_admin,
-        admin_group=None,
-        admin_by="role" if caller.is_admin else None,
+        admin_group=services.settings.oidc_admin_group or None,
+        admin_by=("group" if caller.from_provider else "role") if caller.is_admin else None,
         via="bearer" if bearer else "session",
         identity_forwarding=False,
         session_expires_at=caller.session_expires_at,

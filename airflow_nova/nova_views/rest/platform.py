@@ -22,8 +22,12 @@ class AuthConfig(Model):
 
 
 @router.get("/auth/config")
-async def auth_config() -> AuthConfig:
-    """How to sign in. In `dev` mode, send a user name and password to Airflow's `/auth/token`."""
+async def auth_config(services: ServicesDep) -> AuthConfig:
+    """How to sign in: in `oidc` mode by the device flow, in `dev` mode at Airflow's `/auth/token`."""
+    if issuer := services.settings.oidc_issuer:
+        return AuthConfig(
+            mode="oidc", issuer=issuer, device_client_id=services.settings.oidc_cli_client_id or None
+        )
     return AuthConfig(mode="dev", issuer=None, device_client_id=None)
 
 
