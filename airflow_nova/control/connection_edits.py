@@ -30,6 +30,7 @@ from airflow_nova.errors import ConfigError, ConflictError, NotConfiguredError, 
 from airflow_nova.providers.connectors import Connector
 from airflow_nova.providers.connectors.settings import flattened
 from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.managed_by import require_no_origin
 from airflow_nova.resources.titles import checked_title, free_name
 
 
@@ -127,6 +128,7 @@ class ConnectionEdits:
             if row.deleted_at:
                 raise NotFoundError("no such connection")
             line.update(name=row.name, scope=row.scope)
+            require_no_origin("connection", row.origin)
             if user := _first_user(session, row):
                 raise ConflictError(
                     f"the pipeline {user.display_name} uses this connection; change or delete it first"
@@ -216,6 +218,7 @@ def _require_own(caller: Caller, row: ConnectionRow) -> None:
 
 
 def _require_current(row: ConnectionRow, version: int) -> None:
+    require_no_origin("connection", row.origin)
     if row.deleted_at:
         raise ConflictError("this connection was deleted; create a new one")
     if row.version != version:

@@ -16,6 +16,7 @@ from airflow_nova.providers.connectors.settings import Values, flattened
 from airflow_nova.providers.secrets import stored_reference
 from airflow_nova.resources.connection import URL_WITH_PASSWORD, Connection
 from airflow_nova.resources.graph_checks import Fault
+from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 
 
 def connector_of(row: ConnectionRow, kind: Kind | None = None) -> Connector | None:
@@ -40,7 +41,11 @@ def references_of(row: ConnectionRow, connector: Connector) -> dict[str, str]:
 
 
 def opened(row: ConnectionRow, secrets: Secrets) -> Connection:
-    outside = {key: secrets.referred(row.owner, reference) for key, reference in row.secret_refs.items()}
+    # A managed connection has no group, and refers to the administrators' secrets.
+    outside = {
+        key: secrets.referred(row.owner or ADMINISTRATORS, reference)
+        for key, reference in row.secret_refs.items()
+    }
     connection = Connection(
         name=row.name, type=row.type, config=row.config, secret=secrets.unseal(row.secret) | outside
     )

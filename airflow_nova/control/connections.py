@@ -29,6 +29,7 @@ from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.connection_rules import check_new, check_rotation
 from airflow_nova.resources.connection_views import ConnectionView, NewConnection, Scope, Sync
+from airflow_nova.resources.managed_by import manager_of, require_no_origin
 from airflow_nova.settings import Settings
 
 _LIST_ORDER = ("personal", "group", "managed")
@@ -202,6 +203,7 @@ def _existing(session: Session, caller: Caller, target: ConnectionName) -> Conne
     row = find_connection(session, *target.key(caller))
     if row is None:
         raise NotFoundError("no such connection")
+    require_no_origin("connection", row.origin)
     return row
 
 
@@ -222,7 +224,8 @@ def _view(caller: Caller, row: ConnectionRow, sync: Sync | None) -> ConnectionVi
         owner_group=group,
         usable_by=row.usable_by or None,
         config=row.config,
-        secret_keys=row.secret_keys,
+        secret_keys=sorted({*row.secret_keys, *row.secret_refs}) if row.origin else row.secret_keys,
+        managed_by=manager_of(row.origin),
         version=row.version,
         last_rotated=row.last_rotated,
         member=group is None or group in caller.groups,

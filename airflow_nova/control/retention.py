@@ -78,8 +78,7 @@ class Retention:
         if not self.scheduler.expire(pipeline.name, run.run_id, before):
             return
         folder = run_key(pipeline.owner_group, pipeline.name, run.run_id, "").rpartition("/")[0]
-        for entry in list(self.objects.under(folder)):
-            self.objects.delete(entry.key)
+        self.objects.delete_under(folder)
         with self.store.write() as session:
             if session.execute(found).first():
                 session.execute(delete(PinRow).filter_by(pipeline_id=pipeline.id, run_id=run.run_id))

@@ -26,13 +26,17 @@ if TYPE_CHECKING:
 _HOLDERS = (ConnectionRow.secret, NotifierRow.secret, AttributeProviderRow.sealed_headers)
 _IS_HELD = or_(*(VaultEntryRow.sealed.in_(select(each).where(each.is_not(None))) for each in _HOLDERS))
 # No Fernet token has a colon.
-_IN_VAULT = b"vault:"
-_STORED = "stored"
-_GROUPS = "groups"
+IN_VAULT = b"vault:"
+STORED = "stored"
+GROUPS = "groups"
 # Far longer than a request takes from sealing a secret to committing its row.
 _UNUSED_FOR = timedelta(minutes=10)
 _LOST = (
     "the secret is no longer in Vault under [nova] vault_path; restore it there, or give all its fields again"
+)
+NO_SHARED_KEY = (
+    "the secret store is not configured: with [nova] store_url, set vault_url, or put one Fernet key "
+    "as secret.key in the home of every API server"
 )
 
 
@@ -42,7 +46,8 @@ class Secrets:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._settings = settings
         self._store = store
-        self._fernet = FernetSecrets(settings.home / "secret.key")
+        self._key_path = settings.home / "secret.key"
+        self._fernet = FernetSecrets(self._key_path)
 
     def seal(self, fields: Mapping[str, str]) -> bytes:
         """What a row keeps in place of the fields; empty for none. Call it outside a write transaction."""
@@ -51,7 +56,7 @@ class Secrets:
         if not self._settings.vault_url:
             self._require_same_key()
             return self._fernet.seal(fields)
-        vault, sealed = self._vault, _IN_VAULT + uuid.uuid4().hex.encode()
+        vault, sealed = self._vault, IN_VAULT + uuid.uuid4().hex.encode()
         with self._store.write() as session:
             session.add(VaultEntryRow(sealed=sealed))
         # As one ASCII text, which Vault cannot mend or refuse.
@@ -59,7 +64,7 @@ class Secrets:
         return sealed
 
     def unseal(self, sealed: bytes) -> dict[str, str]:
-        if not sealed.startswith(_IN_VAULT):
+        if not sealed.startswith(IN_VAULT):
             return self._fernet.unseal(sealed)
         if (entry := self._vault.read(_path(sealed))) is None:
             raise NotConfiguredError(_LOST)
@@ -71,8 +76,8 @@ class Secrets:
 
     def unreadable(self, values: Collection[bytes]) -> dict[bytes, str]:
         """Those that cannot be opened, and why. Vault is asked once, and for no secret."""
-        in_vault = {each for each in values if self._settings.vault_url and each.startswith(_IN_VAULT)}
-        kept = {f"{_STORED}/{name}" for name in self._vault.names(_STORED)} if in_vault else set()
+        in_vault = {each for each in values if self._settings.vault_url and each.startswith(IN_VAULT)}
+        kept = {f"{STORED}/{name}" for name in self._vault.names(STORED)} if in_vault else set()
         problems = {each: _LOST for each in in_vault if _path(each) not in kept}
         for sealed in set(values) - in_vault:
             try:
@@ -110,7 +115,7 @@ class Secrets:
         return Vault(self._settings)
 
     def _from_vault(self, reference: str) -> str:
-        path = f"{_GROUPS}/{reference}"
+        path = f"{GROUPS}/{reference}"
         value = (self._vault.read(path) or {}).get("value")
         if not (value and isinstance(value, str)):
             raise NotConfiguredError(
@@ -121,6 +126,9 @@ class Secrets:
 
     def _require_same_key(self) -> None:
         """Fails if the key is lost or wrong. Secrets under two keys could never all be read again."""
+        if self._settings.store_url and not self._key_path.exists():
+            # One that this server made would be no other server's.
+            raise NotConfiguredError(NO_SHARED_KEY)
         by_key = ConnectionRow.secret.not_in(select(VaultEntryRow.sealed)) & (ConnectionRow.secret != b"")
         with self._store.read() as session:
             earlier = session.scalar(select(ConnectionRow.secret).where(by_key).limit(1))
@@ -128,4 +136,4 @@ class Secrets:
 
 
 def _path(sealed: bytes) -> str:
-    return f"{_STORED}/{sealed.removeprefix(_IN_VAULT).decode()}"
+    return f"{STORED}/{sealed.removeprefix(IN_VAULT).decode()}"

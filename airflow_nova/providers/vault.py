@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from airflow_nova.errors import ConfigError, NotConfiguredError, UnavailableError
+from airflow_nova.errors import NotConfiguredError, UnavailableError
 from airflow_nova.settings import Settings
 
 try:
@@ -32,13 +32,15 @@ class Vault:
 
     def __init__(self, settings: Settings) -> None:
         if not re.fullmatch(r"https?://[^@\s]+", settings.vault_url):
-            raise ConfigError("[nova] vault_url: write https://host:port, with no user or password")
+            raise _not_configured("[nova] vault_url: write https://host:port, with no user or password")
         if not _PATH.fullmatch(path := settings.vault_path.strip("/")):
-            raise ConfigError(f"[nova] vault_path is {path!r}; write mount/folder, such as secret/nova")
+            raise _not_configured(f"[nova] vault_path is {path!r}; write mount/folder, such as secret/nova")
         if bool(settings.vault_token) == bool(settings.vault_role):
-            raise ConfigError("[nova] vault_url needs either vault_token or vault_role; set one of the two")
+            raise _not_configured(
+                "[nova] vault_url needs either vault_token or vault_role; set one of the two"
+            )
         if not re.fullmatch("[!-~]*", settings.vault_token.strip()):
-            raise ConfigError("[nova] vault_token holds a character that no token has; copy it again")
+            raise _not_configured("[nova] vault_token holds a character that no token has; copy it again")
         self.path = path
         self._mount, _, self._folder = path.partition("/")
         self._role = settings.vault_role
@@ -65,7 +67,7 @@ class Vault:
         self._in_folder(self._kv.delete_metadata_and_all_versions, path)
 
     def keep_token_alive(self) -> None:
-        """Renews a given token at half its life. One from Kubernetes sign-in is replaced once it is refused."""
+        """Renews a given token at half its life. One from a sign-in is replaced once it is refused."""
         if self._role or time.monotonic() < self._renew_at:
             return
         self._renew_at = time.monotonic() + _LOOK_AGAIN_SECONDS

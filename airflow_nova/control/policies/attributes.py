@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
@@ -79,6 +79,12 @@ class AttributeSources:
         require_group(self.directory, group)
         with self.store.read() as session:
             return _view(_provider(session, group))
+
+    def providers(self, caller: Caller) -> list[AttributeProvider]:
+        caller.require_admin("read attribute providers")
+        with self.store.read() as session:
+            rows = session.scalars(select(AttributeProviderRow).order_by(AttributeProviderRow.owner_group))
+            return [_view(row) for row in rows]
 
     def set_provider(
         self, caller: Caller, group: str, url: str, headers: Mapping[str, str] | None, path: str, seconds: int
