@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from airflow.sdk import DAG, AssetAny, AssetOrTimeSchedule, AssetTriggeredTimetable, Param
+from airflow.sdk.configuration import conf
 from pydantic import ValidationError
 
 from airflow_nova.dag_factory.pods import executor_config
@@ -22,12 +23,16 @@ from airflow_nova.operators import (
     table_asset,
 )
 from airflow_nova.operators.base import NovaOperator
+from airflow_nova.operators.fan_out import HelperOperator
+from airflow_nova.resources.fan_out import helpers_of
 from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.pipeline import dag_id
 from airflow_nova.resources.problems import problems_of
 from airflow_nova.resources.task import Task
 
 _OVERLAPPING_RUNS = 16
+_HELPER_RETRIES = 2
+_HELPER_BACKOFF = timedelta(seconds=5)
 
 
 def build_dag(published: Any) -> DAG:
@@ -50,6 +55,7 @@ def build_dag(published: Any) -> DAG:
         catchup=False,
         is_paused_upon_creation=False,
         disable_bundle_versioning=False,
+        max_active_tasks=_most_tasks(manifest),
         max_active_runs=_OVERLAPPING_RUNS if options.concurrency == "Allow" else 1,
         dagrun_timeout=timedelta(minutes=timeout) if timeout else None,
         params={name: Param(value, type=["string", "null"]) for name, value in pipeline.params.items()},
@@ -64,9 +70,36 @@ def build_dag(published: Any) -> DAG:
         },
     ) as dag:
         operators = {task.name: _operator(task, manifest) for task in pipeline.tasks}
-    for name, upstream in manifest.upstream.items():
-        operators[name].set_upstream([operators[other] for other in upstream])
+        for task in pipeline.tasks:
+            upstream = [operators[other] for other in manifest.upstream.get(task.name, ())]
+            operators[task.name].set_upstream(upstream)
+            if task.ingest and task.ingest.fan_out > 1:
+                _helpers(task.name, task.ingest.fan_out - 1).set_upstream(upstream)
     return dag
+
+
+def _most_tasks(manifest: Manifest) -> int:
+    """Helpers come on top of the installation's limit for one run."""
+    helpers = sum(task.ingest.fan_out - 1 for task in manifest.pipeline.tasks if task.ingest)
+    return conf.getint("core", "max_active_tasks_per_dag") + helpers
+
+
+def _helpers(load: str, count: int) -> Any:
+    """They run beside the load, and nothing waits for them."""
+    from airflow.providers.standard.operators.empty import EmptyOperator
+
+    helpers = HelperOperator.partial(
+        task_id=helpers_of(load),
+        # The run cannot end while one waits for its retry.
+        retries=_HELPER_RETRIES,
+        retry_delay=_HELPER_BACKOFF,
+        # Where slots are short, the load gets one first.
+        priority_weight=0,
+        weight_rule="absolute",
+    ).expand(number=list(range(count)))
+    # A run fails if a task without a later one does, and a load does without a helper that has failed.
+    helpers.set_downstream(EmptyOperator(task_id=f"{helpers_of(load)}s_done", trigger_rule="all_done"))
+    return helpers
 
 
 def _timetable(manifest: Manifest) -> Any:

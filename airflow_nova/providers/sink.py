@@ -42,6 +42,17 @@ class Target(Protocol):
         """Stages rows where no reader sees them, and returns pieces that can be pickled."""
 
 
+@runtime_checkable
+class SharedTarget(Target, Protocol):
+    """Optional: a commit takes only the rows that its pieces name, so lost work can be done again."""
+
+    def share(self, name: str) -> SharedTarget:
+        """The same target, for rows that can be discarded on their own."""
+
+    def discard(self) -> None:
+        """Removes what was staged through it and its shares."""
+
+
 class Write(Protocol):
     @property
     def target(self) -> Target: ...

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from airflow_nova.resources.base import Model, spelled
+from airflow_nova.resources.fan_out import MAX_TASKS
 from airflow_nova.resources.file_options import FileOptions
 from airflow_nova.resources.names import snake_case
 from airflow_nova.settings import DEFAULT_CATALOG
@@ -160,6 +161,8 @@ class Ingest(Model):
     """When omitted, full reads replace, incremental reads upsert, and CDC and topics with a `key` merge."""
     tables: dict[str, TableOptions] = Field(default={EVERY_TABLE: TableOptions()}, min_length=1)
     """Options by table. `"*"` stands for every table that is not named."""
+    fan_out: int = Field(default=1, ge=1, le=MAX_TASKS, exclude_if=lambda tasks: tasks == 1)
+    """How many Airflow tasks share the work, by table and by range."""
 
     @field_validator(
         "tables", mode="before", json_schema_input_type=dict[str, TableOptions | None] | Literal["*"]
@@ -190,6 +193,8 @@ class Ingest(Model):
     def _check_modes(self) -> Self:
         if self.is_cdc and self.write not in (None, "append", "merge"):
             raise ValueError(f"`replication: cdc` writes by append or merge, not by {self.write}")
+        if self.fan_out > 1 and (self.is_cdc or self.source.topic is not None):
+            raise ValueError("a log of changes or a `topic` has one reader; remove `fanOut`")
         if self.source.topic is not None:
             self._check_stream()
         elif self.write == "merge" and not self.is_cdc:

@@ -7,8 +7,8 @@ import signal
 import time
 
 # Forked from a process that has the imports behind it, so that kills fall in the load and not before it.
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(
     [
         "tests.ingest.loading",
         "airflow_nova.providers.lake_sink.sink",
@@ -50,9 +50,7 @@ class Killer:
 
     def start(self, home=None, **arguments):
         environment = {**os.environ, **({"NOVA_HOME": str(home)} if home else {})}
-        process = _PROCESSES.Process(
-            target=_load, args=[environment, self._port, self._arguments | arguments]
-        )
+        process = PROCESSES.Process(target=_load, args=[environment, self._port, self._arguments | arguments])
         process.start()
         return process
 

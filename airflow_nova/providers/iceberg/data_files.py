@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -85,6 +85,12 @@ class WriteTarget:
         if finished:
             self.folder.make_durable([file.file_path.rpartition("/")[2] for file in finished])
         return finished
+
+    def share(self, name: str) -> WriteTarget:
+        return replace(self, prefix=f"{self.prefix}-{name}")
+
+    def discard(self) -> None:
+        self.folder.remove(self.prefix)
 
     def _chunks(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         """Gather small batches, and cut large ones, into about a row group each."""

@@ -147,7 +147,7 @@ class TableWrite:
 
     def remove_uncommitted_files(self) -> None:
         if not self._may_have_landed:
-            self.target.folder.remove(self.target.prefix)
+            self.target.discard()
 
     def _commit(self, change: Change, needs_same_rows: bool) -> None:
         if self._may_have_landed:

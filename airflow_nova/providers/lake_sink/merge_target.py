@@ -52,5 +52,9 @@ class MergeTarget:
         files = self.rows.write(surviving())
         return [*files, *map(DeletedKeys, key_files + self.deleted.write(held))]
 
-    def remove_deleted_keys(self) -> None:
-        self.deleted.folder.remove(self.deleted.prefix)
+    def share(self, name: str) -> MergeTarget:
+        return replace(self, rows=self.rows.share(name), deleted=self.deleted.share(name))
+
+    def discard(self) -> None:
+        self.rows.discard()
+        self.deleted.discard()

@@ -36,7 +36,7 @@ class LakeWrite:
 
     def __exit__(self, *_: object) -> None:
         if self._merge:
-            self._merge.remove_deleted_keys()
+            self._merge.deleted.discard()
 
     def commit(self, pieces: Sequence[DataFile | DeletedKeys], checkpoint: str) -> int:
         write = self._write

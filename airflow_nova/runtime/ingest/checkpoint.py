@@ -80,11 +80,19 @@ class Progress(Model):
         return [name for name, is_different in differs.items() if is_different]
 
 
+class Receipt(Model):
+    """Of a fan-out, whose task may die between a commit and telling the others of it."""
+
+    load_id: str
+    rows: int
+
+
 class Checkpoint(Model):
     format: Literal[1]
     serial: int
     """Counts commits, so that of two runs that read the same rows only one can swap the text."""
     loads: list[Progress]
+    receipt: Receipt | None = None
 
     @classmethod
     def parse(cls, text: str, table: str) -> Checkpoint:
@@ -95,8 +103,8 @@ class Checkpoint(Model):
                 f"{table} has a checkpoint that this release cannot read; upgrade Nova, or drop the table"
             ) from None
 
-    def after(self, progress: Progress) -> str:
+    def after(self, progress: Progress, receipt: Receipt | None = None) -> str:
         keeps_others = progress.shared or progress.is_plain_append
         others = [load for load in self.loads if keeps_others and not load.origin.is_like(progress.origin)]
-        following = Checkpoint(format=1, serial=self.serial + 1, loads=[*others, progress])
+        following = Checkpoint(format=1, serial=self.serial + 1, loads=[*others, progress], receipt=receipt)
         return following.model_dump_json(exclude_defaults=True)

@@ -9,13 +9,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.sink import DirectWrite, LostRaceError, Mode, Shape, SinkTable, Write
-from airflow_nova.providers.source import Database, TableRead
+from airflow_nova.providers.sink import (
+    DirectWrite,
+    LostRaceError,
+    Mode,
+    Shape,
+    SharedTarget,
+    SinkTable,
+    Write,
+)
+from airflow_nova.providers.source import Database, Divisible, TableRead
 from airflow_nova.resources.ingest import WriteMode
 from airflow_nova.resources.names import TableName, snake_case
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.problems import closest
-from airflow_nova.runtime.ingest.checkpoint import Checkpoint, Origin, Progress, Reading
+from airflow_nova.runtime.ingest.checkpoint import Checkpoint, Origin, Progress, Reading, Receipt
 from airflow_nova.runtime.ingest.columns import Drift, column_types
 from airflow_nova.runtime.ingest.job import Job, checked_key
 from airflow_nova.runtime.ingest.route import Route
@@ -152,6 +160,17 @@ class Destination:
 
     def show_progress(self, rows: int, estimated_rows: int | None = None) -> None:
         self.route.context.port.progress(self.name, self.outcome.rows + rows, estimated_rows)
+        if self.route.crew:
+            self.route.crew.tick(self.outcome.rows + rows)
+
+    def recover_receipt(self) -> bool:
+        """Whether a task of this fan-out has committed to the table already. Its rows then count."""
+        crew, receipt = self.route.crew, self.checkpoint.receipt
+        if not (crew and receipt and receipt.load_id == crew.load_id) or self.table.is_rolled_back:
+            return False
+        self.outcome.rows, self.outcome.has_changed = receipt.rows, True
+        self.outcome.is_reloaded, self.must_reload = True, False
+        return True
 
     def copy(
         self,
@@ -177,9 +196,8 @@ class Destination:
             if not added and isinstance(write, DirectWrite) and (piped := write.pipe(read)):
                 return piped
             job = Job(read.parts, self.schema.names, write.target, self.name, key, added)
-            pieces, rows = self.route.pool.run(
-                job, lambda rows: self.show_progress(rows, read.estimated_rows)
-            )
+            workers = self.route.crew if self.route.crew and self._has_ranges(job) else self.route.pool
+            pieces, rows = workers.run(job, lambda rows: self.show_progress(rows, read.estimated_rows))
             if first_row:
                 values = {name: value.as_py() for name, value in first_row.items()}
                 pieces += write.target.write([pa.RecordBatch.from_pylist([values], schema)])
@@ -211,6 +229,11 @@ class Destination:
             lambda: load_steps(spec, self.chosen.source_name, table, columns, is_whole)
         )
 
+    def _has_ranges(self, job: Job) -> bool:
+        """For other machines. They surely share the lake's storage, but maybe not another catalog's."""
+        is_lake = self.route.spec.sink.connection is None and isinstance(job.target, SharedTarget)
+        return is_lake and isinstance(self.route.source, Divisible) and len(job.parts) > 1
+
     @property
     def _partitioning(self) -> list[str] | None:
         """Its columns may be spelt as in the source."""
@@ -230,7 +253,11 @@ class Destination:
             self.table.write(shape, mode, write_id) as write,
         ):
             pieces, rows = stage(write)
-            size = write.commit(pieces, self.checkpoint.after(progress))
+            receipt = None
+            if crew := self.route.crew:
+                crew.confirm()
+                receipt = Receipt(load_id=crew.load_id, rows=self.outcome.rows + rows)
+            size = write.commit(pieces, self.checkpoint.after(progress, receipt))
         self.outcome.rows += rows
         self.outcome.bytes += size
         self.outcome.has_changed |= bool(rows) or mode == "replace" or is_new

@@ -13,6 +13,15 @@ def load_full(destination: Destination) -> None:
         commit_whole(destination, read)
 
 
+def record_full(destination: Destination) -> None:
+    """The lineage of a load that a task committed, and did not live to report."""
+    chosen = destination.chosen
+    with destination.route.source.read(chosen.source_name, chosen.options) as read:
+        destination.take_shape(read)
+    with destination.recording(chosen.name, destination.write == "replace"):
+        pass
+
+
 def commit_whole(destination: Destination, read: TableRead) -> None:
     write_id = destination.route.context.write_id if destination.write == "append" else None
     if write_id and destination.table.has_landed(write_id):

@@ -98,7 +98,8 @@ class IncrementalLoad:
         destination = self._destination
         # Whatever changes from now on has at least this value, unless a writer has begun already.
         greatest, writers = self._greatest_in_source(), self._lasting_writers()
-        steps = min(math.ceil(estimated_rows / STEP_ROWS), _MAX_STEPS) if start is Start.CREATE else 1
+        takes_steps = start is Start.CREATE and destination.route.crew is None
+        steps = min(math.ceil(estimated_rows / STEP_ROWS), _MAX_STEPS) if takes_steps else 1
         column, cuts = self._cuts(steps)
         within = self._step(column, None, cuts) if cuts else None
         with self._read(within) as read:

@@ -20,7 +20,8 @@ from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.results import TableResult
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.ingest.destination import Destination
-from airflow_nova.runtime.ingest.full import load_full
+from airflow_nova.runtime.ingest.fan_out.port import CrewPort
+from airflow_nova.runtime.ingest.full import load_full, record_full
 from airflow_nova.runtime.ingest.pool import WorkerPool
 from airflow_nova.runtime.ingest.route import Route
 from airflow_nova.runtime.ingest.sources import open_load_source
@@ -59,6 +60,11 @@ def load_source(
     spec: Ingest, source: Source, context: TaskContext, landed: Collection[str] = ()
 ) -> list[TableResult]:
     """`run_ingest`, from a source that is open already."""
+    if spec.fan_out > 1 and not isinstance(source, Database | FileSet):
+        raise ConfigError(
+            f"connection {spec.source.connection} is read by one task, as it is neither a SQL database nor "
+            "files; remove `fanOut`"
+        )
     tables = choose_tables(spec, source)
     with closing(_pool_for(spec, source, tables)) as pool, open_load_sink(spec, context) as sink:
         route = Route(spec, source, sink, context, pool)
@@ -67,12 +73,19 @@ def load_source(
         if spec.is_cdc:
             _follow(route, tables)
             return [route.report(table) for table in tables]
-        results = []
-        for table in (table for table in tables if sink.name_of(table.name) not in landed):
-            with route.lock(table.name):
-                route.until_won(partial(_load, route, table), table)
-            results.append(route.report(table))
-        return results
+        tables = [table for table in tables if sink.name_of(table.name) not in landed]
+        if spec.fan_out > 1 and isinstance(context.port, CrewPort):
+            from airflow_nova.runtime.ingest.fan_out.tasks import Lead
+
+            results = Lead(route, context.port, tables).run()
+            return [results[table.name] for table in tables]
+        return [load_table(route, table) for table in tables]
+
+
+def load_table(route: Route, table: ChosenTable) -> TableResult:
+    with route.lock(table.name):
+        route.until_won(partial(_load, route, table), table)
+    return route.report(table)
 
 
 def _pool_for(spec: Ingest, source: Source, tables: Sequence[ChosenTable]) -> WorkerPool:
@@ -108,7 +121,10 @@ def open_load_sink(spec: Ingest, context: TaskContext) -> AbstractContextManager
 def _load(route: Route, table: ChosenTable) -> None:
     with route.sparing_others(table):
         destination, source = Destination(route, table), route.source
-        if route.spec.source.topic is not None:
+        has_receipt = route.crew is not None and destination.recover_receipt()
+        if has_receipt and table.options.read != "incremental":
+            record_full(destination)
+        elif route.spec.source.topic is not None:
             from airflow_nova.runtime.ingest.topic import TopicLoad
 
             TopicLoad(destination, cast("Topic", source)).run()

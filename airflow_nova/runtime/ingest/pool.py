@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from itertools import count as count_from
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ def available_cpus() -> int:
 class _Tally:
     """The parts handed out and the rows read so far, across processes."""
 
-    def __init__(self, parts: int) -> None:
+    def __init__(self, parts: int, next_part: Callable[[], int | None] | None) -> None:
+        self._next_part = next_part or count_from(0).__next__
         self._lock = threading.Lock()
         self._started = time.monotonic()
         self._claimed = 0
@@ -41,11 +43,10 @@ class _Tally:
 
     def claim(self) -> int | None:
         with self._lock:
-            if not self.waiting:
-                return None
-            self.waiting -= 1
-            self._claimed += 1
-            return self._claimed - 1
+            part = self._next_part() if self.waiting else None
+            self.waiting = 0 if part is None else self.waiting - 1
+            self._claimed += part is not None
+            return part
 
     def count(self, rows: int) -> None:
         with self._lock:
@@ -68,9 +69,14 @@ class WorkerPool:
         """Ahead of a table that is known to be large, while this process is busy with imports of its own."""
         self._workers += [Worker(modules) for _ in range(self._size - len(self._workers))]
 
-    def run(self, job: Job, progress: Callable[[int], None]) -> tuple[list[Any], int]:
-        """Returns the pieces and their rows. `progress` runs on this thread. An error stops all writes."""
-        tally = _Tally(len(job.parts))
+    def run(
+        self, job: Job, progress: Callable[[int], None], next_part: Callable[[], int | None] | None = None
+    ) -> tuple[list[Any], int]:
+        """Returns the pieces and their rows. `progress` runs on this thread. An error stops all writes.
+
+        With `next_part`, only the parts that it hands out are written.
+        """
+        tally = _Tally(len(job.parts), next_part)
         shares: list[Future[list[Any]]] = []
 
         def share_out() -> None:

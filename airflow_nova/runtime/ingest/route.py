@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
@@ -21,6 +22,9 @@ from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.ingest.job import describe
 from airflow_nova.runtime.ingest.pool import WorkerPool
 from airflow_nova.runtime.ingest.tables import ChosenTable
+
+if TYPE_CHECKING:
+    from airflow_nova.runtime.ingest.fan_out.crew import Crew
 
 log = logging.getLogger(__name__)
 _RACES = 5
@@ -50,6 +54,8 @@ class Route:
     sink: Sink
     context: TaskContext
     pool: WorkerPool
+    crew: Crew | None = None
+    """The other tasks, while the load fans out."""
     lasting_writers: set[str] = field(default_factory=set)
     """Transactions that one table has waited for in vain, so that the next need not."""
     _outcomes: dict[str, Outcome] = field(default_factory=dict)

@@ -1,0 +1,266 @@
+"""The tasks of a fan-out as processes of their own, with this test in Airflow's place."""
+
+import faulthandler
+import os
+import pickle
+import random
+import threading
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from cryptography.fernet import Fernet
+from pydantic import ValidationError
+
+from airflow_nova.governance.access import MACHINE_OWNER
+from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.postgres import splits
+from airflow_nova.resources.connection import Connection
+from airflow_nova.resources.fan_out import Instance, Roster
+from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.run import Run
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.ingest import incremental, pool
+from airflow_nova.runtime.ingest.fan_out import crew
+from airflow_nova.runtime.ingest.fan_out.board import Board, Posting
+from airflow_nova.runtime.ingest.fan_out.tasks import help_load
+from airflow_nova.runtime.ingest.load import run_ingest
+from airflow_nova.settings import Settings
+from tests.ingest.loading import Port, commits, lake_rows, lake_table
+from tests.support.gates import gates_at
+from tests.support.kills import KILLS, PROCESSES
+from tests.support.nova import wait_for
+
+ROWS = 2000
+KEY = Fernet.generate_key().decode()
+TABLE = f"""
+CREATE TABLE {{0}} (id int PRIMARY KEY, n int, updated_at timestamptz DEFAULT now());
+INSERT INTO {{0}} SELECT id, 100 FROM generate_series(1, {ROWS}) id; ANALYZE {{0}}"""
+
+
+@dataclass
+class TaskPort(Port):
+    attempt_id: str = ""
+    folder: Path = None
+
+    def roster(self):
+        return Roster.model_validate_json((self.folder / "roster").read_text())
+
+
+def spec_of(tables, write=None):
+    ends = {"from": {"connection": "shop"}, "to": {"schema": "raw"}}
+    return Ingest.model_validate(ends | {"tables": tables, "write": write, "fanOut": 3})
+
+
+def run_task(environment, port, spec):
+    faulthandler.dump_traceback_later(60, exit=True)
+    os.environ.update(environment)
+    splits.RANGE_BYTES, pool.available_cpus, incremental.STEP_ROWS = 16384, lambda: 1, ROWS // 4
+    crew.LOOK_SECONDS = 0.1
+    write_id = port.roster().load_id
+    context = TaskContext(Settings.load(), Run("run", datetime.now(UTC)), port, {}, write_id, MACHINE_OWNER)
+    if port.roster().lead == port.attempt_id:
+        (port.folder / "results").write_bytes(pickle.dumps(run_ingest(spec, context)))
+    else:
+        help_load(spec, context, port)
+
+
+class Tasks:
+    def __init__(self, folder, connection: Connection):
+        self._folder, self._connection = folder, connection
+        self._running, self._lead, self._started = {}, None, 0
+        self.load_id = "first"
+
+    def start(self, spec, leads=False):
+        self._started += 1
+        name = f"task{self._started}"
+        port = TaskPort(self._connection, attempt_id=name, folder=self._folder)
+        self._running[name] = PROCESSES.Process(target=run_task, args=[dict(os.environ), port, spec])
+        self._lead = name if leads else self._lead
+        self._publish()
+        self._running[name].start()
+        return name
+
+    def kill(self, name):
+        self._running[name].kill()
+        self._end(name)
+
+    def kill_all(self):
+        for name in list(self._running):
+            self.kill(name)
+
+    def finish(self):
+        """The load's results, once it and its helpers have ended by themselves."""
+        assert {self._end(self._lead), *map(self._end, list(self._running))} == {0}
+        return pickle.loads((self._folder / "results").read_bytes())
+
+    def _end(self, name):
+        self._running[name].join()
+        code = self._running.pop(name).exitcode
+        self._publish()
+        return code
+
+    def _publish(self):
+        lead = self._lead if self._lead in self._running else None
+        roster = Roster(
+            lead=lead, has_ended=False, running=[*self._running], load_id=self.load_id, board="b", key=KEY
+        )
+        FolderObjects(self._folder).write("roster", [roster.model_dump_json().encode()])
+
+
+@pytest.fixture
+def tasks(settings, postgres, tmp_path):
+    postgres.execute(TABLE.format("t"))
+    tasks = Tasks(tmp_path, postgres.connection)
+    yield tasks
+    tasks.kill_all()
+
+
+def staged(settings, table="t"):
+    return {str(path) for path in settings.lake_dir.glob(f"*/raw/{table}-*/data/*")}
+
+
+def assert_tidy(settings, table="t"):
+    used = {task.file.file_path.removeprefix("file://") for task in lake_table(table).scan().plan_files()}
+    assert staged(settings, table) == used
+    assert not list(settings.lake_dir.glob("_fan_outs/b/[!.]*"))
+
+
+@pytest.mark.parametrize(
+    ("write", "options"),
+    [("append", {"partitionBy": ["bucket(id, 2)"]}), ("upsert", {}), (None, {"read": "incremental"})],
+)
+def test_ranges_from_several_tasks_are_one_commit_of_one_moment(settings, postgres, tasks, write, options):
+    with gates_at(postgres, 1) as gates:
+        gates.close(1)
+        spec = spec_of({"t": {"where": gates.where, **options}}, write)
+        tasks.start(spec, leads=True)
+        gates.await_arrivals(1)
+        postgres.execute("UPDATE t SET n = 0 WHERE id % 2 = 0; DELETE FROM t WHERE id % 3 = 0")
+        tasks.start(spec)
+        wait_for(lambda: staged(settings))
+        on_the_board = b"".join(path.read_bytes() for path in settings.lake_dir.glob("_fan_outs/b/*.work"))
+        assert on_the_board and postgres.password.encode() not in on_the_board
+    [result] = tasks.finish()
+    assert (result.error, result.rows, commits()) == (None, ROWS, 1)
+    assert lake_rows("id", "n") == [(id, 100) for id in range(1, ROWS + 1)]
+    assert_tidy(settings)
+
+
+def test_a_later_run_removes_what_a_run_left_whose_tasks_were_all_killed(settings, postgres, tasks):
+    with gates_at(postgres, 1) as gates:
+        gates.close(1)
+        spec = spec_of({"t": {"where": gates.where}})
+        tasks.start(spec, leads=True)
+        gates.await_arrivals(1)
+        helper = tasks.start(spec)
+        wait_for(lambda: staged(settings))
+        tasks.kill(helper)
+        tasks.kill_all()
+    tasks.load_id = "second"
+    tasks.start(spec, leads=True)
+    assert [result.rows for result in tasks.finish()] == [ROWS]
+    assert_tidy(settings)
+
+
+def test_a_retry_finds_a_commit_that_no_one_heard_of_and_the_next_run_commits_again(postgres, tasks):
+    for load_id, expected in (("first", (ROWS, 1)), ("first", (ROWS, 1)), ("second", (ROWS - 2, 2))):
+        tasks.load_id = load_id
+        tasks.start(spec_of({"t": {}}), leads=True)
+        [result] = tasks.finish()
+        assert (result.rows, commits()) == expected
+        assert not result.is_unchanged
+        postgres.execute("DELETE FROM t WHERE id = (SELECT max(id) FROM t)")
+
+
+def test_a_bad_value_in_a_helpers_range_fails_its_table_alone(settings, postgres, tasks):
+    postgres.execute(f"UPDATE t SET updated_at = 'infinity' WHERE id = {ROWS}; CREATE TABLE u AS SELECT 1 id")
+    with gates_at(postgres, 1) as gates:
+        gates.close(1)
+        spec = spec_of({"t": {"where": gates.where}, "u": {}})
+        tasks.start(spec, leads=True)
+        gates.await_arrivals(1)
+        tasks.start(spec)
+        wait_for(
+            lambda: any("released" in p.read_text() for p in settings.lake_dir.glob("_fan_outs/b/*.tally"))
+        )
+    failed, landed = tasks.finish()
+    assert f"column updated_at, row id = '{ROWS}'" in failed.error
+    assert (landed.error, lake_rows("id", table="u"), staged(settings)) == (None, [(1,)], set())
+
+
+def test_kills_at_random_moments_amid_writes_leave_one_consistent_commit_for_each_table(postgres, tasks):
+    postgres.execute(TABLE.format("u"))
+    chance, stop = random.Random(1), threading.Event()
+    spec = spec_of({name: {"where": "pg_sleep((id % 200 = 0)::int / 20.0) IS NOT NULL"} for name in "tu"})
+
+    def transfer():
+        """Each moves rows to other pages, and keeps the sum."""
+        writes = random.Random(2)
+        while not stop.wait(0.05):
+            giver, taker = writes.sample(range(50), 2)
+            change = f"SET n = n + (id % 50 = {taker})::int * 2 - 1 WHERE id % 50 IN ({giver}, {taker})"
+            postgres.execute(f"UPDATE t {change}; UPDATE u {change}")
+
+    (writer := threading.Thread(target=transfer)).start()
+    try:
+        for number in range(1, KILLS + 1):
+            tasks.load_id = f"run{number}"
+            lead, *helpers = (tasks.start(spec, leads=index == 0) for index in range(3))
+            time.sleep(chance.uniform(0.1, 1))
+            tasks.kill(chance.choice(helpers))
+            if chance.random() < 0.6:
+                time.sleep(chance.uniform(0, 0.7))
+                tasks.kill(lead)
+                tasks.start(spec, leads=True)
+            assert [(result.error, result.rows) for result in tasks.finish()] == [(None, ROWS)] * 2
+            for table in "tu":
+                ids, amounts = zip(*lake_rows("id", "n", table=table), strict=True)
+                assert (ids, sum(amounts), commits(table)) == (tuple(range(1, ROWS + 1)), 100 * ROWS, number)
+    finally:
+        stop.set()
+        writer.join()
+
+
+class RepeatingObjects(FolderObjects):
+    """As a bucket is when the answer to a write is lost: the change is applied to its own result."""
+
+    def change(self, key, change):
+        super().change(key, change)
+        return super().change(key, change)
+
+
+def test_a_unit_counts_once_when_answers_are_lost_and_a_released_share_never_does(tmp_path):
+    posting = Posting(Board(RepeatingObjects(tmp_path), "b", Fernet(KEY)), "lead", "owner", "t")
+    posting.post("work", 2)
+    assert (posting.claim("a", "slow"), posting.claim("b", "quick"), posting.claim("c", "late")) == (
+        0,
+        1,
+        None,
+    )
+    assert posting.finish("b", 5, "pieces")
+    assert posting.release(["slow", "quick"]) == ["a"]
+    assert (posting.claim("a", "slow", 1), posting.finish("a", 5, "stale")) == (None, False)
+    assert posting.tally().waiting == [0]
+    assert posting.close("abandoned") and not posting.close("kept")
+
+
+def test_a_log_of_changes_does_not_fan_out():
+    with pytest.raises(ValidationError, match="one reader; remove `fanOut`"):
+        Ingest.model_validate(
+            {"from": {"connection": "shop", "replication": "cdc"}, "to": {"schema": "raw"}, "fanOut": 2}
+        )
+
+
+def test_without_a_server_the_load_runs_alone(settings, postgres):
+    postgres.execute(TABLE.format("t"))
+    run = Run("run", datetime.now(UTC))
+    context = TaskContext(settings, run, Port(postgres.connection), {}, "run", MACHINE_OWNER)
+    assert [result.rows for result in run_ingest(spec_of("*"), context)] == [ROWS]
+
+
+@pytest.mark.parametrize("instance", [Instance("7"), Instance("load.helper"), Instance("7.helper", 30)])
+def test_a_tasks_name_gives_its_place_in_airflow(instance):
+    assert Instance.parse(str(instance)) == instance
