@@ -45,8 +45,34 @@ class Reading:
         return self._rows(caller, sql, limit)
 
     def invalid_rows(
-        self, caller: Caller, name: str, run_id: str, source: str, offset: int, limit: int
+        self,
+        caller: Caller,
+        name: str,
+        run_id: str,
+        source: str,
+        offset: int,
+        limit: int,
+        *,
+        element: str | None = None,
+        rule: str | None = None,
     ) -> Rows:
+        wanted = {"_nova_element": element, "_nova_rule": rule}
+        only = "".join(f" AND {column} = {_text(value)}" for column, value in wanted.items() if value)
+        rows = self._invalid_set(caller, name, run_id, source)
+        sql = f"SELECT * FROM {rows}{only} ORDER BY _nova_row OFFSET {offset} LIMIT {limit + 1}"
+        return self._rows(caller, sql, limit)
+
+    def rejections(self, caller: Caller, name: str, run_id: str, source: str, limit: int) -> Rows:
+        """The element, rule, one of its reasons and the count of rows, the most frequent first."""
+        rows = self._invalid_set(caller, name, run_id, source)
+        sql = (
+            f"SELECT _nova_element, _nova_rule, min(_nova_reason), count(*) FROM {rows} "
+            f"GROUP BY 1, 2 ORDER BY 4 DESC, 1, 2 LIMIT {limit + 1}"
+        )
+        return self._rows(caller, sql, limit)
+
+    def _invalid_set(self, caller: Caller, name: str, run_id: str, source: str) -> str:
+        """Its table and a WHERE clause."""
         run = self.runs.get(caller, name, run_id)
         if not run.invalid:
             raise ConflictError(
@@ -62,13 +88,12 @@ class Reading:
                     f"the run {later.id} has replaced this run's invalid set; read that run's"
                 )
         # By the run too, in case something that this project did not start has written the table since.
-        run_literal = run.pipeline_run_id.replace("'", "''")
-        sql = (
-            f"SELECT * FROM {TableName.parse(table).sql} WHERE _nova_run = '{run_literal}' "
-            f"ORDER BY _nova_row OFFSET {offset} LIMIT {limit + 1}"
-        )
-        return self._rows(caller, sql, limit)
+        return f"{TableName.parse(table).sql} WHERE _nova_run = {_text(run.pipeline_run_id)}"
 
     def _rows(self, caller: Caller, sql: str, limit: int) -> Rows:
         result = self.queries.run(caller, sql, _SOURCE, most_rows=limit)
         return Rows(columns=result.columns, rows=result.rows, has_more=result.truncated)
+
+
+def _text(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"

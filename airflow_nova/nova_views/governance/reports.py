@@ -47,7 +47,7 @@ def reports_of(services: Services) -> Reports:
     return Reports(services.projects.commits, services.queries, services.workers)
 
 
-def _compiles(call: Call, before: Recipe, after: Recipe) -> None:
+def queries_compile(call: Call, before: Recipe, after: Recipe) -> None:
     reports_of(call.services).require_compiles(call.at.project, before, after)
 
 
@@ -57,7 +57,7 @@ add_collection(
     "endpoint",
     Endpoint,
     "An endpoint is a named SELECT on the final tables, with typed parameters, for applications to call.",
-    check=_compiles,
+    check=queries_compile,
 )
 add_collection(
     operations,
@@ -66,7 +66,7 @@ add_collection(
     Report,
     "A report is a SELECT on the final tables and a Jinja template that shows its rows as HTML, such as "
     "`{% for row in rows %}<p>{{ row.name }}</p>{% endfor %}`. Scripts and outside resources do not load.",
-    check=_compiles,
+    check=queries_compile,
 )
 
 

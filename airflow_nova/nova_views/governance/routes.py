@@ -11,6 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.projects.views import MAIN, Address
 from airflow_nova.control.services import Services
+from airflow_nova.nova_views.governance import editing
 from airflow_nova.nova_views.governance.catalogue import OPERATIONS
 from airflow_nova.nova_views.governance.operations import Call, Operation, in_thread
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
@@ -19,7 +20,7 @@ from airflow_nova.resources.base import Model
 
 def _router() -> APIRouter:
     router = APIRouter(prefix="/governance")
-    for operation in OPERATIONS:
+    for operation in [*OPERATIONS, *editing.operations]:
         if operation.path is not None:
             router.add_api_route(
                 operation.path,

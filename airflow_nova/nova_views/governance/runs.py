@@ -9,13 +9,30 @@ from airflow_nova.nova_views.governance.entries import Commit, add_collection
 from airflow_nova.nova_views.governance.operations import BRANCH, PROJECT, Call, Limit, Offset, Operations
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.recipe.places import Target
+from airflow_nova.resources.recipe.words import Name
 
 operations = Operations()
 RunId = Annotated[str, Field(description="The `id` that run_project or query_runs gave.")]
 
+RunSource = Annotated[str, Field(description="Needed if the run read several.")]
+
 
 class ProjectRuns(Model):
     runs: list[ProjectRun]
+
+
+class Rejection(Model):
+    element: str | None
+    """Null if a step rejected the row as a whole."""
+    rule: str | None
+    reason: str | None
+    """One of those that the rule gave."""
+    rows: int
+
+
+class Rejections(Model):
+    rejections: list[Rejection]
+    has_more: bool
 
 
 add_collection(
@@ -78,11 +95,21 @@ def get_run(
 def read_invalid_rows(
     call: Call,
     run: RunId,
-    source: Annotated[str, Field(description="Needed if the run read several.")] = "",
+    source: RunSource = "",
+    element: Annotated[Name | None, Field(description="Only those rejected for this element.")] = None,
+    rule: Annotated[Name | None, Field(description="Only those that this rule rejected.")] = None,
     offset: Offset = 0,
     limit: Limit = 50,
 ) -> Rows:
     """A run's rejected rows as they came, with element, rule and reason. The next run replaces them."""
     return call.services.projects.reading.invalid_rows(
-        call.caller, call.at.project, run, source, offset, limit
+        call.caller, call.at.project, run, source, offset, limit, element=element, rule=rule
     )
+
+
+@operations.add("GET", PROJECT + "/runs/{run}/rejections")
+def count_rejections(call: Call, run: RunId, source: RunSource = "", limit: Limit = 100) -> Rejections:
+    """How many of a run's rows each rule rejected, for each element, the most first."""
+    found = call.services.projects.reading.rejections(call.caller, call.at.project, run, source, limit)
+    named = (dict(zip(Rejection.model_fields, row, strict=True)) for row in found.rows)
+    return Rejections(rejections=list(map(Rejection.model_validate, named)), has_more=found.has_more)

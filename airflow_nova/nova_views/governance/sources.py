@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, JsonValue
 
+from airflow_nova.control.projects.commits import Opened
 from airflow_nova.control.projects.snapshots import Snapshot, entry_of
 from airflow_nova.control.projects.trees import Delta
 from airflow_nova.control.projects.views import Checked, Rows, Saved
@@ -53,7 +54,7 @@ class Tables(Model):
     """Each table's columns, with their types."""
 
 
-def _patched_source(source: dict[str, Any], changes: dict[str, JsonValue]) -> Any:
+def patched_source(source: dict[str, Any], changes: dict[str, JsonValue]) -> Any:
     """An analysis holds only for the data that it was made from."""
     changed = patched(source, changes)
     is_same_data = all(
@@ -70,7 +71,7 @@ add_collection(
     'A database table is {"from": {"connection": "shop"}, "table": "customers"}, with one of your group\'s '
     'connections (list_connections); a lake table is {"lake": "warehouse.bronze.orders"}. For a file use '
     "upload_file. Names are lower-case letters, digits and underscores.",
-    patch=_patched_source,
+    patch=patched_source,
     check=compiles,
 )
 
@@ -105,7 +106,7 @@ def upload_file(
         before = head.tree.get("sources", {}).get(source, {})
         if before and "digest" not in before:
             raise ConflictError(f"the source {source} does not read an upload; choose another name")
-        return {"sources": {source: _patched_source(before, {"from": {"files": name}, "digest": digest})}}
+        return {"sources": {source: patched_source(before, {"from": {"files": name}, "digest": digest})}}
 
     return Upload(name=name, digest=digest, saved=save(call, change, message))
 
@@ -125,13 +126,18 @@ def get_source_columns(
     call: Call, name: str, search: Search = "", offset: Offset = 0, limit: Limit = _COLUMNS_SHOWN
 ) -> Columns:
     """A source's columns and their statistics, as analyse_source stored them."""
+    opened, analysis = shown_analysis(call, name)
+    return _columns(opened.commit, analysis, search, offset, limit)
+
+
+def shown_analysis(call: Call, name: str) -> tuple[Opened, dict[str, Any]]:
     opened = call.services.projects.commits.open(call.caller, call.at)
     if entry_of(opened.recipe.sources, "source", name).analysis is None:
         raise ConflictError(f"the source {name} has not been analysed since it changed; call analyse_source")
-    commit, tree = shown(call, opened.commit)
+    _, tree = shown(call, opened.commit)
     if "analysis" not in tree["sources"][name]:
         raise ForbiddenError("a policy binds you, so this source's statistics are withheld")
-    return _columns(commit, tree["sources"][name]["analysis"], search, offset, limit)
+    return opened, tree["sources"][name]["analysis"]
 
 
 @operations.add("GET", _SOURCE + "/sample")

@@ -24,6 +24,10 @@ class GroupFiles(Model):
     digests: list[Digest]
 
 
+class StoredFile(Model):
+    digest: Digest
+
+
 @router.post("/missing-files")
 def bundles_missing_files(body: GroupFiles, caller: CallerDep, services: ServicesDep) -> list[str]:
     """Which of these SHA-256 digests the group has not uploaded yet."""
@@ -36,6 +40,15 @@ def bundles_upload_file(
 ) -> None:
     """Store the body, up to 2 GiB, under its SHA-256."""
     services.files.upload(caller, group, digest, body_chunks(request))
+
+
+@router.post("/files/{group}")
+def bundles_store_file(
+    group: GroupName, request: Request, caller: CallerDep, services: ServicesDep
+) -> StoredFile:
+    """Store the body, up to 2 GiB, and answer with its SHA-256. A browser without TLS cannot compute one."""
+    scratch = services.settings.scratch_dir
+    return StoredFile(digest=services.files.store(caller, group, body_chunks(request), scratch))
 
 
 @router.post("/plan")
