@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from airflow_nova.resources.names import TableName
     from airflow_nova.resources.results import TaskResult
 
+_SHELL_SETTINGS = (ENVIRONMENT_PREFIX, "NOVA_", "AIRFLOW_HOME", "AIRFLOW_CONFIG")
+
 
 class TemporaryLake:
     def __init__(self, settings: Settings, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -102,7 +104,7 @@ def _sort_key(value: Any) -> tuple[bool, Any]:
 def nova(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> TemporaryLake:
     """An empty lake of this test's own."""
     # The shell's settings may name a real catalog or Trino, which a test must never write to.
-    for name in [name for name in os.environ if name.startswith((ENVIRONMENT_PREFIX, "NOVA_"))]:
+    for name in [name for name in os.environ if name.startswith(_SHELL_SETTINGS)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("NOVA_HOME", str(tmp_path / "nova-home"))
     return TemporaryLake(Settings.load(), monkeypatch)

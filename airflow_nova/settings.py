@@ -86,7 +86,7 @@ class Settings:
 
     @property
     def config_file(self) -> Path:
-        """The home's own, if `nova up` made one, and otherwise that of the Airflow that this shell would run."""
+        """The home's own, if `nova up` made one, or else that of the Airflow that this shell would run."""
         if self.airflow_config.exists():
             return self.airflow_config
         if named := os.environ.get("AIRFLOW_CONFIG"):

@@ -23,7 +23,10 @@ class Visit:
         self.url = url
         self.faults = []
         page.set_default_timeout(PATIENCE_MS)
-        page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
+        page.on(
+            "console",
+            lambda line: line.type == "error" and self.faults.append(f"{line.text} {line.location}"),
+        )
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.route(re.compile(f"^(?!{re.escape(url)}/)http"), self._refuse)
         self.nova = page.locator(".nova")
@@ -60,8 +63,8 @@ class Visit:
         self.settle()
         found = Axe().run(self.page, context=".nova").response["violations"]
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
-        assert not [
-            (each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]
+        assert not serious, [
+            (node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]
         ]
         assert self.nova.locator("img[src=x]").count() == 0
 
@@ -92,7 +95,7 @@ def visiting(chromium, url, token):
         context.add_cookies([{"name": "_token", "value": token, "url": url, "httpOnly": True}])
         visit = Visit(context.new_page(), url)
         yield visit
-        assert not visit.faults
+        assert not visit.faults, visit.faults
 
 
 @pytest.fixture(scope="module")

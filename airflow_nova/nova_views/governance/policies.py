@@ -38,6 +38,10 @@ class PolicyList(Shape):
     policies: list[StoredPolicy]
 
 
+class ProviderList(Shape):
+    providers: list[AttributeProvider]
+
+
 class AttributesRequest(Shape):
     attributes: dict[str, Any]
 
@@ -105,6 +109,12 @@ def attributes_put(
 ) -> Membership:
     """Replaces the attributes of one membership: texts, numbers, booleans or lists. For administrators."""
     return services.policies.attributes.set_membership(caller, group, user, body.attributes)
+
+
+@router.get("/attribute-providers")
+def attribute_providers_list(caller: CallerDep, services: ServicesDep) -> ProviderList:
+    """Every group's attribute provider, without the values of its headers. For administrators."""
+    return ProviderList(providers=services.policies.attributes.providers(caller))
 
 
 @router.get(_PROVIDER)

@@ -40,7 +40,9 @@ class Boundary extends React.Component {
 
   render() {
     const { error } = this.state;
-    return error ? Problem({ title: "This page failed; reload it to try again", error }) : this.props.children;
+    return error
+      ? Problem({ title: "This page failed; reload it to try again", error })
+      : this.props.children;
   }
 }
 
@@ -51,7 +53,10 @@ function Shell() {
     "": Redirect({ to: "pipelines" }),
     // The key lets a section that is still loading replace the last one at once.
     ...Object.fromEntries(
-      SECTIONS.map(({ route, Pages }) => [`${route}/*`, h(React.Suspense, { key: route, fallback: Waiting() }, h(Pages))]),
+      SECTIONS.map(({ route, Pages }) => [
+        `${route}/*`,
+        h(React.Suspense, { key: route, fallback: Waiting() }, h(Pages)),
+      ]),
     ),
     "*": Empty({ title: "There is no such page" }, Link({ to: "pipelines" }, "Go to the pipelines")),
   };
@@ -67,7 +72,9 @@ function Shell() {
     ),
     div(
       { className: "content" },
-      Loaded({ from: me }, (caller) => h(Me, { value: caller }, h(Boundary, { location }, Routes({ routes })))),
+      Loaded({ from: me }, (caller) =>
+        h(Me, { value: caller }, h(Boundary, { location }, Routes({ routes }))),
+      ),
     ),
     Toasts(),
   );

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from airflow_nova.nova_views.rest.queries import history, statements, warehouses, whole
+from airflow_nova.nova_views.rest.queries import functions, history, statements, warehouses, whole
 
 router = APIRouter()
-for module in (whole, statements, history, warehouses):
+for module in (whole, statements, history, warehouses, functions):
     router.include_router(module.router)

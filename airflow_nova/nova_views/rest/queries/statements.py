@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from concurrent.futures import Future
 from typing import Annotated, Any
 
@@ -18,6 +19,7 @@ router = APIRouter(prefix="/statements")
 _JSON, _CSV = "application/json", "text/csv"
 _SUBMIT_WAIT_SECONDS = 5
 _MOST_WAIT_SECONDS = 30
+_POLL_SECONDS = 0.2
 
 
 class Submission(Shape):
@@ -60,7 +62,10 @@ async def statements_get(
 ) -> Response:
     """A statement's state, after waiting up to 30 seconds for its end. Five minutes unasked cancel it."""
     statements = services.queries.statements
+    deadline = time.monotonic() + min(wait_seconds, _MOST_WAIT_SECONDS)
     await _wait(statements.ending(caller, id), wait_seconds)
+    while time.monotonic() < deadline and await run_in_threadpool(statements.runs_elsewhere, caller, id):
+        await asyncio.sleep(_POLL_SECONDS)
     return Response(await run_in_threadpool(statements.get, caller, id), media_type=_JSON)
 
 

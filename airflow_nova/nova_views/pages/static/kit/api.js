@@ -18,22 +18,28 @@ export function withQuery(address, query = {}) {
 
 export const apiUrl = (address, query) => new URL(withQuery(`api${address}`, query), document.baseURI).href;
 
-async function send(method, url, { body, headers, signal } = {}) {
+async function send(method, url, { body, headers, signal, keepalive } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
   const response = await fetch(url, {
     method,
     signal,
+    keepalive,
     headers: { ...(isJson && { "Content-Type": "application/json" }), ...headers },
     body: isJson ? JSON.stringify(body) : body,
   }).catch((error) => {
-    throw signal?.aborted ? error : new ApiError(0, "The server did not answer. Check the connection and try again.");
+    throw signal?.aborted
+      ? error
+      : new ApiError(0, "The server did not answer. Check the connection and try again.");
   });
   if (response.status === 401) throw new ApiError(401, "Your session has ended. Reload the page to sign in.");
   const answersJson = response.headers.get("content-type")?.startsWith("application/json");
   const text = await response.text();
   const answer = answersJson && text ? JSON.parse(text, keepDigits) : text;
   if (response.ok) return answer;
-  throw new ApiError(response.status, answer.error ?? answer.message ?? `The server answered ${response.status}.`);
+  throw new ApiError(
+    response.status,
+    answer.error ?? answer.message ?? `The server answered ${response.status}.`,
+  );
 }
 
 // JavaScript would round a 64-bit integer, and show another row's key.

@@ -10,7 +10,9 @@ const { button, div, form, input, label: labelled, option, p, select, span, text
 /** `kind` is any of primary, danger, quiet and small. With `to` it is a link. */
 export const Button = component(function Button({ kind, to, ...props }) {
   const className = classes("button", kind);
-  return to === undefined ? button({ type: "button", className, ...props }) : Link({ to, className, ...props });
+  return to === undefined
+    ? button({ type: "button", className, ...props })
+    : Link({ to, className, ...props });
 });
 
 /** Awaits `act`, and then shows `done` or the failure. */
@@ -28,7 +30,14 @@ export const ActionButton = component(function ActionButton({ act, done, ...prop
 });
 
 /** The child is a function that makes the control from the attributes that tie it to its label. */
-export const Field = component(function Field({ label, hint, error, hideLabel, required, children: control }) {
+export const Field = component(function Field({
+  label,
+  hint,
+  error,
+  hideLabel,
+  required,
+  children: control,
+}) {
   const id = useId();
   const note = error || hint;
   return div(
@@ -75,7 +84,12 @@ export const FileField = field(({ onChange, ...props }) =>
 export const CheckField = component(({ label, hideLabel, value, onChange, ...props }) =>
   labelled(
     { className: "check" },
-    input({ type: "checkbox", checked: !!value, onChange: (event) => onChange(event.target.checked), ...props }),
+    input({
+      type: "checkbox",
+      checked: !!value,
+      onChange: (event) => onChange(event.target.checked),
+      ...props,
+    }),
     span({ className: classes(hideLabel && "unseen") }, label),
   ),
 );
@@ -85,7 +99,13 @@ export const SearchField = component(({ label, ...props }) =>
 );
 
 /** Awaits `onSubmit`, and shows its failure above the buttons. `actions` go before the one that submits. */
-export const Form = component(function Form({ onSubmit, submit = "Save", kind = "primary", actions, children }) {
+export const Form = component(function Form({
+  onSubmit,
+  submit = "Save",
+  kind = "primary",
+  actions,
+  children,
+}) {
   const action = useAction(onSubmit);
   const send = (event) => {
     event.preventDefault();
@@ -97,6 +117,10 @@ export const Form = component(function Form({ onSubmit, submit = "Save", kind = 
     { className: "stack", onSubmit: send },
     children,
     Problem({ error: action.error }),
-    div({ className: "row end" }, actions, Button({ type: "submit", kind, "aria-disabled": action.busy }, submit)),
+    div(
+      { className: "row end" },
+      actions,
+      Button({ type: "submit", kind, "aria-disabled": action.busy }, submit),
+    ),
   );
 });

@@ -32,7 +32,15 @@ export const Dialog = component(function Dialog({ title, wide, onClose, children
 });
 
 /** Closes once `onSubmit` has gone well, and then shows `done`. */
-export const FormDialog = component(function FormDialog({ title, wide, onClose, onSubmit, done, actions, ...form }) {
+export const FormDialog = component(function FormDialog({
+  title,
+  wide,
+  onClose,
+  onSubmit,
+  done,
+  actions,
+  ...form
+}) {
   const submit = async () => {
     await onSubmit();
     onClose();
@@ -49,8 +57,17 @@ export const DialogButton = component(function DialogButton({ dialog: make, ...p
 });
 
 /** Asks before `act`. `question` is the dialog's title, and `consequence` says what will follow. */
-export const ConfirmButton = component(function ConfirmButton({ question, consequence, act, done, ...props }) {
+export const ConfirmButton = component(function ConfirmButton({
+  question,
+  consequence,
+  act,
+  done,
+  ...props
+}) {
   const ask = (onClose) =>
-    FormDialog({ title: question, submit: props.children, kind: "danger", onSubmit: act, done, onClose }, p(consequence));
+    FormDialog(
+      { title: question, submit: props.children, kind: "danger", onSubmit: act, done, onClose },
+      p(consequence),
+    );
   return DialogButton({ dialog: ask, ...props });
 });

@@ -1,7 +1,10 @@
 // Numbers and times as people read them. A missing value is a dash.
 import { component, tags } from "./react.js";
 
-const orDash = (format) => (value, ...rest) => (value == null || value === "" ? "–" : format(value, ...rest));
+const orDash =
+  (format) =>
+  (value, ...rest) =>
+    value == null || value === "" ? "–" : format(value, ...rest);
 const AGO = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 const SECONDS = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 };
 

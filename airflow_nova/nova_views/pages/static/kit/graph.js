@@ -11,11 +11,21 @@ export const Arrows = component(function Arrows({ arrows }) {
     { className: "arrows", "aria-hidden": true },
     defs(
       marker(
-        { id, markerWidth: 8, markerHeight: 8, refX: 8, refY: 4, orient: "auto", markerUnits: "userSpaceOnUse" },
+        {
+          id,
+          markerWidth: 8,
+          markerHeight: 8,
+          refX: 8,
+          refY: 4,
+          orient: "auto",
+          markerUnits: "userSpaceOnUse",
+        },
         path({ d: "M0 0L8 4L0 8z" }),
       ),
     ),
-    arrows.map(({ from, to, className }, key) => path({ key, className, d: curve(from, to), markerEnd: `url(#${id})` })),
+    arrows.map(({ from, to, className }, key) =>
+      path({ key, className, d: curve(from, to), markerEnd: `url(#${id})` }),
+    ),
   );
 });
 
@@ -41,7 +51,10 @@ export const Graph = component(function Graph({ label, nodes, edges }) {
   const size = { width: extent((box) => box.x + box.width), height: extent((box) => box.y + box.height) };
   const placed = ({ id, content, className }) => {
     const { x: left, y: top, width, height } = boxes.get(id);
-    return div({ key: id, className: classes("node", className), style: { left, top, width, height } }, content);
+    return div(
+      { key: id, className: classes("node", className), style: { left, top, width, height } },
+      content,
+    );
   };
   return div(
     { className: "graph", tabIndex: 0, role: "group", "aria-label": label },

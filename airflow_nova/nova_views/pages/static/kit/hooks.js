@@ -19,7 +19,8 @@ export function useLoad(load, inputs, { every, keep } = {}) {
         if (data === undefined || !document.hidden) data = await load(signal);
         if (!signal.aborted) setState({ key, round, data });
       } catch (error) {
-        if (!signal.aborted) setState((last) => ({ key, round, error, data: last.key === key ? last.data : undefined }));
+        if (!signal.aborted)
+          setState((last) => ({ key, round, error, data: last.key === key ? last.data : undefined }));
       }
       const wait = typeof every === "function" ? data !== undefined && every(data) : every;
       if (wait && !signal.aborted) timer = setTimeout(ask, wait);

@@ -27,7 +27,8 @@ export const Page = component(function Page({ title, trail, badges, about, actio
 export const Card = component(function Card({ title, actions, className, children }) {
   return section(
     { className: classes("card", className) },
-    (title || actions) && div({ className: "row spread" }, title ? h2(title) : span(), div({ className: "row" }, actions)),
+    (title || actions) &&
+      div({ className: "row spread" }, title ? h2(title) : span(), div({ className: "row" }, actions)),
     children,
   );
 });
@@ -80,7 +81,9 @@ export const Loaded = component(function Loaded({ from, children: show }) {
 });
 
 /** `tone` is good, bad, warn, info or plain. */
-export const Badge = component(({ tone = "plain", ...props }) => span({ className: `badge ${tone}`, ...props }));
+export const Badge = component(({ tone = "plain", ...props }) =>
+  span({ className: `badge ${tone}`, ...props }),
+);
 
 const STATES = {
   good: /^(success|succeeded|completed|finished|ok|ready|passed|active|delivered|up)$/,
@@ -89,7 +92,8 @@ const STATES = {
   info: /^(running|queued|pending|scheduled|starting|restarting)$/,
 };
 const spoken = (state) => state.toLowerCase().replaceAll("_", " ");
-export const toneOf = (state) => Object.keys(STATES).find((tone) => STATES[tone].test(spoken(state))) ?? "plain";
+export const toneOf = (state) =>
+  Object.keys(STATES).find((tone) => STATES[tone].test(spoken(state))) ?? "plain";
 export const State = component(({ state }) => Badge({ tone: toneOf(state) }, spoken(state)));
 
 /** `facts` maps names to values; those without a value are left out. */
@@ -114,7 +118,9 @@ const LINE_TONES = { "+": "good", "-": "bad", "@": "muted" };
 export const Diff = component(({ label, text }) =>
   Code(
     { label },
-    text.split("\n").map((line, key) => span({ key, className: classes("line", LINE_TONES[line[0]]) }, `${line}\n`)),
+    text
+      .split("\n")
+      .map((line, key) => span({ key, className: classes("line", LINE_TONES[line[0]]) }, `${line}\n`)),
   ),
 );
 
@@ -122,5 +128,11 @@ const NO_NETWORK = `<meta http-equiv="Content-Security-Policy" content="default-
 
 /** Someone's HTML, with no scripts, no network and no reach into this page. */
 export const Sandboxed = component(({ title, html, height = 320 }) =>
-  tags.iframe({ className: "sandboxed", title, sandbox: "", srcDoc: `<!doctype html>${NO_NETWORK}${html}`, height }),
+  tags.iframe({
+    className: "sandboxed",
+    title,
+    sandbox: "",
+    srcDoc: `<!doctype html>${NO_NETWORK}${html}`,
+    height,
+  }),
 );

@@ -33,8 +33,14 @@ export const Table = component(function Table({ label, columns: all, rows, keyOf
     const sign = order?.column === column ? order.sign : 0;
     const reorder = () => setOrder({ column, sign: -sign || 1 });
     return th(
-      { key: column, className: classes(number && "number"), "aria-sort": { 1: "ascending", "-1": "descending" }[sign] },
-      sort ? button({ type: "button", onClick: reorder }, title) : span({ className: classes(hideTitle && "unseen") }, title),
+      {
+        key: column,
+        className: classes(number && "number"),
+        "aria-sort": { 1: "ascending", "-1": "descending" }[sign],
+      },
+      sort
+        ? button({ type: "button", onClick: reorder }, title)
+        : span({ className: classes(hideTitle && "unseen") }, title),
     );
   };
   const line = (row, index) =>
@@ -51,14 +57,21 @@ export const Table = component(function Table({ label, columns: all, rows, keyOf
     rows.length > pageSize &&
       div(
         { className: "row end" },
-        span({ className: "muted" }, `${count(first + 1)}–${count(first + shown.length)} of ${count(rows.length)}`),
+        span(
+          { className: "muted" },
+          `${count(first + 1)}–${count(first + shown.length)} of ${count(rows.length)}`,
+        ),
         Button({ kind: "small", disabled: !page, onClick: () => setPage(page - 1) }, "Previous"),
-        Button({ kind: "small", disabled: first + pageSize >= rows.length, onClick: () => setPage(page + 1) }, "Next"),
+        Button(
+          { kind: "small", disabled: first + pageSize >= rows.length, onClick: () => setPage(page + 1) },
+          "Next",
+        ),
       ),
   );
 });
 
-export const isNumeric = (type = "") => /^(tinyint|smallint|integer|bigint|real|double|decimal)\b/i.test(type);
+export const isNumeric = (type = "") =>
+  /^(tinyint|smallint|integer|bigint|real|double|decimal)\b/i.test(type);
 export const cellText = (value) => (typeof value === "object" ? JSON.stringify(value) : String(value));
 const SHOWN_CHARACTERS = 300;
 

@@ -6,7 +6,8 @@ const news = new EventTarget();
 const SECONDS_SHOWN = 5;
 
 /** A failure stays until it is dismissed. */
-export const toast = (text, tone = "good") => news.dispatchEvent(new CustomEvent("toast", { detail: { text, tone } }));
+export const toast = (text, tone = "good") =>
+  news.dispatchEvent(new CustomEvent("toast", { detail: { text, tone } }));
 
 export const Toasts = component(function Toasts() {
   const [shown, setShown] = useState();
