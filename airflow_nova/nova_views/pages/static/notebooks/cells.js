@@ -4,14 +4,15 @@ import { download } from "../kit/downloads.js";
 import { Badge, Sandboxed } from "../kit/layout.js";
 import { classes, component, Styles, tags, useState } from "../kit/react.js";
 
-const { div, img, p, pre } = tags;
+const { div, img, p, pre, strong } = tags;
 const BITMAPS = ["image/png", "image/jpeg", "image/gif"];
 const COLOURS = /\x1b\[[0-9;]*[A-Za-z]/g;
 const LONGEST_TEXT = 100_000;
-const FRAME_STYLE = `<style>body{font:13px system-ui,sans-serif}table{border-collapse:collapse}
+const FRAME_STYLE = `<style>body{font:13px system-ui,sans-serif}table{border:0;border-collapse:collapse}
   td,th{padding:4px 10px;border:0;border-bottom:1px solid #ddd;text-align:right}svg{max-width:100%}</style>`;
 
-const joined = (text) => (Array.isArray(text) ? text.join("") : typeof text === "string" ? text : JSON.stringify(text, null, 1));
+const joined = (text) =>
+  Array.isArray(text) ? text.join("") : typeof text === "string" ? text : JSON.stringify(text, null, 1);
 
 function text(content, className, key) {
   const whole = joined(content ?? "").replace(COLOURS, "");
@@ -31,18 +32,35 @@ function output({ output_type: type, name, text: printed, traceback, ename, eval
   const markup = data["text/html"] ?? data["image/svg+xml"];
   const bitmap = BITMAPS.find((each) => data[each]);
   if (bitmap) return img({ key, alt: title, src: `data:${bitmap};base64,${joined(data[bitmap])}` });
-  if (markup) return Sandboxed({ key, title, html: FRAME_STYLE + joined(markup), height: frameHeight(joined(markup)) });
+  if (markup)
+    return Sandboxed({ key, title, html: FRAME_STYLE + joined(markup), height: frameHeight(joined(markup)) });
   return text(data["text/markdown"] ?? data["text/plain"] ?? Object.values(data)[0], "output", key);
 }
 
+/** Markdown stays text, with its headings in bold. */
+function prose(source, key) {
+  const pieces = joined(source).split(/^#{1,6} +(.*)/m);
+  return pre(
+    { key, className: "prose" },
+    pieces.map((piece, key) => (key % 2 ? strong({ key }, piece) : piece)),
+  );
+}
+
 function cell({ cell_type: type, source, metadata, outputs }, index, showsCode) {
-  if (type !== "code") return text(source, "prose", index);
+  if (type !== "code") return prose(source, index);
   const marks = Array.isArray(metadata?.tags) ? metadata.tags.filter((tag) => typeof tag === "string") : [];
-  const shown = (outputs ?? []).map((each, key) => output(each, key, `Output ${key + 1} of cell ${index + 1}`));
+  const shown = (outputs ?? []).map((each, key) =>
+    output(each, key, `Output ${key + 1} of cell ${index + 1}`),
+  );
   if (!shown.length && !(showsCode && joined(source))) return null;
   return div(
     { key: index, className: "cell" },
-    showsCode && marks.length > 0 && div({ className: "row" }, marks.map((tag, key) => Badge({ key }, tag))),
+    showsCode &&
+      marks.length > 0 &&
+      div(
+        { className: "row" },
+        marks.map((tag, key) => Badge({ key }, tag)),
+      ),
     showsCode && text(source, "source"),
     shown,
   );
@@ -58,9 +76,12 @@ export const Cells = component(function Cells({ notebook, file }) {
     Styles("style.css", import.meta.url),
     div(
       { className: "row end" },
-      cells.some((each) => each.outputs?.length) && CheckField({ label: "Show the code", value: showsCode, onChange: setShowsCode }),
+      cells.some((each) => each.outputs?.length) &&
+        CheckField({ label: "Show the code", value: showsCode, onChange: setShowsCode }),
       Button({ kind: "small", onClick: save }, "Download"),
     ),
-    cells.length ? cells.map((each, index) => cell(each, index, showsCode)) : p({ className: "muted" }, "It has no cells."),
+    cells.length
+      ? cells.map((each, index) => cell(each, index, showsCode))
+      : p({ className: "muted" }, "It has no cells."),
   );
 });

@@ -26,7 +26,8 @@ export const NotebookPage = component(function NotebookPage() {
     act: () => remove(address).then(() => go("notebooks")),
     done: `${name} is deleted.`,
   };
-  const publish = (onClose) => PublishDialog({ notebook: { group, name }, onClose, onSaved: versions.reload });
+  const publish = (onClose) =>
+    PublishDialog({ notebook: { group, name }, onClose, onSaved: versions.reload });
   const schedule = (onClose) => ScheduleDialog({ notebook: { group, name, objectVersion }, onClose });
   const actions = Fragment(
     ConfirmButton(deletion, "Delete"),
@@ -35,12 +36,19 @@ export const NotebookPage = component(function NotebookPage() {
   );
   const show = (all) => {
     const action = Button({ to: "notebooks" }, "See your notebooks");
-    if (!all.length) return Empty({ title: "There is no such notebook", action }, "It may have been deleted.");
+    if (!all.length)
+      return Empty({ title: "There is no such notebook", action }, "It may have been deleted.");
     const options = all.map((each, index) => [
       each.objectVersion,
       `${moment(each.uploadedAt)}, by ${each.uploadedBy}${index ? "" : " (newest)"}`,
     ]);
-    const choice = SelectField({ label: "Version", hideLabel: true, options, value: objectVersion, onChange: choose });
+    const choice = SelectField({
+      label: "Version",
+      hideLabel: true,
+      options,
+      value: objectVersion,
+      onChange: choose,
+    });
     return Card({ title: "Cells", actions: choice }, Version({ address, name, version: objectVersion }));
   };
   return Page(

@@ -15,9 +15,14 @@ import { PublishDialog } from "./publish_dialog.js";
 
 const { div } = tags;
 
-const scheduling = (notebook) => DialogButton({ kind: "small", dialog: (onClose) => ScheduleDialog({ notebook, onClose }) }, "Schedule");
+const scheduling = (notebook) =>
+  DialogButton({ kind: "small", dialog: (onClose) => ScheduleDialog({ notebook, onClose }) }, "Schedule");
 const COLUMNS = [
-  { title: "Notebook", sort: (each) => each.name, cell: ({ group, name }) => Link({ to: notebookPage(group, name) }, name) },
+  {
+    title: "Notebook",
+    sort: (each) => each.name,
+    cell: ({ group, name }) => Link({ to: notebookPage(group, name) }, name),
+  },
   { title: "Group", sort: (each) => each.group, cell: (each) => each.group },
   { title: "Published", sort: (each) => each.uploadedAt, cell: (each) => When({ at: each.uploadedAt }) },
   { title: "By", cell: (each) => each.uploadedBy },
@@ -35,7 +40,10 @@ export const NotebooksPage = component(function NotebooksPage() {
     : "A notebook belongs to a group. Ask an administrator to add you to one.";
   const table = (notebooks) =>
     Fragment(
-      div({ className: "row" }, SearchField({ label: "Search notebooks", value: search, onChange: setSearch })),
+      div(
+        { className: "row" },
+        SearchField({ label: "Search notebooks", value: search, onChange: setSearch }),
+      ),
       Table({
         label: "Notebooks",
         columns: COLUMNS,
@@ -50,6 +58,8 @@ export const NotebooksPage = component(function NotebooksPage() {
       about: "Jupyter notebooks that your groups have published, for pipelines to run.",
       actions: hasGroup && DialogButton({ kind: "primary", dialog }, "Publish a notebook"),
     },
-    Loaded({ from: list }, (notebooks) => (notebooks.length ? table(notebooks) : Empty({ title: "No notebooks yet" }, advice))),
+    Loaded({ from: list }, (notebooks) =>
+      notebooks.length ? table(notebooks) : Empty({ title: "No notebooks yet" }, advice),
+    ),
   );
 });

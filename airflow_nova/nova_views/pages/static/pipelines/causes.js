@@ -2,7 +2,8 @@
 import { component, tags } from "../kit/react.js";
 
 const { div, p, strong } = tags;
-const NO_RESULT = "It ended without a result: it was stopped, killed or timed out, or it crashed. Its log may say more.";
+const NO_RESULT =
+  "It ended without a result: it was stopped, killed or timed out, or it crashed. Its log may say more.";
 const HELD = { paused: "is paused", canceled: "was canceled" };
 
 /** To Airflow a load that someone paused or canceled is a failed task. */
@@ -17,10 +18,20 @@ function causeOf(task) {
   const state = taskState(task);
   const text = result?.error ?? NO_RESULT;
   if (state in HELD) {
-    return { task, tone: "warn", title: `The load ${taskId} ${HELD[state]}`, text: "The tables that had landed stay." };
+    return {
+      task,
+      tone: "warn",
+      title: `The load ${taskId} ${HELD[state]}`,
+      text: "The tables that had landed stay.",
+    };
   }
   if (state === "up_for_retry") {
-    return { task, tone: "warn", title: `Attempt ${attempts} of ${taskId} failed, and another will follow`, text };
+    return {
+      task,
+      tone: "warn",
+      title: `Attempt ${attempts} of ${taskId} failed, and another will follow`,
+      text,
+    };
   }
   if (task.state === "failed") return { task, tone: "bad", title: `The task ${taskId} failed`, text };
   return [];
@@ -28,9 +39,14 @@ function causeOf(task) {
 
 /** Each is `{task?, tone, title, text}`. Failures come first. */
 export function causesOf({ run, tasks }) {
-  const causes = tasks.filter(isDeclared).flatMap(causeOf).sort((one, other) => (other.tone === "bad") - (one.tone === "bad"));
+  const causes = tasks
+    .filter(isDeclared)
+    .flatMap(causeOf)
+    .sort((one, other) => (other.tone === "bad") - (one.tone === "bad"));
   if (causes.length || run.state !== "failed") return causes;
-  return [{ tone: "bad", title: "The run was cut short", text: "Someone stopped it, or it passed its time limit." }];
+  return [
+    { tone: "bad", title: "The run was cut short", text: "Someone stopped it, or it passed its time limit." },
+  ];
 }
 
 /** The children are what can be done about it. */

@@ -21,7 +21,8 @@ const TRAIL = [["Pipelines", "pipelines"]];
 
 export const PipelinePage = component(function PipelinePage() {
   const { name } = useParams();
-  const load = (signal) => Promise.all(["", "/outline"].map((part) => get(pipelineApi(name) + part, {}, { signal })));
+  const load = (signal) =>
+    Promise.all(["", "/outline"].map((part) => get(pipelineApi(name) + part, {}, { signal })));
   const found = useLoad(load, [name], {
     every: ([pipeline]) => (pipeline.state === "loading" || pipeline.runs.some(isActive) ? 2000 : 10_000),
   });
@@ -30,14 +31,19 @@ export const PipelinePage = component(function PipelinePage() {
     const action = Button({ to: "pipelines" }, "See your pipelines");
     return Page({ title: name, trail: TRAIL }, Empty({ title: "There is no such pipeline", action }, advice));
   }
-  return Loaded({ from: found }, ([pipeline, outline]) => Pipeline({ key: name, pipeline, outline, onChange: found.reload }));
+  return Loaded({ from: found }, ([pipeline, outline]) =>
+    Pipeline({ key: name, pipeline, outline, onChange: found.reload }),
+  );
 });
 
 const Pipeline = component(function Pipeline(props) {
   const { pipeline, outline } = props;
   const { name } = pipeline;
   const here = pipelinePage(name);
-  const tabs = [["Overview", here], ...["Runs", "Versions", "Notifiers"].map((tab) => [tab, `${here}/${tab.toLowerCase()}`])];
+  const tabs = [
+    ["Overview", here],
+    ...["Runs", "Versions", "Notifiers"].map((tab) => [tab, `${here}/${tab.toLowerCase()}`]),
+  ];
   const routes = {
     "": Overview(props),
     runs: RunHistory({ name }),
@@ -65,18 +71,31 @@ const isReadOnly = ({ origin }) => origin === "bundle" || origin === "watched";
 function keeper({ deployment }, { origin, source }) {
   const still = " You can still run it, pause it and add notifiers.";
   if (origin === "watched") {
-    return Notice(p(strong("Read-only: "), "it is managed outside Nova. To change or delete it, edit ", code(source), ".", still));
+    return Notice(
+      p(
+        strong("Read-only: "),
+        "it is managed outside Nova. To change or delete it, edit ",
+        code(source),
+        ".",
+        still,
+      ),
+    );
   }
   if (origin === "bundle") {
-    const edited = deployment.modified && " Someone has edited it on the server since; the next deploy undoes that.";
-    const advice = ["To change or delete it, edit the bundle and run ", code(`nova bundle deploy -t ${deployment.target}`), "."];
+    const edited =
+      deployment.modified && " Someone has edited it on the server since; the next deploy undoes that.";
+    const advice = [
+      "To change or delete it, edit the bundle and run ",
+      code(`nova bundle deploy -t ${deployment.target}`),
+      ".",
+    ];
     return Notice(
       { tone: edited ? "warn" : "info" },
       p(strong("Read-only: "), "the bundle ", code(source), " manages it. ", ...advice, edited || still),
     );
   }
   if (origin === "project") {
-    const project = Link({ to: path`governance/projects/${source}` }, source);
+    const project = Link({ to: path`governance/${source}` }, source);
     return Notice(p("It runs the recipe of the project ", project, ". What it does is changed there."));
   }
 }
@@ -91,15 +110,21 @@ const Actions = component(function Actions({ pipeline, outline, onChange }) {
   const deletion = {
     kind: "danger",
     question: `Delete ${name}?`,
-    consequence: "It stops running, and leaves these pages with its runs and versions. The tables that it wrote stay.",
+    consequence:
+      "It stops running, and leaves these pages with its runs and versions. The tables that it wrote stay.",
     act: () => remove(pipelineApi(name)).then(() => go("pipelines")),
     done: `${name} is deleted.`,
   };
   return Fragment(
     isEditable && ConfirmButton(deletion, "Delete"),
     outline.origin === "graph" && Button({ to: path`loads/${name}` }, "Edit on the canvas"),
-    isEditable && isForm && opens("Edit", (onClose) => ScheduleDialog({ pipeline: name, onClose, onSaved: onChange })),
-    isEditable && opens("Schedule", (onClose) => TimingDialog({ name, schedule: outline.schedule, onClose, onSaved: onChange })),
+    isEditable &&
+      isForm &&
+      opens("Edit", (onClose) => ScheduleDialog({ pipeline: name, onClose, onSaved: onChange })),
+    isEditable &&
+      opens("Schedule", (onClose) =>
+        TimingDialog({ name, schedule: outline.schedule, onClose, onSaved: onChange }),
+      ),
     pipeline.loaded && PauseButton({ pipeline, kind: paused && "primary", onDone: onChange }),
     mayRun && opens("Backfill", (onClose) => BackfillDialog({ pipeline, onClose, onDone: onChange })),
     mayRun && opens("Run with options", (onClose) => RunDialog({ pipeline, onClose })),

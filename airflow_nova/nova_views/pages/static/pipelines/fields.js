@@ -4,7 +4,11 @@ import { component, tags } from "../kit/react.js";
 
 const { div, fieldset, legend, p } = tags;
 
-export const commaList = (text) => text.split(",").map((each) => each.trim()).filter(Boolean);
+export const commaList = (text) =>
+  text
+    .split(",")
+    .map((each) => each.trim())
+    .filter(Boolean);
 
 /** The object that `PairFields` stands for. */
 export function pairsAsObject(pairs) {
@@ -15,7 +19,14 @@ export function pairsAsObject(pairs) {
 }
 
 /** `value` lists `[name, value]`. `noun` is what one pair is called. */
-export const PairFields = component(function PairFields({ label, noun, hint, secret, value: pairs, onChange }) {
+export const PairFields = component(function PairFields({
+  label,
+  noun,
+  hint,
+  secret,
+  value: pairs,
+  onChange,
+}) {
   const row = (pair, index) => {
     const part = (position, title, more) =>
       TextField({
@@ -27,7 +38,10 @@ export const PairFields = component(function PairFields({ label, noun, hint, sec
         onChange: (text) => onChange(pairs.with(index, pair.with(position, text))),
         ...more,
       });
-    const remove = { "aria-label": `Remove ${noun} ${index + 1}`, onClick: () => onChange(pairs.toSpliced(index, 1)) };
+    const remove = {
+      "aria-label": `Remove ${noun} ${index + 1}`,
+      onClick: () => onChange(pairs.toSpliced(index, 1)),
+    };
     return div(
       { key: index, className: "pair" },
       part(0, "Name", { autoFocus: !pair[0] }),

@@ -29,14 +29,19 @@ function Frame(...children) {
     Button({ to: "loads/new" }, "New load"),
     DialogButton({ kind: "primary", dialog: (onClose) => ScheduleDialog({ onClose }) }, "New pipeline"),
   );
-  return Page({ title: "Pipelines", actions }, Tabs({ label: "Pipelines and runs", tabs: TABS }), ...children);
+  return Page(
+    { title: "Pipelines", actions },
+    Tabs({ label: "Pipelines and runs", tabs: TABS }),
+    ...children,
+  );
 }
 
 export const AllRunsPage = component(() => Frame(RunHistory()));
 
 export const PipelinesPage = component(function PipelinesPage() {
   const list = useLoad((signal) => get("/pipelines", { recent: RECENT_RUNS }, { signal }), [], {
-    every: ({ pipelines }) => (pipelines.some((each) => isActive(each.lastRun) || each.state === "loading") ? 4000 : 15_000),
+    every: ({ pipelines }) =>
+      pipelines.some((each) => isActive(each.lastRun) || each.state === "loading") ? 4000 : 15_000,
   });
   const empty = Empty(
     { title: "No pipelines yet" },
@@ -47,7 +52,9 @@ export const PipelinesPage = component(function PipelinesPage() {
   );
   return Frame(
     useMe().is_admin && WatchedProblems(),
-    Loaded({ from: list }, ({ pipelines }) => (pipelines.length ? Filtered({ pipelines, onChange: list.reload }) : empty)),
+    Loaded({ from: list }, ({ pipelines }) =>
+      pipelines.length ? Filtered({ pipelines, onChange: list.reload }) : empty,
+    ),
   );
 });
 
@@ -58,7 +65,8 @@ const WatchedProblems = component(function WatchedProblems() {
   );
 });
 
-const searched = ({ name, title, description, deployment }) => [name, title, description, deployment?.bundle].join(" ");
+const searched = ({ name, title, description, deployment }) =>
+  [name, title, description, deployment?.bundle].join(" ");
 
 /** A filter that lives in the address, and offers the values that the pipelines have. */
 function useFilter(pipelines, parameter, label, valuesOf) {
@@ -83,7 +91,9 @@ const Filtered = component(function Filtered({ pipelines, onChange }) {
     useFilter(pipelines, "kind", "Kind", kindsOf),
     useFilter(pipelines, "group", "Group", (each) => [groupOf(each)]),
   ];
-  const rows = pipelines.filter((each) => matches(searched(each), search) && filters.every(({ passes }) => passes(each)));
+  const rows = pipelines.filter(
+    (each) => matches(searched(each), search) && filters.every(({ passes }) => passes(each)),
+  );
   const actions = (pipeline) =>
     div(
       { className: "row end actions" },
@@ -94,12 +104,19 @@ const Filtered = component(function Filtered({ pipelines, onChange }) {
     { title: "Pipeline", sort: (each) => each.title ?? each.name, cell: nameCell },
     { title: "State", sort: pipelineState, cell: (each) => RunState({ state: pipelineState(each) }) },
     { title: "Recent runs", cell: recentRuns },
-    { title: "Last run", sort: (each) => each.lastRun?.startedAt, cell: (each) => When({ at: each.lastRun?.startedAt }) },
+    {
+      title: "Last run",
+      sort: (each) => each.lastRun?.startedAt,
+      cell: (each) => When({ at: each.lastRun?.startedAt }),
+    },
     { title: "Schedule", sort: (each) => each.nextRun, cell: scheduleCell },
     { title: "Group", sort: groupOf, cell: groupOf },
     { title: "Actions", hideTitle: true, cell: actions },
   ];
-  const empty = Empty({ title: "No pipeline matches" }, "Shorten the search, or set the filters back to “Any”.");
+  const empty = Empty(
+    { title: "No pipeline matches" },
+    "Shorten the search, or set the filters back to “Any”.",
+  );
   return Fragment(
     div(
       { className: "row" },
@@ -123,7 +140,10 @@ function nameCell(pipeline) {
 
 function scheduleCell({ schedule, nextRun, paused }) {
   if (!schedule) return span({ className: "muted" }, "None");
-  return Fragment(describeSchedule(schedule), nextRun && !paused && div({ className: "hint" }, "next ", When({ at: nextRun })));
+  return Fragment(
+    describeSchedule(schedule),
+    nextRun && !paused && div({ className: "hint" }, "next ", When({ at: nextRun })),
+  );
 }
 
 // Each state has a sign as well as a colour.
@@ -132,7 +152,13 @@ const SIGNS = { success: "✓", failed: "✕" };
 function recentRuns({ name, recentRuns: runs = [] }) {
   const mark = ({ runId, state }) => {
     const title = `${stateWord(state)}: ${runId}`;
-    const props = { key: runId, to: runPage(name, runId), className: toneOf(state), title, "aria-label": title };
+    const props = {
+      key: runId,
+      to: runPage(name, runId),
+      className: toneOf(state),
+      title,
+      "aria-label": title,
+    };
     return Link(props, SIGNS[state] ?? "•");
   };
   return runs.length ? div({ className: "recent-runs" }, runs.toReversed().map(mark)) : "–";

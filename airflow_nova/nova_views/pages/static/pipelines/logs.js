@@ -24,7 +24,13 @@ export const Logs = component(function Logs({ name, runId, tasks, chosen, onChoo
   const address = `${taskApi(name, runId, taskId)}/logs`;
   const actions = Fragment(
     tasks.length > 1 &&
-      SelectField({ label: "Task", hideLabel: true, options: tasks.map((task) => task.taskId), value: taskId, onChange: onChoose }),
+      SelectField({
+        label: "Task",
+        hideLabel: true,
+        options: tasks.map((task) => task.taskId),
+        value: taskId,
+        onChange: onChoose,
+      }),
     attempts > 1 &&
       SelectField({
         label: "Attempt",
@@ -39,7 +45,10 @@ export const Logs = component(function Logs({ name, runId, tasks, chosen, onChoo
     { title: "Log", actions },
     attempts
       ? Log({ key: `${address} ${attempt}`, address, attempt, search })
-      : p({ className: "muted" }, NEVER_STARTED[state] ?? "The task has not started. Its log will appear here."),
+      : p(
+          { className: "muted" },
+          NEVER_STARTED[state] ?? "The task has not started. Its log will appear here.",
+        ),
   );
 });
 
@@ -53,11 +62,16 @@ const Log = component(function Log({ address, attempt, search }) {
     soFar.current = { ...page, lines: kept, total: total + added.length };
     return soFar.current;
   };
-  const log = useLoad(readOn, [], { every: ({ nextToken, truncated }) => nextToken && (truncated ? 100 : 1500) });
+  const log = useLoad(readOn, [], {
+    every: ({ nextToken, truncated }) => nextToken && (truncated ? 100 : 1500),
+  });
   return Loaded({ from: log }, ({ lines, total, nextToken }) =>
     Fragment(
       total > lines.length &&
-        p({ className: "hint" }, `The last ${count(lines.length)} of ${count(total)} lines. Airflow's page of the run has all.`),
+        p(
+          { className: "hint" },
+          `The last ${count(lines.length)} of ${count(total)} lines. Airflow's page of the run has all.`,
+        ),
       Lines({ lines, search }),
       nextToken && p({ className: "hint" }, "Following the log…"),
     ),
@@ -74,7 +88,10 @@ const Lines = component(function Lines({ lines, search }) {
   const onScroll = ({ target }) => {
     isAtEnd.current = target.scrollHeight - target.scrollTop - target.clientHeight < 20;
   };
-  return Code({ label: "Log", ref: box, onScroll }, shown.length ? shown : search ? "No line matches." : "It has written nothing.");
+  return Code(
+    { label: "Log", ref: box, onScroll },
+    shown.length ? shown : search ? "No line matches." : "It has written nothing.",
+  );
 });
 
 const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });

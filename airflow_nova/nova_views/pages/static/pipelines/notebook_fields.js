@@ -18,16 +18,24 @@ export const NotebookFields = component(function NotebookFields({ group, value: 
     const own = published.filter((each) => each.group === group);
     const isPublished = own.some((each) => each.name === notebook.name);
     if (!own.length) {
-      return Notice(p(`The group ${group} has no notebook. `, Link({ to: "notebooks" }, "Publish one"), " first."));
+      return Notice(
+        p(`The group ${group} has no notebook. `, Link({ to: "notebooks" }, "Publish one"), " first."),
+      );
     }
     const choose = (name) =>
       change({ name, objectVersion: own.find((each) => each.name === name)?.objectVersion, params: {} });
-    const choice = { label: "Notebook", blank: "Choose one", options: own.map((each) => each.name), required: true };
+    const choice = {
+      label: "Notebook",
+      blank: "Choose one",
+      options: own.map((each) => each.name),
+      required: true,
+    };
     return Fragment(
       div(
         { className: "columns" },
         SelectField({ ...choice, value: isPublished ? notebook.name : "", onChange: choose }),
-        isPublished && VersionField({ group, notebook, onChange: (objectVersion) => change({ objectVersion }) }),
+        isPublished &&
+          VersionField({ group, notebook, onChange: (objectVersion) => change({ objectVersion }) }),
       ),
       isPublished && ParameterFields({ group, notebook, onChange: (params) => change({ params }) }),
       TextField({
@@ -41,14 +49,24 @@ export const NotebookFields = component(function NotebookFields({ group, value: 
 });
 
 const VersionField = component(function VersionField({ group, notebook: { name, objectVersion }, onChange }) {
-  const versions = useLoad((signal) => get(`${notebookApi(group, name)}/versions`, {}, { signal }), [group, name]);
+  const versions = useLoad(
+    (signal) => get(`${notebookApi(group, name)}/versions`, {}, { signal }),
+    [group, name],
+  );
   const options = (versions.data ?? []).map((each, index) => [
     each.objectVersion,
     `${moment(each.uploadedAt)}${index ? "" : " (newest)"}`,
   ]);
   if (!options.some(([each]) => each === objectVersion)) options.push(objectVersion);
   const hint = "The pipeline keeps this version when a newer one is published.";
-  return SelectField({ label: "Version", hint, error: versions.error?.message, options, value: objectVersion, onChange });
+  return SelectField({
+    label: "Version",
+    hint,
+    error: versions.error?.message,
+    options,
+    value: objectVersion,
+    onChange,
+  });
 });
 
 const ParameterFields = component(function ParameterFields({ group, notebook, onChange }) {

@@ -24,29 +24,46 @@ const eventWords = (event) => ({ ...EVENTS, LATE: "is late" })[event.slice(EVENT
 
 export const Notifiers = component(function Notifiers({ outline: { id: pipelineId, declaredNotifiers } }) {
   const list = useLoad((signal) => rpc("ListPipelineNotifiers", { pipelineId }, { signal }), [pipelineId]);
-  const editing = (notifier) => (onClose) => NotifierDialog({ pipelineId, notifier, onClose, onSaved: list.reload });
+  const editing = (notifier) => (onClose) =>
+    NotifierDialog({ pipelineId, notifier, onClose, onSaved: list.reload });
   const actions = (notifier) => {
-    if (declaredNotifiers.includes(notifier.id)) return span({ className: "muted" }, "Read-only: set in the pipeline's file");
+    if (declaredNotifiers.includes(notifier.id))
+      return span({ className: "muted" }, "Read-only: set in the pipeline's file");
     const deletion = {
       kind: "small danger",
       question: `Delete the notifier ${notifier.name}?`,
       consequence: "It is told of no more runs, and its secret is forgotten.",
       act: () => rpc("DeletePipelineNotifier", { pipelineId, notifierId: notifier.id }).then(list.reload),
     };
-    return div({ className: "row end" }, DialogButton({ kind: "small", dialog: editing(notifier) }, "Edit"), ConfirmButton(deletion, "Delete"));
+    return div(
+      { className: "row end" },
+      DialogButton({ kind: "small", dialog: editing(notifier) }, "Edit"),
+      ConfirmButton(deletion, "Delete"),
+    );
   };
   const columns = [
     { title: "Name", cell: (each) => each.name },
-    { title: "Posts to", cell: (each) => span({ className: "value" }, each.config.url ?? KINDS[each.notificationType]) },
+    {
+      title: "Posts to",
+      cell: (each) => span({ className: "value" }, each.config.url ?? KINDS[each.notificationType]),
+    },
     { title: "When a run", cell: (each) => each.events.map(eventWords).join(", ") },
     { title: "Tables", cell: (each) => each.resources.join(", ") || "Any" },
-    { title: "State", cell: (each) => Badge({ tone: each.isEnabled ? "good" : "plain" }, each.isEnabled ? "on" : "off") },
+    {
+      title: "State",
+      cell: (each) => Badge({ tone: each.isEnabled ? "good" : "plain" }, each.isEnabled ? "on" : "off"),
+    },
     { title: "Actions", hideTitle: true, number: true, cell: actions },
   ];
-  const empty = Empty({ title: "No one is told of its runs" }, "Add a notifier to hear of failures in Slack, or through a webhook.");
+  const empty = Empty(
+    { title: "No one is told of its runs" },
+    "Add a notifier to hear of failures in Slack, or through a webhook.",
+  );
   return Fragment(
     div({ className: "row end" }, DialogButton({ dialog: editing() }, "Add a notifier")),
-    Loaded({ from: list }, ({ notifiers }) => Table({ label: "Notifiers", columns, rows: notifiers, keyOf: (each) => each.id, empty })),
+    Loaded({ from: list }, ({ notifiers }) =>
+      Table({ label: "Notifiers", columns, rows: notifiers, keyOf: (each) => each.id, empty }),
+    ),
   );
 });
 
@@ -70,8 +87,19 @@ const NotifierDialog = component(function NotifierDialog({ pipelineId, notifier:
   });
   const { name, notificationType, isEnabled, events } = values;
   const onSubmit = async () => {
-    const notifier = { name, notificationType, isEnabled, events, resources: commaList(values.tables), config: configOf(values) };
-    await rpc(before ? "UpdatePipelineNotifier" : "CreatePipelineNotifier", { pipelineId, notifierId: before?.id, notifier });
+    const notifier = {
+      name,
+      notificationType,
+      isEnabled,
+      events,
+      resources: commaList(values.tables),
+      config: configOf(values),
+    };
+    await rpc(before ? "UpdatePipelineNotifier" : "CreatePipelineNotifier", {
+      pipelineId,
+      notifierId: before?.id,
+      notifier,
+    });
     onSaved();
   };
   const choice = (event) =>
@@ -87,7 +115,9 @@ const NotifierDialog = component(function NotifierDialog({ pipelineId, notifier:
     type: "password",
     autoComplete: "new-password",
     required: !before,
-    hint: before ? "Leave it empty to keep the stored one." : "From Slack's Incoming Webhooks. It is never shown again.",
+    hint: before
+      ? "Leave it empty to keep the stored one."
+      : "From Slack's Incoming Webhooks. It is never shown again.",
     ...bind("url"),
   });
   const webhook = Fragment(
@@ -104,15 +134,36 @@ const NotifierDialog = component(function NotifierDialog({ pipelineId, notifier:
   // A Slack URL is a secret, and must not turn into a webhook's plain one.
   const setKind = (kind) => change({ notificationType: kind, url: "" });
   return FormDialog(
-    { title: before ? "Edit the notifier" : "Add a notifier", onSubmit, onClose, done: "The notifier is saved." },
+    {
+      title: before ? "Edit the notifier" : "Add a notifier",
+      onSubmit,
+      onClose,
+      done: "The notifier is saved.",
+    },
     div(
       { className: "columns" },
       TextField({ label: "Name", required: true, maxLength: 200, ...bind("name") }),
-      SelectField({ label: "Kind", options: Object.entries(KINDS), disabled: !!before, value: notificationType, onChange: setKind }),
+      SelectField({
+        label: "Kind",
+        options: Object.entries(KINDS),
+        disabled: !!before,
+        value: notificationType,
+        onChange: setKind,
+      }),
     ),
     notificationType === SLACK ? slack : webhook,
-    fieldset(legend("Tell it when a run"), div({ className: "choices" }, Object.keys(EVENTS).map((each) => choice(EVENT + each)))),
-    TextField({ label: "Only about these tables", hint: "Their names in the source, with commas between them.", ...bind("tables") }),
+    fieldset(
+      legend("Tell it when a run"),
+      div(
+        { className: "choices" },
+        Object.keys(EVENTS).map((each) => choice(EVENT + each)),
+      ),
+    ),
+    TextField({
+      label: "Only about these tables",
+      hint: "Their names in the source, with commas between them.",
+      ...bind("tables"),
+    }),
     CheckField({ label: "Turned on", ...bind("isEnabled") }),
   );
 });

@@ -30,10 +30,13 @@ export const RunPage = component(function RunPage() {
     ["Runs", `${pipelinePage(name)}/runs`],
   ];
   if (found.error?.status === 404) {
-    const advice = "It may have been cleared away, or its pipeline deleted. The links above lead to the others.";
+    const advice =
+      "It may have been cleared away, or its pipeline deleted. The links above lead to the others.";
     return Page({ title: "Run", trail }, Empty({ title: "There is no such run" }, advice));
   }
-  return Loaded({ from: found }, (report) => Run({ key: runId, name, report, trail, onChange: found.reload }));
+  return Loaded({ from: found }, (report) =>
+    Run({ key: runId, name, report, trail, onChange: found.reload }),
+  );
 });
 
 const Run = component(function Run({ name, report, trail, onChange }) {
@@ -44,7 +47,10 @@ const Run = component(function Run({ name, report, trail, onChange }) {
   const declared = tasks.filter(isDeclared);
   const logs = useRef();
   const chosen =
-    tasks.find((task) => task.taskId === wanted) ?? causes[0]?.task ?? declared.findLast((task) => task.attempts) ?? tasks[0];
+    tasks.find((task) => task.taskId === wanted) ??
+    causes[0]?.task ??
+    declared.findLast((task) => task.attempts) ??
+    tasks[0];
   const showLog = (task) => {
     choose(task);
     logs.current.scrollIntoView({ block: "nearest" });
@@ -60,14 +66,24 @@ const Run = component(function Run({ name, report, trail, onChange }) {
     {
       title: `Run for ${runTitle(run)}`,
       trail,
-      badges: span({ role: "status", "aria-label": "State of the run" }, RunState({ state: stateOf(run, causes) })),
+      badges: span(
+        { role: "status", "aria-label": "State of the run" },
+        RunState({ state: stateOf(run, causes) }),
+      ),
       actions: actionsOf(name, report, onChange),
     },
     causes.slice(0, CAUSES_SHOWN).map(cause),
-    causes.length > CAUSES_SHOWN && p(`${count(causes.length - CAUSES_SHOWN)} more of its tasks did not succeed.`),
+    causes.length > CAUSES_SHOWN &&
+      p(`${count(causes.length - CAUSES_SHOWN)} more of its tasks did not succeed.`),
     Card(Facts({ facts: factsOf(name, report) })),
-    nodes.length > 1 && Card({ title: "Tasks" }, TaskGraph({ tasks: nodes, chosen: chosen.taskId, onChoose: showLog })),
-    Tables({ tasks: declared, actions: tasks.filter((task) => task.load?.status === "running").map((task) => signalButtons(task, onChange)) }),
+    nodes.length > 1 &&
+      Card({ title: "Tasks" }, TaskGraph({ tasks: nodes, chosen: chosen.taskId, onChoose: showLog })),
+    Tables({
+      tasks: declared,
+      actions: tasks
+        .filter((task) => task.load?.status === "running")
+        .map((task) => signalButtons(task, onChange)),
+    }),
     Checks({ tasks: declared }),
     RecipeCounts({ tasks }),
     Upkeep({ tasks }),
@@ -76,7 +92,8 @@ const Run = component(function Run({ name, report, trail, onChange }) {
   );
 });
 
-const stateOf = (run, [cause]) => (run.state === "failed" && cause.task?.state === "failed" ? taskState(cause.task) : run.state);
+const stateOf = (run, [cause]) =>
+  run.state === "failed" && cause.task?.state === "failed" ? taskState(cause.task) : run.state;
 
 function actionsOf(name, { run, version, latestVersion }, onDone) {
   const props = { name, runId: run.runId, onDone };
@@ -91,10 +108,14 @@ function actionsOf(name, { run, version, latestVersion }, onDone) {
 
 function signalButtons({ taskId, load }, onChange) {
   const signal = (verb) => {
-    const act = () => rpc("SignalRun", { runId: load.id, signal: `RUN_SIGNAL_${verb.toUpperCase()}` }).then(onChange);
+    const act = () =>
+      rpc("SignalRun", { runId: load.id, signal: `RUN_SIGNAL_${verb.toUpperCase()}` }).then(onChange);
     return ActionButton({ kind: "small", act }, `${verb} ${taskId}`);
   };
-  return Fragment({ key: taskId }, ...(load.status === "paused" ? ["Resume", "Cancel"] : ["Pause"]).map(signal));
+  return Fragment(
+    { key: taskId },
+    ...(load.status === "paused" ? ["Resume", "Cancel"] : ["Pause"]).map(signal),
+  );
 }
 
 function factsOf(name, { run, version, latestVersion }) {
@@ -102,8 +123,9 @@ function factsOf(name, { run, version, latestVersion }) {
   return {
     Started: moment(run.startedAt),
     Took: timeTaken(run),
-    "Cause of start": startedBy(run),
-    Version: version && Fragment(Link({ to: `${pipelinePage(name)}/versions?version=${version}` }, version), newer),
+    "Started by": startedBy(run),
+    Version:
+      version && Fragment(Link({ to: `${pipelinePage(name)}/versions?version=${version}` }, version), newer),
     "In Airflow": AirflowLink({ to: dagRunPage(name, run.runId) }, run.runId),
   };
 }

@@ -33,7 +33,8 @@ export const StopButton = component(({ name, runId, onDone, ...props }) =>
   ConfirmButton(
     {
       question: "Stop this run?",
-      consequence: "It is marked as failed. A write that has not committed leaves its table as it was. You can retry it.",
+      consequence:
+        "It is marked as failed. A write that has not committed leaves its table as it was. You can retry it.",
       act: () => post(`${runApi(name, runId)}/stop`).then(onDone),
       done: "The run is stopped.",
       ...props,
@@ -52,7 +53,13 @@ export const RetryButton = component(({ name, runId, latestVersion = false, onDo
 
 const ParameterValues = component(function ParameterValues({ value: params, onChange }) {
   const field = ([key, value]) =>
-    TextField({ key, label: key, code: true, value, onChange: (text) => onChange({ ...params, [key]: text }) });
+    TextField({
+      key,
+      label: key,
+      code: true,
+      value,
+      onChange: (text) => onChange({ ...params, [key]: text }),
+    });
   const entries = Object.entries(params);
   return entries.length > 0 && fieldset({ className: "pairs" }, legend("Parameters"), entries.map(field));
 });
@@ -64,7 +71,12 @@ export const RunDialog = component(function RunDialog({ pipeline, onClose }) {
   return FormDialog(
     { title: "Run with options", submit: "Run", onSubmit, onClose },
     ParameterValues(bind("params")),
-    TextField({ label: "Date", type: "date", hint: "The run's ${run.date}. Leave it empty for today.", ...bind("date") }),
+    TextField({
+      label: "Date",
+      type: "date",
+      hint: "The run's ${run.date}. Leave it empty for today.",
+      ...bind("date"),
+    }),
     pipeline.tasks.some((task) => task.kind === "ingest") &&
       TextField({
         label: "Tables to load afresh",
@@ -78,7 +90,12 @@ export const BackfillDialog = component(function BackfillDialog({ pipeline, onCl
   const go = useGo();
   const { name } = pipeline;
   const all = pipeline.tasks.map((task) => task.name);
-  const [{ from, to, params, left }, bind, change] = useFields({ from: "", to: "", params: pipeline.params, left: [] });
+  const [{ from, to, params, left }, bind, change] = useFields({
+    from: "",
+    to: "",
+    params: pipeline.params,
+    left: [],
+  });
   const onSubmit = async () => {
     const tasks = left.length ? all.filter((task) => !left.includes(task)) : undefined;
     const { runs } = await post(`${pipelineApi(name)}/backfill`, { from, to, params, tasks });

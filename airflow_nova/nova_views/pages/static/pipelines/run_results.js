@@ -5,17 +5,30 @@ import { Card } from "../kit/layout.js";
 import { component, Fragment, tags } from "../kit/react.js";
 import { DataTable, Table } from "../kit/tables.js";
 import { RunState } from "./states.js";
+import { TableLink } from "./table_link.js";
 
 const { div, p, progress, span } = tags;
 const PAGE_SIZE = 15;
 const URGENCY = ["failed", "running", "warning"];
 
-const byUrgency = (rows) =>
-  [...URGENCY.flatMap((state) => rows.filter((row) => row.state === state)), ...rows.filter((row) => !URGENCY.includes(row.state))];
-const gathered = (tasks, rowsOf) => tasks.flatMap((task) => rowsOf(task).map((row) => ({ ...row, task: task.taskId })));
-const number = (title, key, format = count) => ({ title, number: true, sort: (row) => row[key], cell: (row) => format(row[key]) });
+const byUrgency = (rows) => [
+  ...URGENCY.flatMap((state) => rows.filter((row) => row.state === state)),
+  ...rows.filter((row) => !URGENCY.includes(row.state)),
+];
+const gathered = (tasks, rowsOf) =>
+  tasks.flatMap((task) => rowsOf(task).map((row) => ({ ...row, task: task.taskId })));
+const number = (title, key, format = count) => ({
+  title,
+  number: true,
+  sort: (row) => row[key],
+  cell: (row) => format(row[key]),
+});
 const taskColumn = (tasks) => tasks.length > 1 && { title: "Task", cell: (row) => row.task };
-const STATE_COLUMN = { title: "State", sort: (row) => row.state, cell: (row) => RunState({ state: row.state }) };
+const STATE_COLUMN = {
+  title: "State",
+  sort: (row) => row.state,
+  cell: (row) => RunState({ state: row.state }),
+};
 
 function named(name, error, notes = []) {
   return div(
@@ -36,17 +49,28 @@ function tablesOf({ load, result }) {
   const bySource = new Map(ended.map((table) => [table.source, table]));
   return load.tables.map(({ name, status, ...now }) => {
     const table = bySource.get(name);
-    return { table: name, ...table, ...now, state: status === "completed" ? (table?.state ?? status) : status };
+    return {
+      table: name,
+      ...table,
+      ...now,
+      state: status === "completed" ? (table?.state ?? status) : status,
+    };
   });
 }
+
+const hasLanded = (row) => row.state === "completed" || row.state === "unchanged";
 
 export const Tables = component(function Tables({ tasks, actions }) {
   const rows = byUrgency(gathered(tasks, tablesOf));
   if (!rows.length && !actions.length) return null;
-  const landed = rows.filter((row) => row.state === "completed" || row.state === "unchanged");
+  const landed = rows.filter(hasLanded);
   const total = landed.reduce((sum, row) => sum + Number(row.rows), 0);
   const columns = [
-    { title: "Table", sort: (row) => row.table, cell: (row) => named(row.table, row.error, row.notes) },
+    {
+      title: "Table",
+      sort: (row) => row.table,
+      cell: (row) => named(hasLanded(row) ? TableLink({ name: row.table }) : row.table, row.error, row.notes),
+    },
     taskColumn(tasks),
     STATE_COLUMN,
     number("Rows", "rows"),
@@ -54,8 +78,12 @@ export const Tables = component(function Tables({ tasks, actions }) {
     number("Took", "seconds", (seconds) => duration(seconds ? seconds * 1000 : null)),
   ];
   const summary = Fragment(
-    landed.length < rows.length && progress({ max: rows.length, value: landed.length, "aria-label": "Tables done" }),
-    span({ className: "muted" }, `${count(landed.length)} of ${plural(rows.length, "table")} done, ${plural(total, "row")}`),
+    landed.length < rows.length &&
+      progress({ max: rows.length, value: landed.length, "aria-label": "Tables done" }),
+    span(
+      { className: "muted" },
+      `${count(landed.length)} of ${plural(rows.length, "table")} done, ${plural(total, "row")}`,
+    ),
   );
   const empty = p({ className: "muted" }, "The load is finding its tables.");
   return Card(
@@ -94,7 +122,8 @@ export const Checks = component(function Checks({ tasks }) {
 });
 
 export const RecipeCounts = component(function RecipeCounts({ tasks }) {
-  const targets = (task) => Object.entries(task.result?.recipe?.targets ?? {}).map(([name, counts]) => ({ name, ...counts }));
+  const targets = (task) =>
+    Object.entries(task.result?.recipe?.targets ?? {}).map(([name, counts]) => ({ name, ...counts }));
   const columns = [
     { title: "Target", cell: (row) => row.name },
     number("Read", "read"),
@@ -113,7 +142,11 @@ export const Upkeep = component(function Upkeep({ tasks }) {
     number("Snapshots expired", "snapshotsExpired"),
     number("Files removed", "filesRemoved"),
   ];
-  return card("Upkeep", columns, gathered(tasks, (task) => task.result?.upkeep ?? []));
+  return card(
+    "Upkeep",
+    columns,
+    gathered(tasks, (task) => task.result?.upkeep ?? []),
+  );
 });
 
 const card = (title, columns, rows, actions) =>

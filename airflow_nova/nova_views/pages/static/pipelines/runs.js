@@ -15,7 +15,8 @@ const { div } = tags;
 const STATES = ["queued", "running", "success", "failed"].map((state) => [state, stateWord(state)]);
 
 /** A run is known by the time that it is for. */
-export const runTitle = (run) => (run.logicalDate || run.startedAt ? moment(run.logicalDate ?? run.startedAt) : run.runId);
+export const runTitle = (run) =>
+  run.logicalDate || run.startedAt ? moment(run.logicalDate ?? run.startedAt) : run.runId;
 
 /** Without `name`, each run says which pipeline it is of. */
 export const RunsTable = component(function RunsTable({ name, runs, onChange, empty }) {
@@ -30,7 +31,7 @@ export const RunsTable = component(function RunsTable({ name, runs, onChange, em
     { title: "State", cell: (run) => RunState({ state: run.state }) },
     { title: "Started", cell: (run) => When({ at: run.startedAt }) },
     { title: "Took", number: true, cell: timeTaken },
-    { title: "Cause of start", cell: startedBy },
+    { title: "Started by", cell: startedBy },
     { title: "Actions", hideTitle: true, number: true, cell: action },
   ];
   return Table({ label: "Runs", columns, rows: runs, keyOf: (run) => `${run.pipeline} ${run.runId}`, empty });
@@ -56,13 +57,23 @@ export const RunHistory = component(function RunHistory({ name }) {
     { className: "stack" },
     div(
       { className: "row" },
-      SelectField({ label: "State", hideLabel: true, blank: "Any state", options: STATES, value: state, onChange: filter }),
+      SelectField({
+        label: "State",
+        hideLabel: true,
+        blank: "Any state",
+        options: STATES,
+        value: state,
+        onChange: filter,
+      }),
     ),
     Loaded({ from: page }, ({ runs }) => RunsTable({ name, runs, empty, onChange: page.reload })),
     (next || cursors.length > 0) &&
       div(
         { className: "row end" },
-        Button({ kind: "small", disabled: !cursors.length, onClick: () => setCursors(cursors.slice(0, -1)) }, "Newer"),
+        Button(
+          { kind: "small", disabled: !cursors.length, onClick: () => setCursors(cursors.slice(0, -1)) },
+          "Newer",
+        ),
         Button({ kind: "small", disabled: !next, onClick: () => setCursors([...cursors, next]) }, "Older"),
       ),
   );

@@ -9,22 +9,31 @@ import { useGo } from "../kit/router.js";
 import { pipelineApi, pipelinePage } from "./addresses.js";
 import { commaList, pairsAsObject } from "./fields.js";
 import { NotebookFields } from "./notebook_fields.js";
-import { isQuery, StatementFields } from "./statement_fields.js";
+import { StatementFields } from "./statement_fields.js";
 import { scheduleOf, TimingFields, timingOf } from "./timing_fields.js";
 
 const { details, div, summary } = tags;
 const KINDS = { statement: "SQL statement", notebook: "Notebook" };
-const NAME_RULE = "Up to 40 lower-case letters, digits and dashes, starting with a letter.";
+const NAME_RULE = "Lower-case letters, digits and dashes.";
 
 /** Give `sql`, or `notebook` as `{group, name, objectVersion}`, or neither; or `pipeline`, a name, to edit that. */
-export const ScheduleDialog = component(function ScheduleDialog({ sql, notebook, pipeline, onClose, onSaved }) {
+export const ScheduleDialog = component(function ScheduleDialog({
+  sql,
+  notebook,
+  pipeline,
+  onClose,
+  onSaved,
+}) {
   const title = pipeline ? `Edit ${pipeline}` : "New pipeline";
   const address = pipeline ? `${pipelineApi(pipeline)}/spec` : "/pipelines/principals";
   const start = useLoad((signal) => get(address, {}, { signal }), [address]);
   const { groups, document: stored, resourceVersion } = start.data ?? {};
   if (!stored && !groups?.length) {
     const advice = "A pipeline belongs to a group. Ask an administrator to add you to one.";
-    return Dialog({ title, onClose }, Loaded({ from: start }, () => Empty({ title: "You are in no group" }, advice)));
+    return Dialog(
+      { title, onClose },
+      Loaded({ from: start }, () => Empty({ title: "You are in no group" }, advice)),
+    );
   }
   const before = stored ?? {
     name: notebook ? nameAfter(notebook.name) : "",
@@ -35,7 +44,15 @@ export const ScheduleDialog = component(function ScheduleDialog({ sql, notebook,
   };
   return Fragment(
     Styles("style.css", import.meta.url),
-    PipelineForm({ title, before, groups, resourceVersion, mayChoose: !(pipeline || sql || notebook), onClose, onSaved }),
+    PipelineForm({
+      title,
+      before,
+      groups,
+      resourceVersion,
+      mayChoose: !(pipeline || sql || notebook),
+      onClose,
+      onSaved,
+    }),
   );
 });
 
@@ -69,7 +86,7 @@ function valuesOf(before, isNew) {
 function workOf({ kind, notebook, sql, table, write }, before) {
   if (kind === "notebook") return { notebook: { ...notebook, connections: commaList(notebook.connections) } };
   const [task] = before.tasks ?? [];
-  const into = isQuery(sql) && table.trim() ? { ...task?.into, table: table.trim(), write } : undefined;
+  const into = table.trim() ? { ...task?.into, table: table.trim(), write } : undefined;
   // Only a task can say where its rows go.
   return task || into ? { tasks: [{ name: "run", ...task, sql, into }] } : { sql };
 }
@@ -85,7 +102,14 @@ function documentOf(values, before) {
   };
 }
 
-const PipelineForm = component(function PipelineForm({ before, groups, resourceVersion, mayChoose, onSaved, ...dialog }) {
+const PipelineForm = component(function PipelineForm({
+  before,
+  groups,
+  resourceVersion,
+  mayChoose,
+  onSaved,
+  ...dialog
+}) {
   const go = useGo();
   const isNew = !resourceVersion;
   const [values, bind] = useFields(() => valuesOf(before, isNew));
@@ -117,16 +141,27 @@ const PipelineForm = component(function PipelineForm({ before, groups, resourceV
         }),
       TextField({ label: "Description", ...bind("description") }),
     ),
-    mayChoose && Switch({ label: "What it runs", options: KINDS, ...bind("kind") }),
-    values.kind === "notebook" ? NotebookFields({ group: ownerGroup, ...bind("notebook") }) : StatementFields({ values, bind }),
-    TimingFields(bind("timing")),
-    details(
-      summary("Retries and time limit"),
+    div(
+      { className: "work-and-timing" },
       div(
-        { className: "columns folded" },
-        number("Retries", "retries"),
-        number("Minutes between attempts", "backoffMinutes"),
-        number("Time limit in minutes", "timeoutMinutes"),
+        { className: "stack" },
+        mayChoose && Switch({ label: "What it runs", options: KINDS, ...bind("kind") }),
+        values.kind === "notebook"
+          ? NotebookFields({ group: ownerGroup, ...bind("notebook") })
+          : StatementFields({ values, bind }),
+      ),
+      div(
+        { className: "stack" },
+        TimingFields(bind("timing")),
+        details(
+          summary("Retries and time limit"),
+          div(
+            { className: "columns folded" },
+            number("Retries", "retries"),
+            number("Minutes between attempts", "backoffMinutes"),
+            number("Time limit in minutes", "timeoutMinutes"),
+          ),
+        ),
       ),
     ),
   );

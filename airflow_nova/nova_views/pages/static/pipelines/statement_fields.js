@@ -9,7 +9,8 @@ const { div, p } = tags;
 const WRITES = { replace: "Replace its rows", append: "Add to its rows" };
 
 /** Whether it looks like a query. This only decides which fields show; the server judges the statement. */
-export const isQuery = (sql) => /^(select|with|values|table)\b/i.test(sql.replace(/--.*|\/\*[^]*?\*\/|\(/g, "").trim());
+const isQuery = (sql) =>
+  /^(select|with|values|table)\b/i.test(sql.replace(/--.*|\/\*[^]*?\*\/|\(/g, "").trim());
 
 export const StatementFields = component(function StatementFields({ values, bind }) {
   const writes = { [values.write]: values.write, ...WRITES };
@@ -22,8 +23,10 @@ export const StatementFields = component(function StatementFields({ values, bind
       required: true,
       ...bind("sql"),
     }),
-    StatementCheck({ statement: { sql: values.sql, params: Object.fromEntries(values.params.filter(([name]) => name)) } }),
-    isQuery(values.sql) &&
+    StatementCheck({
+      statement: { sql: values.sql, params: Object.fromEntries(values.params.filter(([name]) => name)) },
+    }),
+    (values.table || isQuery(values.sql)) &&
       div(
         { className: "columns" },
         TextField({
@@ -33,7 +36,8 @@ export const StatementFields = component(function StatementFields({ values, bind
           code: true,
           ...bind("table"),
         }),
-        values.table && SelectField({ label: "On each run", options: Object.entries(writes), ...bind("write") }),
+        values.table &&
+          SelectField({ label: "On each run", options: Object.entries(writes), ...bind("write") }),
       ),
     PairFields({ label: "Parameters", noun: "parameter", ...bind("params") }),
   );
@@ -42,7 +46,10 @@ export const StatementFields = component(function StatementFields({ values, bind
 // Each check is a query in the log, so it runs when the dialog opens and when asked, and not on each key.
 const StatementCheck = component(function StatementCheck({ statement }) {
   const [checked, setChecked] = useState(statement);
-  const check = useLoad((signal) => (checked.sql ? post("/pipelines/check", checked, { signal }) : null), [checked]);
+  const check = useLoad(
+    (signal) => (checked.sql ? post("/pipelines/check", checked, { signal }) : null),
+    [checked],
+  );
   const isCurrent = JSON.stringify(checked) === JSON.stringify(statement);
   const again = () => (isCurrent ? check.reload() : setChecked(statement));
   return div(

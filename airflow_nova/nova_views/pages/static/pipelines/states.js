@@ -16,7 +16,9 @@ export function timeTaken({ state, startedAt, durationSeconds }) {
 }
 
 export function startedBy({ type, note }) {
-  return note?.replace(" from Nova", "") ?? { scheduled: "Schedule", asset_triggered: "Trigger" }[type] ?? "Airflow";
+  const [, verb, person] = /^(Started|Backfilled) from Nova by (.+)/.exec(note) ?? [];
+  if (person) return verb === "Started" ? person : `${person}, in a backfill`;
+  return { scheduled: "its schedule", asset_triggered: "its trigger" }[type] ?? "Airflow";
 }
 
 export function pipelineState({ state, version, loadError }) {

@@ -19,9 +19,17 @@ export const TaskGraph = component(function TaskGraph({ tasks, chosen, onChoose 
   const choosing = ({ name }) => ({ "aria-pressed": name === chosen, onClick: () => onChoose(name) });
   if (tasks.length > MOST_DRAWN) {
     const columns = [
-      { title: "Task", sort: (task) => task.name, cell: (task) => Button({ kind: "quiet small", ...choosing(task) }, task.name) },
+      {
+        title: "Task",
+        sort: (task) => task.name,
+        cell: (task) => Button({ kind: "quiet small", ...choosing(task) }, task.name),
+      },
       { title: "Kind", cell: (task) => kindWord(task.kind) },
-      hasStates && { title: "State", sort: (task) => task.state, cell: (task) => RunState({ state: task.state }) },
+      hasStates && {
+        title: "State",
+        sort: (task) => task.state,
+        cell: (task) => RunState({ state: task.state }),
+      },
       { title: "Waits for", cell: (task) => span({ className: "value" }, task.upstream.join(", ")) },
     ];
     return Table({ label: "Tasks", columns, rows: tasks, pageSize: 15 });
@@ -35,7 +43,10 @@ export const TaskGraph = component(function TaskGraph({ tasks, chosen, onChoose 
       strong({ className: "clip" }, task.name),
       span(
         { className: "row spread" },
-        span({ className: "hint" }, [kindWord(task.kind), task.startedAt && timeTaken(task)].filter(Boolean).join(" · ")),
+        span(
+          { className: "hint" },
+          [kindWord(task.kind), task.startedAt && timeTaken(task)].filter(Boolean).join(" · "),
+        ),
         hasStates && RunState({ state: task.state }),
       ),
     ),

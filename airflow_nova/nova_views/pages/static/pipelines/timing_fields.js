@@ -7,13 +7,13 @@ import { readCron, WEEKDAYS, writeCron } from "./cron.js";
 
 const { div, li, ol, p } = tags;
 const REPEATS = Object.entries({
-  never: "Never: run it by hand",
+  never: "Only by hand",
   minutes: "Every few minutes",
   hourly: "Every hour",
   daily: "Every day",
   weekly: "Every week",
   monthly: "Every month",
-  cron: "By a cron expression",
+  cron: "By a cron",
 });
 
 /** The fields' value for a schedule. Without one it is `otherwise`, daily or never, in the browser's zone. */
@@ -37,13 +37,21 @@ export const TimingFields = component(function TimingFields({ value: timing, onC
     div(
       { className: "timing" },
       SelectField({ label: "Repeat", options: REPEATS, value: timing.repeat, onChange: setRepeat }),
-      repeats("minutes") && SelectField({ label: "Minutes apart", options: [5, 10, 15, 20, 30], ...bind("minutes") }),
+      repeats("minutes") &&
+        SelectField({ label: "Minutes apart", options: [5, 10, 15, 20, 30], ...bind("minutes") }),
       repeats("hourly") && TextField({ label: "At minute", ...whole(0, 59), ...bind("minute") }),
       repeats("weekly") && SelectField({ label: "On", options: [...WEEKDAYS.entries()], ...bind("weekday") }),
       repeats("monthly") && TextField({ label: "On day", ...whole(1, 31), ...bind("day") }),
-      repeats("daily", "weekly", "monthly") && TextField({ label: "At", type: "time", required: true, ...bind("time") }),
+      repeats("daily", "weekly", "monthly") &&
+        TextField({ label: "At", type: "time", required: true, ...bind("time") }),
       repeats("cron") &&
-        TextField({ label: "Cron", hint: "minute hour day month weekday", code: true, required: true, ...bind("cron") }),
+        TextField({
+          label: "Cron",
+          hint: "minute hour day month weekday",
+          code: true,
+          required: true,
+          ...bind("cron"),
+        }),
       !repeats("never") && SelectField({ label: "Time zone", options: zones, ...bind("timezone") }),
     ),
     !repeats("never") && NextRuns({ schedule: scheduleOf(timing) }),
@@ -59,7 +67,11 @@ const NextRuns = component(function NextRuns({ schedule: typed }) {
     p({ className: "hint" }, `Next runs, in ${schedule.timezone}`),
     preview.error && p({ className: "wrong sentence" }, preview.error.message),
     runs?.length === 0 && p("None within a year."),
-    runs && ol({ "aria-label": "Next runs" }, runs.map((at) => li({ key: at }, wallClock(at)))),
+    runs &&
+      ol(
+        { "aria-label": "Next runs" },
+        runs.map((at) => li({ key: at }, wallClock(at))),
+      ),
   );
 });
 

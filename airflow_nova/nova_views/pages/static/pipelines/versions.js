@@ -16,12 +16,22 @@ export const Versions = component(function Versions({ name, latest }) {
   const list = useLoad((signal) => get(`${pipelineApi(name)}/versions`, {}, { signal }), [name, latest]);
   const [wanted, choose] = useParameter("version");
   return Loaded({ from: list }, ({ versions }) => {
-    if (!versions.length) return Empty({ title: "No version yet" }, "Saving it on the canvas makes the first.");
+    if (!versions.length)
+      return Empty({ title: "No version yet" }, "Saving it on the canvas makes the first.");
     const { number } = versions.find((each) => each.number === Number(wanted)) ?? versions[0];
     const cell = (version) =>
       button(
-        { type: "button", className: "version", "aria-pressed": version.number === number, onClick: () => choose(version.number) },
-        span({ className: "row" }, strong(`Version ${version.number}`), version.number === latest && Badge("current")),
+        {
+          type: "button",
+          className: "version",
+          "aria-pressed": version.number === number,
+          onClick: () => choose(version.number),
+        },
+        span(
+          { className: "row" },
+          strong(`Version ${version.number}`),
+          version.number === latest && Badge("current"),
+        ),
         span({ className: "hint" }, When({ at: version.createdAt }), ` by ${version.createdBy}`),
       );
     return div(
@@ -36,7 +46,10 @@ const Changes = component(function Changes({ name, number, others }) {
   const [since, setSince] = useState(number - 1);
   const address = `${pipelineApi(name)}/versions/${number}/diff`;
   const diff = useLoad((signal) => get(address, { since }, { signal }), [address, since]);
-  const options = [...others.map((each) => [each.number, `Changes from version ${count(each.number)}`]), [0, "The whole version"]];
+  const options = [
+    ...others.map((each) => [each.number, `Changes from version ${count(each.number)}`]),
+    [0, "The whole version"],
+  ];
   const change = ({ part, change: how, lines }) =>
     div(
       { key: part, className: "stack change" },
@@ -44,9 +57,14 @@ const Changes = component(function Changes({ name, number, others }) {
       Diff({ label: part, text: lines.slice(1).join("\n") }),
     );
   return Card(
-    { title: `Version ${number}`, actions: SelectField({ label: "Show", hideLabel: true, options, value: since, onChange: setSince }) },
+    {
+      title: `Version ${number}`,
+      actions: SelectField({ label: "Show", hideLabel: true, options, value: since, onChange: setSince }),
+    },
     Loaded({ from: diff }, ({ changes }) =>
-      changes.length ? changes.map(change) : p({ className: "muted" }, "The two have the same tasks, parameters and files."),
+      changes.length
+        ? changes.map(change)
+        : p({ className: "muted" }, "The two have the same tasks, parameters and files."),
     ),
   );
 });

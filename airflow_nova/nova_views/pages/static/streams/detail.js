@@ -7,6 +7,7 @@ import { useParams } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
 import { pipelinePage } from "../pipelines/addresses.js";
 import { RunHistory } from "../pipelines/runs.js";
+import { TableLink } from "../pipelines/table_link.js";
 import { StopButton, tableOf, useLag, useStreams } from "./stream.js";
 
 const trail = [["Streams", "streams"]];
@@ -14,9 +15,17 @@ const STOPPED = {
   Paused: "It is stopped. When you resume it, it goes on from where it was.",
   NotScheduled: "Its file or its deploy target turns it off. The next deploy undoes a resume from here.",
 };
-const PARTITION_COLUMNS = Object.entries({ partition: "Partition", offset: "Next offset", end: "End of the topic", lag: "Behind" }).map(
-  ([key, title]) => ({ title, number: true, sort: (row) => Number(row[key]), cell: (row) => count(row[key]) }),
-);
+const PARTITION_COLUMNS = Object.entries({
+  partition: "Partition",
+  offset: "Next offset",
+  end: "End of the topic",
+  lag: "Behind",
+}).map(([key, title]) => ({
+  title,
+  number: true,
+  sort: (row) => Number(row[key]),
+  cell: (row) => count(row[key]),
+}));
 
 export const StreamPage = component(function StreamPage() {
   const { name } = useParams();
@@ -34,13 +43,14 @@ export const StreamPage = component(function StreamPage() {
     const facts = {
       Topic: stream.source_topic,
       Connection: stream.source_connection,
-      Table: tableOf(stream),
+      Table: stream.last_checkpoint_at ? TableLink({ name: tableOf(stream) }) : tableOf(stream),
       Mode: stream.sink_mode,
       Group: stream.owner_group,
       "Last batch": When({ at: stream.last_submitted_at }),
       "Last wrote": When({ at: stream.last_checkpoint_at }),
     };
-    const failure = stream.reason === "NotLoaded" ? "Airflow could not load this stream" : "Its last batch failed";
+    const failure =
+      stream.reason === "NotLoaded" ? "Airflow could not load this stream" : "Its last batch failed";
     return Page(
       { title: name, trail, badges: State({ state: stream.phase }), actions },
       Problem({ title: failure, error: stream.last_error }),
@@ -56,6 +66,8 @@ const Lag = component(function Lag({ name }) {
   const lag = useLag(name);
   return Card(
     { title: lag.data ? `Messages behind: ${count(lag.data.lag)}` : "Messages behind" },
-    Loaded({ from: lag }, ({ partitions }) => Table({ label: "Partitions", columns: PARTITION_COLUMNS, rows: partitions, pageSize: 12 })),
+    Loaded({ from: lag }, ({ partitions }) =>
+      Table({ label: "Partitions", columns: PARTITION_COLUMNS, rows: partitions, pageSize: 12 }),
+    ),
   );
 });

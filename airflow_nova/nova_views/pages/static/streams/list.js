@@ -31,13 +31,26 @@ export const StreamsPage = component(function StreamsPage() {
   const state = ({ phase, last_error: error }) =>
     Fragment(State({ state: phase }), error && p({ className: "value wrong", title: error }, error));
   const columns = [
-    { title: "Stream", sort: (each) => each.name, cell: ({ name }) => Link({ to: path`streams/${name}` }, name) },
+    {
+      title: "Stream",
+      sort: (each) => each.name,
+      cell: ({ name }) => Link({ to: path`streams/${name}` }, name),
+    },
     { title: "State", sort: (each) => each.phase, cell: state },
     { title: "Topic", cell: (each) => each.source_topic },
     { title: "Table", cell: tableOf },
-    { title: "Last wrote", sort: (each) => each.last_checkpoint_at, cell: (each) => When({ at: each.last_checkpoint_at }) },
+    {
+      title: "Last wrote",
+      sort: (each) => each.last_checkpoint_at,
+      cell: (each) => When({ at: each.last_checkpoint_at }),
+    },
     { title: "Messages behind", number: true, cell: ({ name }) => LagOnRequest({ name }) },
-    { title: "Actions", hideTitle: true, number: true, cell: (stream) => StopButton({ stream, kind: "small", onDone: list.reload }) },
+    {
+      title: "Actions",
+      hideTitle: true,
+      number: true,
+      cell: (stream) => StopButton({ stream, kind: "small", onDone: list.reload }),
+    },
   ];
   const table = (streams) =>
     Fragment(
@@ -51,7 +64,10 @@ export const StreamsPage = component(function StreamsPage() {
       }),
     );
   const empty = Empty(
-    { title: "No streams yet", action: Code({ label: "A stream's file", style: { textAlign: "left" } }, EXAMPLE) },
+    {
+      title: "No streams yet",
+      action: Code({ label: "A stream's file", style: { textAlign: "left" } }, EXAMPLE),
+    },
     "Add a Kafka ",
     Link({ to: "connections" }, "connection"),
     ", put a file like this one in a bundle's resources, and run ",

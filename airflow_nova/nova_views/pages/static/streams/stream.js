@@ -16,6 +16,8 @@ export const tableOf = (stream) => `${stream.sink_catalog}.${stream.sink_table}`
 
 export const StopButton = component(function StopButton({ stream: { name, stopped }, onDone, ...props }) {
   const act = () => patch(streamApi(name), { stopped: !stopped }).then(onDone);
-  const done = stopped ? `${name} goes on from where it stopped.` : `${name} is stopped, and keeps its place in the topic.`;
+  const done = stopped
+    ? `${name} goes on from where it stopped.`
+    : `${name} is stopped, and keeps its place in the topic.`;
   return ActionButton({ act, done, ...props }, stopped ? "Resume" : "Stop");
 });
