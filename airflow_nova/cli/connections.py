@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import re
 from typing import Annotated, Any
 
 import typer
 
 from airflow_nova.cli.options import parse_pairs
-from airflow_nova.cli.output import print_json_line, table_lines
+from airflow_nova.cli.output import complain, print_json_line, table_lines
 from airflow_nova.cli.owner_group import OwnerGroup, owner_group
 from airflow_nova.cli.secret_input import Secrets, SecretVariables, read_secrets, read_variable
 from airflow_nova.client import Client
 from airflow_nova.errors import ConfigError
+from airflow_nova.settings import Settings
 
 app = typer.Typer(help="Save the addresses and secrets that pipelines use.", no_args_is_help=True)
 
@@ -20,6 +23,7 @@ Personal = Annotated[bool, typer.Option("--personal", help="Your own connection,
 Managed = Annotated[bool, typer.Option("--managed", help="A connection that administrators manage.")]
 # With a space, so that it cannot be the name of a secret field.
 _URL_PROMPT = "Connection URL"
+_AIRFLOW_SECONDS = 120
 
 
 @app.command()
@@ -67,6 +71,42 @@ def create(
         "connections_create", body=body | {"type": kind, "config": settings, "secret": secrets}
     )
     print_json_line(created)
+
+
+@app.command("import")
+def import_connection(
+    conn_id: Annotated[str, typer.Argument(help="The connection's id in Airflow.", show_default=False)],
+    group: OwnerGroup = None,
+    name: Annotated[
+        str | None, typer.Option(help="Its name in Nova; the id with dashes when omitted.")
+    ] = None,
+    config: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="A setting to add or to replace.")
+    ] = None,
+) -> None:
+    """Copy a connection from Airflow to a group. Run it where the `airflow` command works."""
+    from airflow_nova.cli.launcher.home import airflow_environment
+    from airflow_nova.cli.launcher.probes import ask_airflow
+    from airflow_nova.resources.airflow_connection import from_airflow
+
+    client, settings, additions = Client(), Settings.load(), parse_pairs(config, "--config")
+    owner = owner_group(client, group)
+    is_own = settings.airflow_config.exists() and not {"AIRFLOW_HOME", "AIRFLOW_CONFIG"} & os.environ.keys()
+    environment = airflow_environment(settings) if is_own else os.environ
+    if (found := ask_airflow(environment, "connection", conn_id, seconds=_AIRFLOW_SECONDS)) is None:
+        raise ConfigError(
+            f"the Airflow in {environment.get('AIRFLOW_HOME', '~/airflow')} has no connection {conn_id}, or "
+            "cannot read it; see `airflow connections list`, or set AIRFLOW_HOME"
+        )
+    new, unknown = from_airflow(name or re.sub("[_.]", "-", conn_id.lower()), found)
+    body = {"name": new.name, "scope": "group", "ownerGroup": owner, "type": new.type, "secret": new.secret}
+    print_json_line(client.call("connections_create", body=body | {"config": new.config | additions}))
+    if unknown:
+        complain(f"kept as secret fields, which loads do not read: {', '.join(unknown)}")
+    complain(
+        f"every task in Airflow can still read {conn_id}; once no DAG needs it, delete it there "
+        f"(`airflow connections delete {conn_id}`)"
+    )
 
 
 @app.command("list")

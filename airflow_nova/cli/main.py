@@ -10,9 +10,12 @@ import typer
 from airflow_nova.cli import (
     accounts,
     api,
+    backup,
     bundle,
     catalog,
     connections,
+    doctor,
+    kubernetes,
     local,
     notebooks,
     query,
@@ -24,7 +27,7 @@ from airflow_nova.cli import (
 )
 from airflow_nova.cli.output import FAILED, INVALID, NOT_SIGNED_IN, complain
 from airflow_nova.client import ApiError
-from airflow_nova.errors import ConfigError, NovaError, SqlError
+from airflow_nova.errors import ConfigError, NotSignedInError, NovaError, SqlError
 
 app = typer.Typer(
     help="Pipelines of YAML, SQL and notebooks, on Apache Airflow and Iceberg.",
@@ -34,7 +37,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (local.demo, local.up, local.token, run.run, verify.verify):
+for command in (
+    local.demo,
+    local.up,
+    local.token,
+    run.run,
+    verify.verify,
+    doctor.doctor,
+    backup.backup,
+    backup.restore,
+):
     app.command()(command)
 app.add_typer(runs.app)
 app.add_typer(api.app)
@@ -44,6 +56,7 @@ app.add_typer(notebooks.app, name="notebook")
 app.add_typer(catalog.app)
 app.add_typer(table.app, name="table")
 app.add_typer(slots.app, name="slot")
+app.add_typer(kubernetes.app, name="kubernetes")
 app.add_typer(query.app)
 app.add_typer(accounts.app)
 
@@ -60,6 +73,8 @@ def main() -> None:
 
 
 def _exit_code(error: NovaError) -> int:
+    if isinstance(error, NotSignedInError):
+        return NOT_SIGNED_IN
     if isinstance(error, ApiError):
         return NOT_SIGNED_IN if error.status == 401 else FAILED
     return INVALID if isinstance(error, ConfigError) and not isinstance(error, SqlError) else FAILED

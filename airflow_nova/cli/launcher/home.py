@@ -15,12 +15,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from airflow_nova.errors import NovaError
+from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.providers.objects import write_atomically
 from airflow_nova.settings import Settings
 
+NOVA_BUNDLE = {"name": "nova", "classpath": "airflow_nova.dag_factory.bundle.NovaDagBundle", "kwargs": {}}
 _BUNDLES = [
-    {"name": "nova", "classpath": "airflow_nova.dag_factory.bundle.NovaDagBundle", "kwargs": {}},
+    NOVA_BUNDLE,
     {
         "name": "dags-folder",
         "classpath": "airflow.dag_processing.bundles.local.LocalDagBundle",
@@ -78,6 +79,19 @@ def log_path(settings: Settings, component: str) -> Path:
 def failure(what: str, log: Path) -> NovaError:
     last_lines = log.read_text(errors="replace").splitlines()[-12:]
     return NovaError("\n".join([f"{what}; {log} ends:", *last_lines]))
+
+
+def own_settings() -> Settings:
+    """For the home's own Airflow, which must not take the settings, or the store, of another."""
+    bare = Settings.load({})
+    if (other := bare.config_file) == bare.airflow_config:
+        return Settings.load()
+    if bare.store_path.exists() and other.is_file() and b"NovaDagBundle" in other.read_bytes():
+        raise ConfigError(
+            f"{bare.home} is the home of the Airflow that {other} sets up; use that Airflow's server, "
+            "or set another NOVA_HOME"
+        )
+    return bare
 
 
 def prepare_home(settings: Settings, always: bool = False) -> None:
