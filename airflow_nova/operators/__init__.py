@@ -9,6 +9,7 @@ from airflow_nova.operators.kinds import (
     RecipeOperator,
     SqlOperator,
 )
+from airflow_nova.operators.start_pipeline import StartPipelineOperator
 
 __all__ = [
     "IngestOperator",
@@ -17,6 +18,7 @@ __all__ = [
     "QualityOperator",
     "RecipeOperator",
     "SqlOperator",
+    "StartPipelineOperator",
     "pipeline_asset",
     "table_asset",
 ]
