@@ -25,7 +25,7 @@ def check_kubernetes(settings: Settings) -> str:
     """For `nova doctor`: what was found, or an error that names the fix."""
     namespace = Namespace(settings.kubernetes_namespace)
     count = sum(len(namespace.resources(kind)) for kind in KINDS)
-    return f"{count} resources in the namespace {namespace.name}"
+    return f"resources in the namespace {namespace.name}: {count}"
 
 
 class Namespace:
