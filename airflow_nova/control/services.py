@@ -17,6 +17,7 @@ from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.notifiers.channel import NotifierChannel
 from airflow_nova.control.notifiers.service import Notifiers
 from airflow_nova.control.outbox import Outbox
+from airflow_nova.control.outside import OutsideSync
 from airflow_nova.control.pipeline_edits import PipelineEdits
 from airflow_nova.control.pipelines import Pipelines
 from airflow_nova.control.policies import Policies
@@ -34,7 +35,6 @@ from airflow_nova.control.streams import Streams
 from airflow_nova.control.task_gateway import TaskGateway
 from airflow_nova.control.upkeep import Upkeep
 from airflow_nova.control.users import Users
-from airflow_nova.control.watched_folder import WatchedFolder
 from airflow_nova.control.workers import Workers
 from airflow_nova.providers.objects import open_objects
 from airflow_nova.providers.objects.releases import Releases
@@ -57,7 +57,9 @@ class Services:
         self.pipelines = Pipelines(settings, releases, self.connections, self.notebooks, scheduler)
         self.publisher = Publisher(self.store, releases, scheduler)
         self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
-        self.watched = WatchedFolder(settings, self.store, self.audit, self.pipelines, self.publisher)
+        self.watched = OutsideSync(
+            settings, self.store, self.audit, directory, self.connections, self.pipelines, self.publisher
+        )
         self.workers = Workers()
         self.connection_edits = ConnectionEdits(self.store, self.audit, self.connections)
         validator = GraphValidator(settings, self.store, self.connections, self.workers)

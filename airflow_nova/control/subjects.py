@@ -17,7 +17,8 @@ from airflow_nova.errors import NovaError
 from airflow_nova.governance import grants
 from airflow_nova.governance.sight import Sight
 from airflow_nova.governance.subject import Subject
-from airflow_nova.providers.objects.policies import read_book
+from airflow_nova.providers.objects.origins import Records
+from airflow_nova.providers.objects.policies import Book, read_book
 from airflow_nova.resources.attributes import Attributes, merged_attributes
 from airflow_nova.settings import Settings
 
@@ -56,15 +57,19 @@ class Subjects:
 
     def sight(self, caller: Caller) -> Sight:
         """Attributes are looked up only for a caller whom some policy binds."""
-        sight = Sight.of(self._settings, Subject.of(caller.identity))
-        return sight if sight.is_unbound else Sight.of(self._settings, self.of(caller))
+        return self._sight(caller, read_book(self._settings))
 
     def grant(self, caller: Caller) -> tuple[str | None, str]:
         """The token for a worker, which needs none while there is no policy, and the digest of its sight."""
-        if Sight.of_anyone(self._settings).is_unbound:
+        book = read_book(self._settings)
+        if not (book.rules or Records(self._settings).any_has_rules()):
             return None, ""
-        sight = self.sight(caller)
-        return grants.sign(self._settings, sight.subject, read_book(self._settings)), sight.digest
+        sight = self._sight(caller, book)
+        return grants.sign(self._settings, sight.subject, book), sight.digest
+
+    def _sight(self, caller: Caller, book: Book) -> Sight:
+        sight = Sight(self._settings, grants.grant_for(Subject.of(caller.identity), book))
+        return sight if sight.is_unbound else Sight(self._settings, grants.grant_for(self.of(caller), book))
 
     def _provided(self, providers: Iterable[AttributeProviderRow], email: str) -> Attributes:
         """None at all if one provider fails: part of a list of forbidden values would forbid less."""

@@ -33,7 +33,7 @@ def _of_each_server(services: Services) -> _Chores:
 
 def _of_the_leader(services: Services) -> _Chores:
     return [
-        (services.watched.sync, _RECONCILE_SECONDS),
+        (services.watched.sync, services.watched.interval_seconds),
         (services.publisher.reconcile, _RECONCILE_SECONDS),
         (services.policies.reconcile, _RECONCILE_SECONDS),
         (services.outbox.deliver, _RUNS_SECONDS),

@@ -14,6 +14,7 @@ from airflow_nova.control import stats
 from airflow_nova.control.services import Services
 from airflow_nova.nova_views.ingestion_rpc import SERVICE_PATH, create_rpc_app
 from airflow_nova.nova_views.rest import create_app
+from airflow_nova.nova_views.token_rpc import TOKEN_PATH, create_token_app
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.airflow_scheduler import AirflowScheduler
 from airflow_nova.plugins.airflow_stats import AirflowStats
@@ -30,6 +31,7 @@ class NovaMiddleware:
         self._services = Services(airflow_settings(), self._scheduler, open_directory())
         self._nova = create_app(self._services, authenticate)
         self._rpc = create_rpc_app(self._services, authenticate)
+        self._tokens = create_token_app(self._services.settings)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -38,6 +40,8 @@ class NovaMiddleware:
             await self._nova(scope, receive, send)
         elif scope["type"] == "http" and get_route_path(scope).startswith(SERVICE_PATH):
             await self._rpc(scope, receive, send)
+        elif scope["type"] == "http" and get_route_path(scope) == TOKEN_PATH:
+            await self._tokens(scope, receive, send)
         else:
             await self._airflow(scope, receive, send)
 

@@ -46,7 +46,7 @@ def test_without_a_ready_principal_nothing_is_written(api):
         "pipeline-hr"
         in api("bob", "POST /pipelines", 409, DOCUMENT | {"name": "q", "ownerGroup": "hr"})["error"]
     )
-    api.execute("UPDATE principals SET ready = 0")
+    api.execute("UPDATE principals SET ready = false")
     api("ann", f"PUT {ONE}", 409, {"sql": "SELECT 2"})
     assert api("ann", f"GET {ONE}")["version"] == 1
 

@@ -32,5 +32,5 @@ class PeopleApi:
 
     def execute(self, sql):
         with self.services.store.engine.begin() as connection:
-            result = connection.exec_driver_sql(sql)
+            result = connection.exec_driver_sql(sql, execution_options={"no_parameters": True})
             return result.all() if result.returns_rows else None

@@ -7,7 +7,6 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,9 +15,8 @@ import psycopg2
 import pytest
 
 from airflow_nova.resources.connection import Connection
+from tests.support.daemon import Daemon
 from tests.support.servers import free_port, missing_server
-
-_STARTUP_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ def _reachable_by_all(binaries, folder):
 
 
 @contextmanager
-def running_postgres(binaries=None, **settings):
+def running_postgres(binaries=None, daemon=None, **settings):
     """Starts a new server on loopback and yields its `postgres` database, as the superuser."""
     with tempfile.TemporaryDirectory(prefix="nova-postgres-") as temporary:
         folder, binaries = Path(temporary), binaries or find_binaries()
@@ -117,25 +115,24 @@ def running_postgres(binaries=None, **settings):
             initdb = [binaries / "initdb", "data", *login, "--encoding=UTF8", "--locale=C", "--no-sync"]
             if subprocess.run(initdb, **how).returncode:
                 raise RuntimeError(f"initdb failed:\n{log.read_text()}")
-            flags = [f"--{name}={value}" for name, value in settings.items()]
-            server = subprocess.Popen([binaries / "postgres", "-D", "data", *flags], **how)
-        try:
-            _wait_until_ready(database, server, log)
+        command = [
+            binaries / "postgres",
+            "-D",
+            "data",
+            *(f"--{name}={value}" for name, value in settings.items()),
+        ]
+        # On SIGQUIT it writes no checkpoint, as in a crash.
+        with (daemon or Daemon()).set_up(
+            command, log, lambda: _answers(database), signal.SIGQUIT, cwd=folder, **account
+        ):
             yield database
-        finally:
-            server.send_signal(signal.SIGQUIT)  # No checkpoint: the data is about to be deleted.
-            server.wait()
 
 
-def _wait_until_ready(database, server, log):
-    deadline = time.monotonic() + _STARTUP_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            database.execute("SELECT 1")
-            return
-        except psycopg2.OperationalError:
-            time.sleep(0.05)
-    raise RuntimeError(f"Postgres did not start:\n{log.read_text()}")
+def _answers(database):
+    try:
+        return database.execute("SELECT 1")
+    except psycopg2.OperationalError:
+        return False
 
 
 @pytest.fixture(scope="session")

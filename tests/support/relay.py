@@ -2,15 +2,18 @@
 
 import socket
 import threading
+from collections import deque
 from contextlib import suppress
 
 from tests.support.servers import free_port
 
 
 class Relay:
-    def __init__(self, target_port):
+    """With several targets it is a load balancer: connections go to each in turn that takes them."""
+
+    def __init__(self, *target_ports):
         self.port = free_port()
-        self._target_port = target_port
+        self._targets = deque(target_ports)
         self._flowing = threading.Event()
         self._listener = None
         self._sockets = set()
@@ -47,8 +50,15 @@ class Relay:
             while True:
                 threading.Thread(target=self._serve, args=(listener.accept()[0],), daemon=True).start()
 
+    def _connect(self):
+        self._targets.rotate()
+        for port in self._targets.copy():
+            with suppress(ConnectionRefusedError):
+                return socket.create_connection(("127.0.0.1", port))
+        raise ConnectionRefusedError
+
     def _serve(self, client):
-        with suppress(OSError), client, socket.create_connection(("127.0.0.1", self._target_port)) as server:
+        with suppress(OSError), client, self._connect() as server:
             for each in (client, server):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             self._sockets |= {client, server}

@@ -267,7 +267,8 @@ def empty_store(tmp_path_factory):
 @pytest.fixture
 def stage(settings, empty_store):
     settings.home.mkdir()
-    shutil.copy(empty_store, settings.store_path)
+    if empty_store.exists():  # Not with --store=postgres.
+        shutil.copy(empty_store, settings.store_path)
     with time_machine.travel(START, tick=False) as clock:
         yield Stage(settings, clock)
 

@@ -1,4 +1,4 @@
-"""The store on Postgres. `pytest -p tests.support.store --store=postgres` puts every in-process one there."""
+"""The store on Postgres. `pytest --store=postgres` puts every in-process one there."""
 
 from dataclasses import replace
 
@@ -7,6 +7,16 @@ from sqlalchemy import make_url
 
 from airflow_nova.control.store import database as stores
 from airflow_nova.control.store.postgres import Postgres
+
+# These open the SQLite file themselves, or look into the home.
+_ON_THE_FILE = (
+    "test_a_failing_store_is_a_502",
+    "test_break_glass",
+    "test_lineage_events_that_waited_before_the_upgrade_still_wait",
+    "test_old_statements_and_log_lines_are_tidied_away",
+    "test_statements_survive_a_restart_or_fail_cleanly",
+    "test_the_connections_of_the_first_release_get_ids",
+)
 
 
 def with_store_on(database, settings, port=None):
@@ -20,7 +30,11 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("store") == "postgres":
-        items[:] = [item for item in items if "server" not in item.fixturenames]
+        items[:] = [
+            item
+            for item in items
+            if "server" not in item.fixturenames and item.originalname not in _ON_THE_FILE
+        ]
 
 
 @pytest.fixture(scope="session", autouse=True)

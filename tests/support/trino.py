@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -13,13 +12,13 @@ import pytest
 from trino import dbapi
 from trino.exceptions import Error, HttpError
 
+from tests.support.daemon import Daemon
 from tests.support.servers import free_port, missing_server
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "airflow-nova"
 INSTALLATION = CACHE / "trino-434" / "opt" / "trino-server"
 
 _PLUGINS = ("iceberg", "memory", "tpcds", "tpch")
-_STARTUP_SECONDS = 240
 # Tests run many small queries once each, which the optimising compiler never pays back.
 _FRUGAL_JAVA = ("-Xmx1G", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256M")
 
@@ -46,7 +45,7 @@ class Trino:
 
 
 @contextmanager
-def running_trino(java_options=_FRUGAL_JAVA, resource_groups=None):
+def running_trino(java_options=_FRUGAL_JAVA, resource_groups=None, daemon=None):
     """Starts a new server on loopback, with the catalog `tpch`."""
     with tempfile.TemporaryDirectory(prefix="nova-trino-") as temporary:
         folder, trino = Path(temporary), Trino(free_port())
@@ -75,27 +74,18 @@ def running_trino(java_options=_FRUGAL_JAVA, resource_groups=None):
         java = ["java", *java_options, "-Duser.timezone=UTC", "-Djdk.attach.allowAttachSelf=true"]
         command = [*java, "-Dconfig=config", "-cp", f"{INSTALLATION}/lib/*", "io.trino.server.TrinoServer"]
         log = folder / "server.log"
-        with log.open("w") as output:
-            server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
-        try:
-            _wait_until_ready(trino, server, log)
+        with (daemon or Daemon()).set_up(command, log, lambda: _can_scan(trino), cwd=folder):
             yield trino
-        finally:
-            server.kill()
-            server.wait()
 
 
-def _wait_until_ready(trino, server, log):
-    """The server says that it is ready before it can scan a table, so this waits for a scan."""
-    deadline = time.monotonic() + _STARTUP_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            trino.query("CREATE CATALOG IF NOT EXISTS tpch USING tpch", max_attempts=1)
-            trino.query("SELECT max(name) FROM tpch.tiny.region")
-            return
-        except (Error, HttpError):
-            time.sleep(0.5)
-    raise RuntimeError(f"Trino did not start:\n{log.read_text()[-5000:]}")
+def _can_scan(trino):
+    """The server says that it is ready before it can scan a table."""
+    try:
+        trino.query("CREATE CATALOG IF NOT EXISTS tpch USING tpch", max_attempts=1)
+        return trino.query("SELECT max(name) FROM tpch.tiny.region")
+    except (Error, HttpError):
+        time.sleep(0.4)
+        return False
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 MIGRATIONS = Path(__file__).parent / "migrations"
 # Alembic keeps the migration in progress in a global.
 _MIGRATING = threading.Lock()
-_TOO_LONG_TO_INDEX, _READ_ONLY, _NOT_ALLOWED = "54000", "25006", "42501"
+_TOO_LONG_TO_INDEX, _NOT_ALLOWED = "54000", "42501"
+# Only a standby answers, or a restore is under way.
+_READ_ONLY_OR_NO_TABLE = ("25006", "42P01")
 
 
 class Database(Protocol):
@@ -106,8 +108,8 @@ class Store:
                 raise ConfigError("a name is too long for the store to index; shorten it") from error
             if code == _NOT_ALLOWED:
                 raise NotConfiguredError(f"the store refused [nova] store_credential: {reason}") from error
-            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError) or code == _READ_ONLY
-            if is_outage or error.connection_invalidated:
+            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
+            if is_outage or code in _READ_ONLY_OR_NO_TABLE or error.connection_invalidated:
                 raise UnavailableError(f"the store did not answer: {reason}") from error
             raise
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from airflow_nova.errors import NotConfiguredError, UnavailableError
 
 if TYPE_CHECKING:
+    from boto3 import Session
     from mypy_boto3_s3 import S3Client
 
 
@@ -23,8 +24,9 @@ def split_location(location: str) -> tuple[str, str]:
 
 @contextmanager
 def s3_client(endpoint: str, subject: str, unusable: str = "S3 is not configured") -> Iterator[S3Client]:
-    """boto3's errors leave as Nova's, which open with `subject`, or with `unusable` if a setting is at fault."""
+    """boto3's errors leave as Nova's, opening with `subject`, or with `unusable` if a setting is wrong."""
     try:
+        from boto3 import Session
         from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
     except ImportError:
         raise NotConfiguredError(
@@ -32,7 +34,7 @@ def s3_client(endpoint: str, subject: str, unusable: str = "S3 is not configured
         ) from None
     try:
         with _making(os.getpid()):
-            client = _client(endpoint, os.getpid(), os.environ.get("AWS_ACCESS_KEY_ID"))
+            client = _client(Session, endpoint, os.getpid(), os.environ.get("AWS_ACCESS_KEY_ID"))
     except (BotoCoreError, ValueError) as error:
         raise NotConfiguredError(f"{unusable}: {error}") from None
     try:
@@ -54,9 +56,8 @@ def _making(process: int) -> threading.Lock:
 
 
 @cache
-def _client(endpoint: str, process: int, key_id: str | None) -> S3Client:
+def _client(session: type[Session], endpoint: str, process: int, key_id: str | None) -> S3Client:
     """One for each process, since a forked task must not share its parent's sockets, and for each key."""
-    import boto3
     from botocore.config import Config
 
     config = Config(
@@ -68,4 +69,4 @@ def _client(endpoint: str, process: int, key_id: str | None) -> S3Client:
         request_checksum_calculation="when_required",
         response_checksum_validation="when_required",
     )
-    return boto3.Session().client("s3", endpoint_url=endpoint or None, config=config)
+    return session().client("s3", endpoint_url=endpoint or None, config=config)

@@ -1,8 +1,8 @@
 """Runs a statement that changes rows once per write id.
 
 Trino cannot put our id in its commit, but it stamps each snapshot with its own query id. That id is noted
-beside the lake before the statement starts. Once its snapshot is seen, the write id joins the table's list, which
-both engines consult, and the note goes.
+beside the lake before the statement starts. Once its snapshot is seen, the write id joins the table's list,
+which both engines consult, and the note goes.
 """
 
 from __future__ import annotations
