@@ -1,0 +1,130 @@
+// One source: its first rows, its columns, and what to do if it cannot be read.
+import { get, path } from "../kit/api.js";
+import { ActionButton, Button, Form, SelectField } from "../kit/controls.js";
+import { DialogButton } from "../kit/dialogs.js";
+import { count } from "../kit/format.js";
+import { useLoad } from "../kit/hooks.js";
+import { Badge, Card, Empty, Facts, Loaded, Notice, Switch } from "../kit/layout.js";
+import { component, Fragment, tags, useState } from "../kit/react.js";
+import { useParameter, useParams } from "../kit/router.js";
+import { sizeOf, useProject } from "./context.js";
+import { ElementsFromColumns } from "./elements_from_columns.js";
+import { EditButton, ForEditors, Listing, Missing, Section, Text } from "./entries.js";
+import { WideTable } from "./wide_table.js";
+import { analyse, SourceSettings, UploadDialog } from "./source_dialogs.js";
+import { placeOf, rowCount, SourceBadges } from "./sources.js";
+import { Analysed, ColumnType } from "./analysed.js";
+
+const { div, p } = tags;
+
+const TableChooser = component(function TableChooser({ name }) {
+  const project = useProject();
+  const found = useLoad(() => get(project.api + path`/sources/${name}/tables`), [name]);
+  const [table, setTable] = useState("");
+  const tables = Object.keys(found.data?.tables ?? {});
+  if (tables.length < 2) return null;
+  const noun = project.sources[name].from.files ? "sheet" : "table";
+  const choose = async () => {
+    await project.save({ sources: { [name]: { table } } });
+    await analyse(project, name);
+  };
+  return Card(
+    { title: `Which ${noun} should it read?` },
+    Form(
+      { onSubmit: choose, submit: `Read this ${noun}` },
+      SelectField({
+        label: `The ${noun}`,
+        required: true,
+        blank: "Choose…",
+        options: tables,
+        value: table,
+        onChange: setTable,
+      }),
+    ),
+  );
+});
+
+const Sample = component(function Sample({ name }) {
+  const project = useProject();
+  const source = project.sources[name];
+  const sample = useLoad(() => get(project.api + path`/sources/${name}/sample`), [name, source]);
+  const empty = Empty(
+    { title: "The source has no rows" },
+    "Check the row of its headings, and any filter, under Settings.",
+  );
+  return Fragment(
+    Loaded({ from: sample }, ({ columns, rows }) =>
+      WideTable({ label: `First rows of ${name}`, columns, rows, empty }),
+    ),
+    sample.error &&
+      project.canEdit &&
+      Fragment(TableChooser({ name }), p({ className: "muted" }, "Settings has the options for reading it.")),
+  );
+});
+
+const Columns = component(function Columns({ name, analysis }) {
+  const mappings = useProject().mappingsOf(name);
+  const columns = [
+    { title: "Column", sort: (row) => row.name, cell: (row) => Text(row.name) },
+    { title: "Type", sort: (row) => row.type, cell: ColumnType },
+    { title: "Empty", number: true, sort: (row) => row.nulls, cell: (row) => count(row.nulls) },
+    { title: "Distinct", number: true, sort: (row) => row.distinct, cell: (row) => count(row.distinct) },
+    { title: "Feeds", cell: (row) => mappings[row.name] && Badge(mappings[row.name].element) },
+  ];
+  return Listing({ label: "Columns", rows: analysis.columns, columns });
+});
+
+const NextStep = component(function NextStep({ name }) {
+  const project = useProject();
+  const source = project.sources[name];
+  if (source.knowledge || source.extraction || !project.analyses[name] || project.mappings[name]) return null;
+  const action = sizeOf(project.elements)
+    ? Button({ kind: "primary", to: project.page(path`mappings?source=${name}`) }, "Map the columns")
+    : EditButton(
+        { kind: "primary", dialog: (onClose) => ElementsFromColumns({ source: name, onClose }) },
+        "Create elements from its columns",
+      );
+  return ForEditors(
+    Notice(div({ className: "row spread" }, "Next, say which clean fields these columns feed.", action)),
+  );
+});
+
+export const SourcePage = component(function SourcePage() {
+  const project = useProject();
+  const { name } = useParams();
+  const [view, setView] = useParameter("view", "rows");
+  const source = project.sources[name];
+  if (!source) return Missing({ noun: "source", name, list: "sources" });
+  const size = project.analyses[name];
+  const actions = Fragment(
+    source.knowledge && Button({ to: project.page(path`knowledge?source=${name}`) }, "Explore"),
+    ForEditors(
+      source.from?.connection &&
+        ActionButton(
+          { act: () => get(project.api + path`/sources/${name}/check`), done: `${name} can be read.` },
+          "Test",
+        ),
+      size && ActionButton({ act: () => analyse(project, name), done: `Analysed ${name}.` }, "Analyse again"),
+    ),
+    source.digest && EditButton({ dialog: (onClose) => UploadDialog({ name, onClose }) }, "Replace the file"),
+    DialogButton({ dialog: (onClose) => SourceSettings({ name, onClose }) }, "Settings"),
+  );
+  const facts = {
+    Reads: placeOf(source),
+    Rows: size && rowCount(size),
+    Columns: size && count(size.columns),
+    Brief: source.brief,
+  };
+  return Section(
+    { title: `Source ${name}`, badges: SourceBadges(source), about: source.description, actions },
+    Facts({ facts }),
+    NextStep({ name }),
+    Switch({
+      label: "View",
+      options: { rows: "First rows", columns: "Columns" },
+      value: view,
+      onChange: setView,
+    }),
+    view === "rows" ? Sample({ name }) : Analysed({ name }, (analysis) => Columns({ name, analysis })),
+  );
+});
