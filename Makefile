@@ -23,15 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-bench
-	$(BIN)/python -m benchmarks.loads
-	$(BIN)/python -m benchmarks.changes
-	$(BIN)/python -m benchmarks.ingestion
-	$(BIN)/python -m benchmarks.apis
-	$(BIN)/python -m benchmarks.search
-	$(BIN)/python -m benchmarks.rules
-	$(BIN)/python -m benchmarks.policies
-	$(BIN)/python -m benchmarks.server
-	$(BIN)/python -m benchmarks.queries
+	$(BIN)/python -m benchmarks
 
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \

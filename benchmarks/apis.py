@@ -1,17 +1,15 @@
 """Loads a paged JSON API into Iceberg with Nova and with plain dlt, and checks what arrived."""
 
-import argparse
 import json
 import sys
-import tempfile
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from hashlib import md5
-from pathlib import Path
 
 from benchmarks import contents
-from benchmarks.loads import report
-from benchmarks.measure import CACHE, measure
-from benchmarks.tools import nova_load
+from benchmarks.race import race
+from benchmarks.table import record
+from benchmarks.tools import dlt_environment, nova_load
 from tests.support.sites import ALLOWED_HOST, Reply, running_site
 
 PAGE_RECORDS = 1000
@@ -54,12 +52,12 @@ def pages_and_expected(count):
     return pages, (count, checksum)
 
 
-def row_hash(record):
-    plain = record | {
-        "amount": round(record["amount"] * 100),
-        "is_paid": int(record["is_paid"]),
-        "updated_at": int(START.timestamp()) + record["id"],
-        "note": record["note"] or "~",
+def row_hash(row):
+    plain = row | {
+        "amount": round(row["amount"] * 100),
+        "is_paid": int(row["is_paid"]),
+        "updated_at": int(START.timestamp()) + row["id"],
+        "note": row["note"] or "~",
     }
     return int(md5("|".join(map(str, plain.values())).encode()).hexdigest()[:15], 16)
 
@@ -72,34 +70,21 @@ def nova(url, folder):
 
 
 def dlt(url, folder):
-    environment = {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": str(folder / "home")}
-    return [sys.executable, "-c", DLT, url, folder / "lake"], environment
+    return [sys.executable, "-c", DLT, url, folder / "lake"], dlt_environment(folder)
 
 
-TOOLS = {"nova": nova, "dlt": dlt}
+def run(options):
+    for scale in options.scales:
+        _load(round(1_000_000 * scale), options)
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.apis", description=__doc__)
-    parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
-    options = parser.parse_args()
-    CACHE.mkdir(exist_ok=True)
-    pages, expected = pages_and_expected(options.records)
-    results = {tool: [] for tool in options.tools}
+def _load(records, options):
+    pages, expected = pages_and_expected(records)
     with running_site() as site:
         kind = {"Content-Type": "application/json"}
         site.routes["/orders"] = lambda request: Reply(pages[int(request.query.get("page", 0))], headers=kind)
-        for round_number in range(options.rounds):
-            for tool, runs in results.items():
-                with tempfile.TemporaryDirectory(dir=CACHE) as temporary:
-                    folder = Path(temporary)
-                    runs.append(measure(*TOOLS[tool](site.url, folder), folder))
-                    if round_number == 0 and contents.in_iceberg(folder, "orders", ROW_HASH) != expected:
-                        raise SystemExit(f"what {tool} loaded differs from what the API gave")
-    report(f"{options.records:,} records, contents checked, median of {options.rounds}", results)
-
-
-if __name__ == "__main__":
-    main()
+        contenders = {"nova": partial(nova, site.url), "dlt": partial(dlt, site.url)}
+        results = race(
+            contenders, lambda _, folder: contents.in_iceberg(folder, "orders", ROW_HASH) == expected, options
+        )
+    record("A paged JSON API to Iceberg", "`nova run`", f"{records:,} rows", *results)

@@ -78,5 +78,57 @@ def wide_text(database, scale):
     """)
 
 
+def sparse(database, scale):
+    """91 columns of six types, nine values in ten NULL: 1,000,000 rows at scale 1."""
+    values = (
+        "(id * 31 % 100003)::int",
+        "(id % 99991 / 100.0)::numeric(12,2)",
+        "'label ' || id % 5000",
+        "date '2020-01-01' + (id % 2000)::int",
+        "id % 3 = 0",
+        "timestamp '2024-01-01' + id * interval '7 s'",
+    )
+    columns = ", ".join(
+        f"CASE WHEN hashint8(id * 90 + {n}) % 10 = 0 THEN {values[n % len(values)]} END c{n}"
+        for n in range(90)
+    )
+    rows = round(1_000_000 * scale)
+    database.execute(
+        f"CREATE TABLE sparse AS SELECT id, {columns} FROM generate_series(1, {rows}::bigint) id"
+    )
+
+
+def articles(database, scale):
+    """Texts of up to 8 kB with line breaks, which Postgres keeps compressed and apart: 100,000 at scale 1."""
+    database.execute(rf"""
+        CREATE TABLE articles AS
+        WITH prose AS MATERIALIZED (
+            SELECT k, string_agg(left(md5((hashint4(k * 2000 + n) % 3000)::text), 2 + n % 8)
+                || CASE WHEN n % 60 = 0 THEN E'.\n' ELSE ' ' END, '') words
+            FROM generate_series(0, 4999) k, generate_series(1, 1200) n GROUP BY k)
+        SELECT id, 'On № ' || id title, id || left(words, 500 + (id * 37 % 7500)::int) body
+        FROM generate_series(1, {round(100_000 * scale)}::bigint) id JOIN prose ON k = id % 5000
+    """)
+
+
+def small_tables(postgres, count):
+    """A new database of tables with 100 rows each."""
+    database = postgres.create_database()
+    for number in range(count):
+        database.execute(
+            f"""CREATE TABLE t{number} (id int PRIMARY KEY, name text, price numeric(9, 2),
+                updated_at timestamptz NOT NULL);
+            INSERT INTO t{number}
+            SELECT n, md5((n + {number})::text), n / 4.0, timestamptz '2025-01-01' + n * interval '1h'
+            FROM generate_series(1, 100) n"""
+        )
+    return database
+
+
 # Each with an integer column that dlt may split the read on.
-CASES = {"lineitem": (lineitem, "l_orderkey"), "wide_text": (wide_text, "id")}
+CASES = {
+    "lineitem": (lineitem, "l_orderkey"),
+    "wide_text": (wide_text, "id"),
+    "sparse": (sparse, "id"),
+    "articles": (articles, "id"),
+}

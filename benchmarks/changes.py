@@ -1,14 +1,12 @@
 """Loads that follow a changing table, and loads between databases. Contents are checked after each."""
 
-import argparse
 import os
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
+from functools import partial
 
 from benchmarks import cases, contents, tools
-from benchmarks.loads import report
-from benchmarks.measure import CACHE, Measurement, measure, seconds_of
+from benchmarks.measure import measure, scratch, seconds_of
+from benchmarks.table import record
 from tests.support.mysql import ROW_BINLOG, running_mysql
 from tests.support.postgres import running_postgres
 
@@ -18,13 +16,8 @@ DECODE = """SELECT count(*) FROM pg_logical_slot_peek_binary_changes(
 
 
 class Bench:
-    def __init__(self, stack, options):
-        self.stack, self.rounds, self.scale, self.peers = (
-            stack,
-            options.rounds,
-            options.scale,
-            not options.alone,
-        )
+    def __init__(self, stack, options, scale):
+        self.stack, self.rounds, self.scale, self.peers = stack, options.rounds, scale, options.with_peers
         settings = {"autovacuum": "off", "max_wal_size": "8GB", "wal_level": "logical"}
         self.postgres = stack.enter_context(running_postgres(**settings))
         cases.orders(self.postgres, self.scale)
@@ -32,7 +25,7 @@ class Bench:
         self.rows = round(1_500_000 * self.scale)
 
     def folder(self):
-        return Path(self.stack.enter_context(tempfile.TemporaryDirectory(dir=CACHE)))
+        return self.stack.enter_context(scratch())
 
     def contenders(self, url, table, ingest, dlt=None):
         """Each is its folder and a function that runs it once."""
@@ -43,32 +36,27 @@ class Bench:
             found[name] = folder, tools.dlt(url, table, "o_orderkey", folder, *arguments)
         return found
 
-    def race(self, title, contenders, check, before=lambda: None, floor=None):
-        results = {name: [] for name in [*contenders, *(["floor"] if floor else [])]}
+    def race(self, work, rows, contenders, check, before=lambda: None, floors=None):
+        results = {name: [] for name in [*contenders, *(floors or {})]}
         for _ in range(self.rounds):
             before()
-            if floor:
-                results["floor"].append(Measurement(seconds_of(floor), 0))
+            for name, floor in (floors or {}).items():
+                results[name].append(seconds_of(floor))
             for name, (folder, command) in contenders.items():
                 os.sync()
                 results[name].append(measure(*command, folder))
-        wrong = [name for name, (folder, _) in contenders.items() if not check(name, folder)]
-        verdict = (
-            f"what {' and '.join(wrong)} loaded DIFFERS from the source" if wrong else "contents checked"
-        )
-        report(f"{title}, {verdict}, median of {self.rounds}", results)
-        if "nova" in wrong:
-            raise SystemExit(1)
+        if wrong := [name for name, (folder, _) in contenders.items() if not check(name, folder)]:
+            raise SystemExit(f"{work}: what {' and '.join(wrong)} loaded differs from the source")
+        record(work, "`nova run`", f"{rows:,} rows", results.pop("nova"), results)
 
     def loaded(self, contenders):
-        results = {name: [measure(*command, folder)] for name, (folder, command) in contenders.items()}
-        report("The first load, whose contents are checked with the next", results)
+        """After a first load, whose contents are checked with the next."""
+        for folder, command in contenders.values():
+            measure(*command, folder)
         return contenders
 
     def lake_matches(self, table):
-        row_hash = contents.row_hash_sql(self.postgres, table)
-        expected = contents.in_postgres(self.postgres, table, row_hash)
-        return lambda _, folder: contents.in_iceberg(folder, table, row_hash) == expected
+        return lambda _, folder: contents.lake_check(self.postgres, [table])(folder)
 
 
 def postgres_to_postgres(bench):
@@ -83,8 +71,7 @@ def postgres_to_postgres(bench):
     def check(name, _):
         return contents.in_postgres(target, f"{name}.orders", row_hash) == expected
 
-    bench.race(f"Postgres to Postgres, {bench.rows:,} rows", contenders, check)
-    source.execute(f"DROP DATABASE {target.name} WITH (FORCE)")
+    bench.race("Postgres to Postgres", bench.rows, contenders, check)
 
 
 def upsert(bench):
@@ -92,31 +79,34 @@ def upsert(bench):
     ingest = {"tables": {"orders": {"read": "incremental"}}}
     contenders = bench.loaded(bench.contenders(source.url, "orders", ingest, {"dlt": ["--upsert"]}))
     nova = {"nova": contenders["nova"]}
-
-    def check(name, folder):
-        return bench.lake_matches("orders")(name, folder)
-
+    check = bench.lake_matches("orders")
     scattered = TOUCH.format("hashint8(o_orderkey) % 100 = 0")
-    bench.race("Upsert of 1% of the rows, scattered", contenders, check, lambda: source.execute(scattered))
+    bench.race(
+        "Upsert of 1% of the rows, scattered",
+        bench.rows,
+        contenders,
+        check,
+        lambda: source.execute(scattered),
+    )
     metadata = sorted(nova["nova"][0].glob("**/*.metadata.json"))
     bench.race(
-        "Nothing new, and no commit",
+        "An incremental load with nothing new",
+        bench.rows,
         nova,
         lambda _, folder: sorted(folder.glob("**/*.metadata.json")) == metadata,
     )
 
 
 def two_column_key(bench):
-    for rows in (round(250_000 * bench.scale), round(1_000_000 * bench.scale)):
-        bench.postgres.execute(f"""
-            CREATE TABLE pairs AS SELECT n / 7 a, (n % 7)::text b, md5(n::text) note
-            FROM generate_series(1, {rows}) n;
-            ALTER TABLE pairs ADD PRIMARY KEY (a, b)""")
-        nova = bench.contenders(bench.postgres.url, "pairs", {"write": "upsert", "tables": {"pairs": {}}})
-        measure(*nova["nova"][1], nova["nova"][0])
-        bench.postgres.execute("UPDATE pairs SET note = md5(note)")
-        bench.race(f"Upsert of {rows:,} rows on a two-column key", nova, bench.lake_matches("pairs"))
-        bench.postgres.execute("DROP TABLE pairs")
+    rows = round(1_000_000 * bench.scale)
+    bench.postgres.execute(f"""
+        CREATE TABLE pairs AS SELECT n / 7 a, (n % 7)::text b, md5(n::text) note
+        FROM generate_series(1, {rows}) n;
+        ALTER TABLE pairs ADD PRIMARY KEY (a, b)""")
+    ingest = {"write": "upsert", "tables": {"pairs": {}}}
+    nova = bench.loaded(bench.contenders(bench.postgres.url, "pairs", ingest))
+    bench.postgres.execute("UPDATE pairs SET note = md5(note)")
+    bench.race("Upsert of every row, on a key of two columns", rows, nova, bench.lake_matches("pairs"))
 
 
 def postgres_cdc(bench):
@@ -124,14 +114,14 @@ def postgres_cdc(bench):
     nova = bench.loaded(bench.contenders(source.url, "orders", ingest))
     [(slot,)] = source.execute("SELECT slot_name FROM pg_replication_slots")
     bench.race(
-        f"Postgres CDC, {bench.rows // 3:,} updates in one transaction",
+        "Postgres CDC: updates in one transaction",
+        bench.rows // 3,
         nova,
-        lambda name, folder: bench.lake_matches("orders")(name, folder),
+        bench.lake_matches("orders"),
         lambda: source.execute(TOUCH.format("o_orderkey % 3 = 0")),
-        lambda: source.execute(DECODE, [slot]),
+        {"decoding alone": lambda: source.execute(DECODE, [slot])},
     )
-    bench.race("Postgres CDC, nothing new", nova, bench.lake_matches("orders"))
-    source.execute("SELECT pg_drop_replication_slot(%s)", [slot])
+    bench.race("Postgres CDC with nothing new", bench.rows, nova, bench.lake_matches("orders"))
 
 
 def mysql(bench):
@@ -139,7 +129,7 @@ def mysql(bench):
     source = server.create_database()
     cases.orders_in_mysql(bench.postgres, source, bench.folder())
     contenders = bench.contenders(source.url, "orders", {"tables": {"orders": {}}}, {"dlt": []})
-    bench.race(f"MySQL to Iceberg, {bench.rows:,} rows", contenders, bench.lake_matches("orders"))
+    bench.race("MySQL to Iceberg", bench.rows, contenders, bench.lake_matches("orders"))
 
     ingest = {"from": {"replication": "cdc"}, "tables": {"orders": {}}}
     nova = bench.loaded(bench.contenders(source.url, "orders", ingest))
@@ -151,32 +141,20 @@ def mysql(bench):
             database.execute("UPDATE orders SET o_totalprice = o_totalprice + 1 WHERE o_orderkey % 3 = 0")
 
     bench.race(
-        f"MySQL CDC, {bench.rows // 3:,} updates in one transaction",
+        "MySQL CDC: updates in one transaction",
+        bench.rows // 3,
         nova,
-        lambda name, folder: bench.lake_matches("orders")(name, folder),
+        bench.lake_matches("orders"),
         change,
-        lambda: tools.decode_binlog(source, *start),
+        {"decoding alone": lambda: tools.decode_binlog(source, *start)},
     )
 
 
-SCENARIOS = {
-    each.__name__: each for each in (postgres_to_postgres, upsert, two_column_key, postgres_cdc, mysql)
-}
+def run(scenario, options):
+    for scale in options.scales:
+        with ExitStack() as stack:
+            scenario(Bench(stack, options, scale))
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.changes", description=__doc__)
-    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--alone", action="store_true", help="Leave dlt out.")
-    options = parser.parse_args()
-    CACHE.mkdir(exist_ok=True)
-    with ExitStack() as stack:
-        bench = Bench(stack, options)
-        for name in options.scenarios:
-            SCENARIOS[name](bench)
-
-
-if __name__ == "__main__":
-    main()
+SCENARIOS = (postgres_to_postgres, upsert, two_column_key, postgres_cdc, mysql)
+PARTS = {each.__name__: partial(run, each) for each in SCENARIOS}

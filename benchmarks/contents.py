@@ -29,8 +29,18 @@ def in_postgres(database, table, row_hash):
 
 
 def in_iceberg(folder, table, row_hash):
-    newest = max(folder.glob(f"**/{table}*/metadata/*.metadata.json"))
+    # Nova ends a table's folder with an id, and dlt does not.
+    newest = max(
+        file for end in ("", "-*") for file in folder.glob(f"**/{table}{end}/metadata/*.metadata.json")
+    )
     rows = StaticTable.from_metadata(str(newest)).scan().to_arrow_batch_reader()
     with duckdb.connect() as engine:
         engine.execute("SET TimeZone = 'UTC'")
         return engine.from_arrow(rows).aggregate(f"count(*), sum(('0x' || {row_hash})::bigint)").fetchall()[0]
+
+
+def lake_check(database, tables):
+    """Tells whether the lake in a folder holds what these tables hold now."""
+    hashes = {table: row_hash_sql(database, table) for table in tables}
+    expected = [in_postgres(database, *each) for each in hashes.items()]
+    return lambda folder: [in_iceberg(folder, *each) for each in hashes.items()] == expected

@@ -4,10 +4,10 @@ import argparse
 import os
 
 import dlt
-from dlt.sources.sql_database import sql_table
+from dlt.sources.sql_database import sql_database
 
 parser = argparse.ArgumentParser(description=__doc__)
-for name in ("url", "table", "split_column", "folder", "--postgres"):
+for name in ("url", "tables", "split_column", "folder", "--postgres"):
     parser.add_argument(name)
 parser.add_argument("--upsert", action="store_true")
 options = parser.parse_args()
@@ -15,15 +15,16 @@ options = parser.parse_args()
 backend = {"return_type": "arrow_stream", "conn": options.url}
 if options.split_column:
     backend |= {"partition_on": options.split_column, "partition_num": os.cpu_count()}
-rows = sql_table(
+rows = sql_database(
     credentials=options.url.replace("postgresql:", "postgresql+psycopg2:").replace(
         "mysql:", "mysql+pymysql:"
     ),
-    table=options.table,
+    table_names=options.tables.split(","),
     backend="connectorx",
     backend_kwargs=backend,
-    incremental=dlt.sources.incremental("updated_at") if options.upsert else None,
 )
+if options.upsert:
+    rows.resources[options.tables].apply_hints(incremental=dlt.sources.incremental("updated_at"))
 pipeline = dlt.pipeline(
     "bench",
     pipelines_dir=f"{options.folder}/state",

@@ -1,33 +1,19 @@
 """The ingestion API through its public client: validating a wide source, and loading small tables."""
 
-import tempfile
 import time
-from pathlib import Path
 
-from benchmarks.measure import CACHE, seconds_of
-from benchmarks.server import ROUNDS, UNLIMITED, report
+from benchmarks import cases
+from benchmarks.measure import scratch, seconds_of
+from benchmarks.server import UNLIMITED
+from benchmarks.table import record
 from tests.ingestion_rpc.support import Rpc, edge, graph
 from tests.support.nova import running_server
 from tests.support.postgres import running_postgres
 
-ROWS = 100
 _POLL_SECONDS = 0.1
 
 
-def database_of(postgres, tables):
-    database = postgres.create_database()
-    for number in range(tables):
-        database.execute(
-            f"""CREATE TABLE t{number} (id int PRIMARY KEY, name text, price numeric(9, 2),
-                updated_at timestamptz NOT NULL);
-            INSERT INTO t{number}
-            SELECT n, md5((n + {number})::text), n / 4.0, timestamptz '2025-01-01' + n * interval '1h'
-            FROM generate_series(1, {ROWS}) n"""
-        )
-    return database
-
-
-def validation(rpc, database, tables):
+def validation(rpc, database, tables, rounds):
     source = rpc.source("postgres", dsn=database.url)
     routed = graph(source, rpc.sink("iceberg"), edge(read="incremental"))
 
@@ -35,8 +21,7 @@ def validation(rpc, database, tables):
         answer = rpc.pipeline.validate(graph=routed)
         assert answer.valid and len(answer.edges[0].resources) == tables
 
-    report(f"validate {tables:,} tables, the server's first call", [seconds_of(validate)])
-    report("  later calls", [seconds_of(validate) for _ in range(ROUNDS)])
+    record("Validate a graph", "RPC", f"{tables:,} tables", [seconds_of(validate) for _ in range(rounds)])
 
 
 def run_to_completion(rpc, pipeline):
@@ -65,20 +50,21 @@ def loads(server, rpc, database, tables, rounds):
         database.execute(";".join(f"UPDATE t{n} SET price = price + 1 WHERE id = 1" for n in range(tables)))
         second.append(seconds_of(run_to_completion, rpc, pipeline))
         check_contents(server, source.name, database, tables)
-    report(f"RunPipeline to COMPLETED, {tables} x {ROWS} rows, just saved", first)
-    report("  the next run, which upserts", second)
+    return first, second
 
 
-def main():
-    CACHE.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as temporary, running_postgres() as postgres:
-        one, many, wide = (database_of(postgres, tables) for tables in (1, 200, 1000))
-        with running_server(Path(temporary) / "home", **UNLIMITED) as server:
-            rpc = Rpc(base_url=server.url, token=(server.path / "admin.token").read_text())
-            validation(rpc, wide, 1000)
-            loads(server, rpc, one, 1, ROUNDS)
-            loads(server, rpc, many, 200, 1)
-
-
-if __name__ == "__main__":
-    main()
+def run(options):
+    with (
+        scratch() as folder,
+        running_postgres() as postgres,
+        running_server(folder / "home", **UNLIMITED) as server,
+    ):
+        rpc = Rpc(base_url=server.url, token=(server.path / "admin.token").read_text())
+        cold, _ = loads(server, rpc, cases.small_tables(postgres, 1), 1, 1)
+        record("The first run after a server's start", "RPC, Airflow", "1 table", cold)
+        for scale in options.scales:
+            many, wide = round(200 * scale), round(1000 * scale)
+            validation(rpc, cases.small_tables(postgres, wide), wide, options.rounds)
+            first, second = loads(server, rpc, cases.small_tables(postgres, many), many, options.rounds)
+            record("Postgres to Iceberg: tables of 100 rows", "RPC, Airflow", f"{many} tables", first)
+            record("The next run, which upserts", "RPC, Airflow", f"{many} tables", second)

@@ -2,8 +2,9 @@
 
 import os
 import subprocess
+import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,13 @@ class Measurement(NamedTuple):
     seconds: float
     peak_bytes: int
     """Resident memory, summed: a library that two processes share counts twice."""
+
+
+@contextmanager
+def scratch():
+    """On the project's disk, as the system's temp folder may be in memory."""
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        yield Path(folder)
 
 
 def measure(command, environment, folder):

@@ -1,15 +1,11 @@
 """The time that a row filter and two masks add to a query: the subject, the grant and the engine together."""
 
-import argparse
-import tempfile
 import uuid
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from statistics import median
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.store import Store
+from airflow_nova.control.store import open_store
 from airflow_nova.control.store.tables.policies import MembershipRow
 from airflow_nova.control.subjects import Subjects
 from airflow_nova.governance.subject import rule_of
@@ -17,20 +13,22 @@ from airflow_nova.providers.objects.policies import write_book
 from airflow_nova.resources.policy import Policy
 from airflow_nova.runtime.lakehouse import open_engine
 from airflow_nova.settings import Settings
-from benchmarks.measure import seconds_of
+from benchmarks.measure import scratch, seconds_of
+from benchmarks.table import record
 
-ROUNDS = 40
+ROUNDS = 20
+POLICIES = 100
 ANN = Caller("1", "ann", "Ann", frozenset(["data"]), is_admin=False)
 POLICY = Policy(
     row_filter="tenant >= ${caller.tenant}",
     masks=[{"columns": ["email"]}, {"columns": ["phone"], "expression": "substr(${column}, 1, 3)"}],
 )
-QUERIES = {
-    "one row": "SELECT * FROM {0} WHERE id = 77",
-    "aggregate": "SELECT tenant, sum(amount) FROM {0} GROUP BY 1",
-    "computed condition": "SELECT count(*) FROM {0} WHERE amount % 7 = 1",
-    "self-join": "SELECT count(*) FROM {0} a JOIN {0} b ON a.id = b.amount WHERE a.id < 500",
-}
+QUERIES = (
+    "SELECT * FROM {0} WHERE id = 77",
+    "SELECT tenant, sum(amount) FROM {0} GROUP BY 1",
+    "SELECT count(*) FROM {0} WHERE amount % 7 = 1",
+    "SELECT count(*) FROM {0} a JOIN {0} b ON a.id = b.amount WHERE a.id < 500",
+)
 
 
 def fill(engine, rows):
@@ -52,31 +50,25 @@ def ask(subjects, engine, sql):
         answer.batches.read_all()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=100_000)
-    parser.add_argument("--policies", type=int, default=100, help="in all; the others are on other tables")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Settings(Path(folder))
-        store, engine = Store(settings.store_path), open_engine(settings, ANN.identity, "benchmark")
-        with store.write() as session:
-            # The filter passes every row, so that it saves no work.
-            session.add(MembershipRow(sub=ANN.sub, owner_group="data", attributes={"tenant": 0}))
-        fill(engine, options.rows)
-        tables = ["governed", *(f"other{number}" for number in range(1, options.policies))]
-        rules = [rule_of(table, POLICY, [f"warehouse.s.{table}"]) for table in tables]
-        timed = partial(seconds_of, ask, Subjects(settings, store), engine)
-        print("| Query | No policy at all, ms | Under the policy, ms | Added, ms |\n|---|---|---|---|")
-        for label, query in QUERIES.items():
-            free, governed = [], []
-            for _ in range(ROUNDS):
-                for book, table, times in (([], "s.free", free), (rules, "s.governed", governed)):
-                    write_book(settings, book)
-                    times.append(1000 * timed(query.format(table)))
-            before, after = median(free), median(governed)
-            print(f"| {label} | {before:.1f} | {after:.1f} | {after - before:.1f} |")
+def compare(settings, rows):
+    store, engine = open_store(settings), open_engine(settings, ANN.identity, "benchmark")
+    with store.write() as session:
+        # The filter passes every row, so that it saves no work.
+        session.add(MembershipRow(sub=ANN.sub, owner_group="data", attributes={"tenant": 0}))
+    fill(engine, rows)
+    tables = ["governed", *(f"other{number}" for number in range(1, POLICIES))]
+    rules = [rule_of(table, POLICY, [f"warehouse.s.{table}"]) for table in tables]
+    timed = partial(seconds_of, ask, Subjects(settings, store), engine)
+    free, governed = [], []
+    for _ in range(ROUNDS):
+        for book, table, times in (([], "s.free", free), (rules, "s.governed", governed)):
+            write_book(settings, book)
+            times.append(sum(timed(query.format(table)) for query in QUERIES))
+    work = "Four queries under a row filter and two masks"
+    record(work, "the engine", f"{rows:,} rows", governed, {"with no policy": free})
 
 
-if __name__ == "__main__":
-    main()
+def run(options):
+    for scale in options.scales:
+        with scratch() as folder:
+            compare(Settings(folder), round(1_000_000 * scale))

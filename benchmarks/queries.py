@@ -1,12 +1,9 @@
 """TPC-H's 22 queries on one set of Iceberg tables: through /api/query, on Trino, and on bare DuckDB."""
 
-import argparse
 import math
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
-from statistics import median
 
 import duckdb
 import sqlglot
@@ -14,7 +11,8 @@ import sqlglot
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import Settings
-from benchmarks.measure import CACHE, seconds_of
+from benchmarks.measure import scratch, seconds_of
+from benchmarks.table import record
 from tests.dialect.tpc import tpch_query
 from tests.support.bundles import write_bundle
 from tests.support.nova import Home, running_server
@@ -23,7 +21,6 @@ from tests.support.shared_lake import jdbc_properties, on_postgres
 from tests.support.trino import INSTALLATION, running_trino
 
 TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
-ROUNDS = 3
 TRINO_WARM_UPS = 3
 
 
@@ -55,61 +52,63 @@ def bare_duckdb(settings):
     return connection
 
 
-def timed(run, queries, warm_ups=1):
-    """The answers, and each query's median time."""
+def timed(run, queries, rounds, warm_ups=1):
+    """The answers, and the seconds of each round of all queries."""
     answers = [run(query) for _ in range(warm_ups) for query in queries][-len(queries) :]
-    rounds = [[seconds_of(run, query) for query in queries] for _ in range(ROUNDS)]
-    return answers, [median(times) for times in zip(*rounds, strict=True)]
+    return answers, [sum(seconds_of(run, query) for query in queries) for _ in range(rounds)]
 
 
 def is_same(ours, theirs):
     return math.isclose(ours, theirs) if isinstance(ours, float) else ours == theirs
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.queries", description=__doc__)
-    parser.add_argument("--scale", type=float, default=1)
-    parser.add_argument("--without-trino", action="store_true")
-    options = parser.parse_args()
+def on_trino(settings, queries, answers, rounds):
+    with running_trino(["-Xmx6G"]) as trino:
+        trino.create_catalog("warehouse", "iceberg", jdbc_properties(settings, "warehouse"))
+        session = {"catalog": "warehouse", "legacy_primitive_types": True}
+        expected, times = timed(lambda sql: trino.query(sql, **session)[1], queries, rounds, TRINO_WARM_UPS)
+    for number, (ours, theirs) in enumerate(zip(answers, expected, strict=True), 1):
+        rows = zip(sorted(ours, key=str), sorted(theirs, key=str), strict=True)
+        if not all(all(map(is_same, *pair)) for pair in rows):
+            raise SystemExit(f"query {number}: the embedded engine's answer is not Trino's")
+    return times
+
+
+def compare(folder, database, scale, options):
+    queries, size = [in_schema(tpch_query(number)) for number in range(1, 23)], f"SF {scale:g}"
+    home = Home(folder / "home")
+    settings = on_postgres(Settings(home.path), database)
+    environment = {
+        f"AIRFLOW__NOVA__{key.upper()}": getattr(settings, key)
+        for key in ("catalog_url", "catalog_credential")
+    }
+    load(home, folder / "bundle", scale, environment)
+    local = [seconds_of(home.nova, "sql", queries[0], **environment) for _ in range(options.rounds)]
+    record("TPC-H's first query", "`nova sql`", size, local)
+    with running_server(home.path, **environment) as server:
+        answers, ours = timed(lambda sql: server.client.query(sql)["rows"], queries, options.rounds)
+        # With the server still up, so that all three share the machine with an idle Airflow.
+        bare, peers = bare_duckdb(settings), {}
+        translated = [sqlglot.transpile(query, "trino", "duckdb")[0] for query in queries]
+        if options.with_peers:
+            peers["Trino"] = on_trino(settings, queries, answers, options.rounds)
+        _, peers["bare DuckDB"] = timed(lambda sql: bare.execute(sql).fetchall(), translated, options.rounds)
+        record("TPC-H's 22 queries", "REST", size, ours, peers)
+        record("`SELECT 1`", "REST", size, [seconds_of(server.client.query, "SELECT 1") for _ in range(100)])
+        rows = round(50_000 * scale)
+        fetch = [f"SELECT * FROM tpch.lineitem LIMIT {rows}"]
+        record(
+            "Fetch rows of 16 columns",
+            "REST",
+            f"{rows:,} rows",
+            timed(server.client.query, fetch, options.rounds)[1],
+        )
+
+
+def run(options):
     if not INSTALLATION.exists():
-        print("\nTPC-H queries are skipped: their texts come with Trino, so run .ci/install-trino")
+        print("TPC-H queries are skipped: their texts come with Trino, so run .ci/install-trino")
         return
-    queries, times = [in_schema(tpch_query(number)) for number in range(1, 23)], {}
-    CACHE.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as temporary, running_postgres() as database:
-        home = Home(Path(temporary) / "home")
-        settings = on_postgres(Settings(home.path), database)
-        environment = {
-            f"AIRFLOW__NOVA__{key.upper()}": getattr(settings, key)
-            for key in ("catalog_url", "catalog_credential")
-        }
-        load(home, Path(temporary) / "bundle", options.scale, environment)
-        with running_server(home.path, **environment) as server:
-            answers, times["/api/query"] = timed(lambda sql: server.client.query(sql)["rows"], queries)
-            small = median(seconds_of(server.client.query, "SELECT 1") for _ in range(100))
-            # With the server still up, so that all three share the machine with an idle Airflow.
-            bare = bare_duckdb(settings)
-            translated = [sqlglot.transpile(query, "trino", "duckdb")[0] for query in queries]
-            _, times["bare DuckDB"] = timed(lambda sql: bare.execute(sql).fetchall(), translated)
-            if not options.without_trino:
-                with running_trino(["-Xmx6G"]) as trino:
-                    trino.create_catalog("warehouse", "iceberg", jdbc_properties(settings, "warehouse"))
-                    session = {"catalog": "warehouse", "legacy_primitive_types": True}
-                    expected, times["Trino"] = timed(
-                        lambda sql: trino.query(sql, **session)[1], queries, TRINO_WARM_UPS
-                    )
-                for number, (ours, theirs) in enumerate(zip(answers, expected, strict=True), 1):
-                    rows = zip(sorted(ours, key=str), sorted(theirs, key=str), strict=True)
-                    if not all(all(map(is_same, *pair)) for pair in rows):
-                        raise SystemExit(f"query {number}: the embedded engine's answer is not Trino's")
-    print(
-        f"\nTPC-H at scale {options.scale:g}, seconds, median of {ROUNDS}\n{'query':6}"
-        + "".join(f"{name:>13}" for name in times)
-    )
-    for label, *row in [*zip(range(1, 23), *times.values(), strict=True), ("all", *map(sum, times.values()))]:
-        print(f"{label:<6}" + "".join(f"{seconds:13.3f}" for seconds in row))
-    print(f"SELECT 1 through /api/query: {small * 1000:.1f} ms")
-
-
-if __name__ == "__main__":
-    main()
+    for scale in options.scales:
+        with scratch() as folder, running_postgres() as database:
+            compare(folder, database, scale, options)

@@ -3,14 +3,11 @@
 Both sides take Arrow batches and give the clean rows and the rejected ones as Arrow, which must be equal.
 """
 
-import argparse
 import re
-import tempfile
 import time
 from contextlib import ExitStack
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +31,8 @@ from airflow_nova.runtime.recipe.reach import Reach
 from airflow_nova.runtime.recipe.sources import SourceRows
 from airflow_nova.runtime.recipe.wiring import Wiring
 from airflow_nova.settings import Settings
-from benchmarks.measure import CACHE
+from benchmarks.measure import scratch
+from benchmarks.table import record
 
 ROUNDS = 3
 LISTS = {"countries": ["DE", "FR", "NL", "ES", "IT", "PL"], "states": ["new", "active", "paused", "closed"]}
@@ -177,20 +175,20 @@ def whole_task(table, recipe, settings):
     context = TaskContext(
         settings, Run("bench", datetime.now(UTC)), port, {path.name: path}, "bench", MACHINE_OWNER
     )
-    result, wall, cpu = timed(run_recipe, RecipeTask(project="bench", recipe=recipe), context, rounds=1)
+    result, times = timed(run_recipe, RecipeTask(project="bench", recipe=recipe), context, rounds=1)
     if result.error:
         raise SystemExit(result.error)
-    return Lake(settings).find_table(TableName("warehouse", "bench", "clean")).scan().to_arrow(), wall, cpu
+    return Lake(settings).find_table(TableName("warehouse", "bench", "clean")).scan().to_arrow(), times
 
 
 def timed(action, *arguments, rounds=ROUNDS):
-    """The answer, and the wall and CPU seconds of the median round."""
+    """The answer, and the seconds of each round."""
     times = []
     for _ in range(rounds):
-        wall, cpu = time.perf_counter(), time.process_time()
+        started = time.perf_counter()
         answer = action(*arguments)
-        times.append((time.perf_counter() - wall, time.process_time() - cpu))
-    return answer, *sorted(times)[rounds // 2]
+        times.append(time.perf_counter() - started)
+    return answer, times
 
 
 def require_equal(ours, expected, what):
@@ -202,20 +200,14 @@ def narrow(rows, settings):
     table = customers(rows)
     elements = {name: {"type": kind, "rules": rules} for name, (kind, _, rules) in ELEMENTS.items()}
     recipe = recipe_for(elements, {name: rule for name, (rule, _) in RULES.items()})
-    (clean, invalid), *ours = timed(nova, table, recipe, settings)
-    (expected, expected_invalid), *loop = timed(row_at_a_time, table, clean.schema)
-    written, *task = whole_task(table, recipe, settings)
+    (clean, invalid), ours = timed(nova, table, recipe, settings)
+    (expected, expected_invalid), loop = timed(row_at_a_time, table, clean.schema)
+    written, task = whole_task(table, recipe, settings)
     require_equal(clean, expected, "the clean rows")
     require_equal(invalid, expected_invalid, "the rejected rows")
     require_equal(written.sort_by("id"), expected, "the table's rows")
-    print(f"\n{rows:,} rows, {len(RULES)} rules, {len(invalid):,} rejected\n{'':28}{'seconds':>9}{'CPU':>9}")
-    for name, (wall, cpu) in {
-        "Python loop": loop,
-        "Nova's rules": ours,
-        "Nova, Parquet to Iceberg": task,
-    }.items():
-        print(f"{name:28}{wall:9.2f}{cpu:9.2f}")
-    print(f"{'loop / rules':28}{loop[0] / ours[0]:8.1f}x{loop[1] / ours[1]:8.1f}x")
+    record("20 SQL and list rules", "the rules' step", f"{rows:,} rows", ours, {"Python loop": loop})
+    record("The same, from Parquet into Iceberg", "a task", f"{rows:,} rows", task)
 
 
 def wide(rows, settings):
@@ -225,26 +217,17 @@ def wide(rows, settings):
     table = pa.table(
         {name: pa.array(each).cast(pa.string()) for name, each in zip(elements, numbers, strict=True)}
     )
-    written, wall, cpu = whole_task(table, recipe_for(elements, rules), settings)
+    written, times = whole_task(table, recipe_for(elements, rules), settings)
     kept = table.filter((numbers != np.arange(len(elements))[:, None] % 500).all(axis=0))
     expected = {
         name: pc.binary_join_element_wise(kept[name], str(n % 500), "-") for n, name in enumerate(elements)
     }
     require_equal(written, pa.table(expected), "the wide rows")
-    print(f"{rows:,} rows, 500 rules, 2,000 columns, Parquet to Iceberg: {wall:.2f} s, {cpu:.2f} s of CPU")
+    record("500 rules on 2,000 columns, into Iceberg", "a task", f"{rows:,} rows", times)
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.rules", description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--wide-rows", type=int, default=10_000, help="0 leaves that case out")
-    options = parser.parse_args()
-    CACHE.mkdir(exist_ok=True)
-    for case, rows in ((narrow, options.rows), (wide, options.wide_rows)):
-        if rows:
-            with tempfile.TemporaryDirectory(dir=CACHE) as home:
-                case(rows, Settings(Path(home)))
-
-
-if __name__ == "__main__":
-    main()
+def run(options):
+    for case, rows in ((narrow, 1_000_000), (wide, 10_000)):
+        for scale in options.scales:
+            with scratch() as home:
+                case(round(rows * scale), Settings(home))

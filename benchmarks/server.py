@@ -1,12 +1,15 @@
 """How soon the command and a one-machine server answer, with few pipelines and with a thousand."""
 
-import tempfile
 import time
-from pathlib import Path
-from statistics import median
+
+import pyarrow as pa
 
 from airflow_nova.cli.demo import EXAMPLE
-from benchmarks.measure import CACHE, seconds_of
+from airflow_nova.providers.iceberg import Lake
+from airflow_nova.settings import Settings
+from benchmarks import pages
+from benchmarks.measure import Measurement, scratch, seconds_of
+from benchmarks.table import record
 from tests.support.bundles import write_bundle
 from tests.support.nova import Home, running_server, wait_for
 
@@ -14,25 +17,20 @@ ROUNDS = 5
 UNLIMITED = {"AIRFLOW__NOVA__CREATIONS_PER_HOUR": "1000", "AIRFLOW__NOVA__STARTS_PER_MINUTE": "1000"}
 
 
-def report(what, samples):
-    spread = f"  ({min(samples):.3f} to {max(samples):.3f})" if len(samples) > 1 else ""
-    print(f"{what:58}{median(samples):8.3f} s{spread}", flush=True)
-
-
 def commands(home):
-    for what, arguments in {
-        "nova --help": ["--help"],
-        "nova bundle validate, the example": ["bundle", "validate", EXAMPLE],
-        'nova sql "SELECT 1", no server': ["sql", "SELECT 1"],
+    for work, arguments in {
+        "Print the help": ["--help"],
+        "Validate the example": ["bundle", "validate", EXAMPLE],
+        "`SELECT 1`, with no server": ["sql", "SELECT 1"],
     }.items():
-        report(what, [seconds_of(home.nova, *arguments) for _ in range(ROUNDS)])
+        record(work, "`nova`", "", [seconds_of(home.nova, *arguments) for _ in range(ROUNDS)])
 
 
-def lifecycle(server, label):
+def lifecycle(server, count):
     """Each step is timed until Airflow has caught up: a start waits for the DAG of the current version."""
     call, steps = server.client.call, {"create, then start": [], "edit, then start": [], "delete": []}
     for number in range(ROUNDS):
-        name = f"{label}-{number}"
+        name = f"among-{count}-{number}"
         path, runs = {"namespace": "nova", "name": name}, []
 
         def write_and_start(*arguments, body, path=path, runs=runs):
@@ -52,47 +50,51 @@ def lifecycle(server, label):
         assert server.finished(name, runs[-1]) == "success" and server.results(name, runs[-1])["version"] == 2
         steps["delete"].append(seconds_of(delete))
     for step, samples in steps.items():
-        report(f"  {step}", samples)
+        record(f"A pipeline: {step}", "REST", f"{count:,} pipelines", samples)
 
 
 def deploy(server, folder, numbers):
     def tasks(n):
         return [
-            {"name": f"t{k}", "sql": f"SELECT {k} AS k", "into": {"table": f"warehouse.s{n}.t{k}"}}
+            {"name": f"t{k}", "sql": f"SELECT {k} AS k", "into": {"table": f"warehouse.p{n}.t{k}"}}
             for k in range(3)
         ]
 
     write_bundle(
         folder, [{"name": f"p{n}", "schedule": {"cron": "0 3 1 1 *"}, "tasks": tasks(n)} for n in numbers]
     )
-    report(
-        f"deploy {len(numbers)} pipelines, until Airflow has them all", [seconds_of(server.deploy, folder)]
-    )
+    work = "Deploy, until Airflow has them all"
+    record(work, "`nova bundle`", f"{len(numbers):,} pipelines", [seconds_of(server.deploy, folder)])
 
 
-def main():
-    CACHE.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=CACHE) as temporary:
-        folder = Path(temporary)
+def add_tables(server, numbers):
+    """A thousand to a schema."""
+    catalog = Lake(Settings(server.path)).catalog("warehouse")
+    for number in numbers:
+        catalog.create_namespace_if_not_exists(schema := f"s{number // 1000}")
+        catalog.create_table((schema, f"t{number}"), pa.schema({"id": pa.int64(), "name": pa.string()}))
+
+
+def run(options):
+    with scratch() as folder:
         home = Home(folder / "home")
         commands(home)
         started = time.perf_counter()
         with running_server(home.path):
-            report("nova up, first start", [time.perf_counter() - started])
+            record("The first start", "`nova up`", "", [time.perf_counter() - started])
         started = time.perf_counter()
         with running_server(home.path, **UNLIMITED) as server:
-            report("nova up, second start", [time.perf_counter() - started])
+            seconds = time.perf_counter() - started
             time.sleep(10)
-            print(
-                f"idle memory (PSS): {sum(p.memory_full_info().pss for p in home.processes()) / 1e6:.0f} MB"
-            )
-            lifecycle(server, "few")
-            deploy(server, folder / "small", range(100))
-            deploy(server, folder / "large", range(100, 1000))
-            assert len(server.client.call("pipelines_list")["pipelines"]) == 1000
-            report("  pipelines_list", [seconds_of(server.client.call, "pipelines_list") for _ in range(20)])
-            lifecycle(server, "many")
-
-
-if __name__ == "__main__":
-    main()
+            idle = sum(process.memory_full_info().pss for process in home.processes())
+            record("A later start, and idle memory", "`nova up`", "", [Measurement(seconds, idle)])
+            had = 0
+            for count in (round(1000 * scale) for scale in options.scales):
+                deploy(server, folder / f"to{count}", range(had, count))
+                add_tables(server, range(5 * had, 5 * count))
+                had = count
+                assert len(server.client.call("pipelines_list")["pipelines"]) == count
+                listings = [seconds_of(server.client.call, "pipelines_list") for _ in range(20)]
+                record("List pipelines", "REST", f"{count:,} pipelines", listings)
+                lifecycle(server, count)
+                pages.measure(server, f"{count:,} pipelines, {5 * count:,} tables")

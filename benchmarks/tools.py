@@ -9,28 +9,29 @@ from pathlib import Path
 _HERE = Path(__file__).parent
 
 
-def nova(url, table, split_column, folder):
-    return nova_load(url, {"tables": {table: {}}}, folder)
-
-
-def nova_load(url, keys, folder):
+def nova_bundle(ingest, folder):
     bundle = {
         "bundle": {"name": "bench", "ownerGroup": "data"},
         "include": ["resources/*.yaml"],
         "targets": {"dev": {"mode": "development"}},
     }
-    ingest = {"to": {"schema": "bench"}, **keys, "from": {"connection": "source", **keys.get("from", {})}}
     (folder / "bundle/resources").mkdir(parents=True)
     (folder / "bundle/bundle.yaml").write_text(json.dumps(bundle))
-    pipeline = {"name": "bench", "tasks": [{"name": "load", "ingest": ingest}]}
+    pipeline = {"name": "bench", "tasks": [{"name": "load", "ingest": {"to": {"schema": "bench"}, **ingest}}]}
     (folder / "bundle/resources/bench.yaml").write_text(json.dumps(pipeline))
     command = [Path(sys.executable).with_name("nova"), "run", folder / "bundle"]
-    return command, {"AIRFLOW_CONN_SOURCE": url, "NOVA_HOME": str(folder / "home")}
+    return command, {"NOVA_HOME": str(folder / "home")}
 
 
-def dlt(url, table, split_column, folder, *flags):
-    command = [sys.executable, _HERE / "dlt_load.py", url, table, split_column, folder, *flags]
-    return command, {
+def nova_load(url, keys, folder):
+    command, environment = nova_bundle(
+        keys | {"from": {"connection": "source", **keys.get("from", {})}}, folder
+    )
+    return command, environment | {"AIRFLOW_CONN_SOURCE": url}
+
+
+def dlt_environment(folder):
+    return {
         "RUNTIME__DLTHUB_TELEMETRY": "false",
         "DLT_DATA_DIR": str(folder / "home"),
         # Its intermediate Parquet files are read back at once, so large row groups beat its default.
@@ -38,11 +39,12 @@ def dlt(url, table, split_column, folder, *flags):
     }
 
 
-def dlt_single(url, table, split_column, folder):
-    return dlt(url, table, "", folder)
+def dlt(url, tables, split_column, folder, *flags):
+    command = [sys.executable, _HERE / "dlt_load.py", url, tables, split_column, folder, *flags]
+    return command, dlt_environment(folder)
 
 
-def copy(url, table, split_column, folder):
+def copy(url, table, folder):
     return [sys.executable, _HERE / "copy_floor.py", url, table], {}
 
 
@@ -56,6 +58,3 @@ def decode_binlog(database, file, position):
         stdout=subprocess.DEVNULL,
         check=True,
     )
-
-
-TOOLS = {"nova": nova, "dlt": dlt, "dlt-single": dlt_single, "copy": copy}
