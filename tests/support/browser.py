@@ -78,7 +78,7 @@ class Visit:
         self.faults[:] = [each for each in self.faults if f"responded with a status of {status}" not in each]
 
     def _front(self):
-        return self.dialog.last if self.dialog.count() else self.nova
+        return self.page.locator(".nova, .nova dialog[open]").last
 
 
 @contextmanager
