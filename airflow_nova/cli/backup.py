@@ -27,7 +27,8 @@ def backup(file: File) -> None:
     settings = Settings.load()
     if elsewhere := [key for key in _STATE_ELSEWHERE if getattr(settings, key)]:
         raise ConfigError(
-            f"[nova] {elsewhere[0]} keeps part of the state outside the home; back up each system with its own tools"
+            f"[nova] {elsewhere[0]} keeps part of the state outside the home; "
+            "back up each system with its own tools"
         )
     try:
         files = write_backup(settings, file)

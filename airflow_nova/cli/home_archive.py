@@ -114,6 +114,11 @@ def _frozen(settings: Settings) -> Iterator[Path]:
     settings.scratch_dir.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=settings.scratch_dir, prefix="backup-") as folder:
         copy = Path(folder)
+        # Nearly all the bytes, before any writer has to wait. One that is dropped meanwhile does no harm.
+        with suppress(FileNotFoundError):
+            for data in settings.lake_dir.rglob("*.parquet"):
+                (target := copy / data.relative_to(home)).parent.mkdir(parents=True, exist_ok=True)
+                _hold(data, target)
         try:
             # No commit lands meanwhile, and a file is deleted only after a commit has let go of it.
             with ExitStack() as locks:
@@ -150,7 +155,16 @@ def _link(home: Path, copy: Path, name: str, but: set[str]) -> None:
                 if child not in but:
                     _link(home, copy, child, but)
         elif source.is_file():
-            try:
-                target.hardlink_to(source.resolve() if source.is_symlink() else source)
-            except OSError:
-                shutil.copy2(source, target)  # It is on another disk.
+            _hold(source, target)
+
+
+def _hold(source: Path, target: Path) -> None:
+    if target.exists():
+        ours, theirs = target.stat(), source.stat()
+        if (ours.st_size, ours.st_mtime_ns) == (theirs.st_size, theirs.st_mtime_ns):
+            return
+        target.unlink()
+    try:
+        target.hardlink_to(source.resolve() if source.is_symlink() else source)
+    except OSError:
+        shutil.copy2(source, target)  # It is on another disk.

@@ -30,12 +30,12 @@ def is_enabled() -> bool:
 
 
 def count(name: str, amount: int = 1, **labels: str) -> None:
-    if _backend:
+    if _backend is not None:
         _backend.count(name, amount, labels)
 
 
 def gauge(name: str, value: float, **labels: str) -> None:
-    if _backend:
+    if _backend is not None:
         _backend.gauge(name, value, labels)
 
 

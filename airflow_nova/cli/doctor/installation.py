@@ -137,8 +137,8 @@ class _Airflow:
             health = Client(url).request("GET", "/api/health").json()
         except (NovaError, ValueError):
             raise UnavailableError(
-                f"no Nova answers at {url.rpartition('@')[2]}; start or restart Airflow's API server, and check "
-                "NOVA_URL and [core] execution_api_server_url"
+                f"no Nova answers at {url.rpartition('@')[2]}; start or restart Airflow's API server, "
+                "and check NOVA_URL and [core] execution_api_server_url"
             ) from None
         if health.get("db") != "up":
             raise UnavailableError("it answers, but cannot reach the store; run `nova doctor` where it runs")
