@@ -120,7 +120,7 @@ def test_a_download_holds_every_row_and_no_formula_and_a_statement_can_be_cancel
     visit.open("SQL")
     run_sql(
         visit,
-        f'SELECT text AS "=name", -n AS n FROM UNNEST(ARRAY[{values}]) a(text), UNNEST(sequence(1, 200)) b(n)',
+        f'SELECT t AS "=name", -n AS n FROM UNNEST(ARRAY[{values}]) a(t), UNNEST(sequence(1, 200)) b(n)',
     )
     visit.sees("1,400 rows")
     with visit.page.expect_download() as saved:
