@@ -89,7 +89,7 @@ def check(services: Services, caller: Caller, at: Address, drawing: Drawing) -> 
     problems_at = {point.name: point.problem for point in points if point.role != "load"}
     # A node repeats the problem of the one before it.
     first = [
-        Problem(("nodes", point.name), problem)
+        Problem(("nodes", point.name), problem.removeprefix(f"node {point.name}: "))
         for point in points
         if (problem := problems_at.get(point.name)) and problem not in map(problems_at.get, point.inputs)
     ]

@@ -1,13 +1,13 @@
 // The drawing itself: nodes that move, and links that are drawn by pointer or by keyboard.
 import { Arrows } from "../kit/graph.js";
 import { classes, component, tags, useEffect, useRef, useState } from "../kit/react.js";
-import { NODE } from "./places.js";
 
 const { button, div, p, span, strong } = tags;
 const STEP = 18;
 const ARROW_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CLICK_PIXELS = 4;
-const HELP = "Drag a node, or move it with the arrow keys. Drag or press its dot to link it. Delete removes it.";
+const HELP =
+  "Drag a node, or move it with the arrow keys. Drag or press its dot to link it. Delete removes it.";
 
 /** Pointer handlers that call `onMove(dx, dy)` and `onDrop(event)`, unless the press was only a click. */
 function useDrag() {
@@ -36,16 +36,17 @@ function useDrag() {
 
 export const Board = component(function Board(props) {
   const { label, nodes, links, places, selected, onSelect, onLink, onRemove, refusalOf, readOnly } = props;
-  const { placeOf, move } = places;
+  const { box, placeOf, move } = places;
   const board = useRef();
   const dragging = useDrag();
   // `{from, at?}`: a link that is being drawn, and where the pointer holds its end.
   const [linking, setLinking] = useState();
   const [refusal, setRefusal] = useState();
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const isTarget = (node) => linking && node.takes && node.id !== linking.from && !refusalOf(linking.from, node.id);
-  const exit = (id) => ({ x: placeOf(id).x + NODE.width, y: placeOf(id).y + NODE.height / 2 });
-  const entry = (id) => ({ x: placeOf(id).x, y: placeOf(id).y + NODE.height / 2 });
+  const isTarget = (node) =>
+    linking && node.takes && node.id !== linking.from && !refusalOf(linking.from, node.id);
+  const exit = (id) => ({ x: placeOf(id).x + box.width, y: placeOf(id).y + box.height / 2 });
+  const entry = (id) => ({ x: placeOf(id).x, y: placeOf(id).y + box.height / 2 });
 
   useEffect(() => {
     if (linking && !linking.at) board.current.querySelector(".target > button")?.focus();
@@ -53,12 +54,17 @@ export const Board = component(function Board(props) {
   useEffect(() => {
     setRefusal();
     setLinking();
+    board.current
+      .querySelector("[aria-pressed=true]")
+      ?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }, [selected]);
 
   const finish = (from, node) => {
     setLinking();
     if (!node || node.id === from) return;
-    const reason = node.takes ? refusalOf(from, node.id) : `${node.title} is a source, so nothing leads to it.`;
+    const reason = node.takes
+      ? refusalOf(from, node.id)
+      : `${node.title} is a source, so nothing leads to it.`;
     setRefusal(reason);
     if (!reason) onLink(from, node.id);
   };
@@ -77,7 +83,10 @@ export const Board = component(function Board(props) {
       ...dragging({
         onMove: (dx, dy) => setLinking({ from: id, at: { x: exit(id).x + dx, y: exit(id).y + dy } }),
         onDrop: ({ clientX, clientY }) =>
-          finish(id, byId.get(document.elementFromPoint(clientX, clientY)?.closest("[data-node]")?.dataset.node)),
+          finish(
+            id,
+            byId.get(document.elementFromPoint(clientX, clientY)?.closest("[data-node]")?.dataset.node),
+          ),
         onClick: () => setLinking(linking ? undefined : { from: id }),
       }),
     });
@@ -97,9 +106,13 @@ export const Board = component(function Board(props) {
       onMove: (dx, dy, start) => move(id, start.x + dx, start.y + dy),
       onClick: () => (linking ? finish(linking.from, node) : onSelect(id)),
     });
-    const className = classes("node", tone, linking && (isTarget(node) ? "target" : id !== linking.from && "dimmed"));
+    const className = classes(
+      "node",
+      tone,
+      linking && (isTarget(node) ? "target" : id !== linking.from && "dimmed"),
+    );
     return div(
-      { key: id, className, "data-node": id, style: { left: x, top: y, ...NODE } },
+      { key: id, className, "data-node": id, style: { left: x, top: y, ...box } },
       button(
         { type: "button", "aria-pressed": id === selected, title, onKeyDown, ...pointer },
         span({ className: "role" }, span(role), mark && span({ className: "mark" }, mark)),
@@ -130,10 +143,13 @@ export const Board = component(function Board(props) {
     to: entry(to),
     className: tone ?? (id === selected ? "info" : undefined),
   }));
-  if (linking?.at && byId.has(linking.from)) arrows.push({ from: exit(linking.from), to: linking.at, className: "info" });
+  if (linking?.at && byId.has(linking.from))
+    arrows.push({ from: exit(linking.from), to: linking.at, className: "info" });
   const extent = (end) => Math.max(0, ...nodes.map(({ id }) => end(placeOf(id))));
-  const size = { width: extent(({ x }) => x + NODE.width + 24), height: extent(({ y }) => y + NODE.height) };
-  const invitation = nodes.some(isTarget) ? "Choose the node to link to. Escape cancels." : "No node can take this link; add one.";
+  const size = { width: extent(({ x }) => x + box.width + 24), height: extent(({ y }) => y + box.height) };
+  const invitation = nodes.some(isTarget)
+    ? "Choose the node to link to. Escape cancels."
+    : "No node can take this link; add one.";
   return div(
     div(
       {
@@ -146,6 +162,9 @@ export const Board = component(function Board(props) {
       },
       div({ style: size }, Arrows({ arrows }), nodes.map(drawNode), links.map(drawLink)),
     ),
-    p({ className: refusal && !linking ? "hint wrong" : "hint", role: "status" }, linking ? invitation : (refusal ?? (!readOnly && HELP))),
+    p(
+      { className: refusal && !linking ? "hint wrong" : "hint", role: "status" },
+      linking ? invitation : (refusal ?? (!readOnly && HELP)),
+    ),
   );
 });

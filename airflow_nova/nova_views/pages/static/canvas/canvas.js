@@ -2,14 +2,14 @@
 import { Button } from "../kit/controls.js";
 import { plural } from "../kit/format.js";
 import { Badge, Card, Notice, Problem } from "../kit/layout.js";
-import { component, Styles, tags } from "../kit/react.js";
+import { component, Styles, tags, useState } from "../kit/react.js";
 import { Board } from "./board.js";
 import { LeaveGuard } from "./draft.js";
 import { usePlaces } from "./places.js";
 
 const { button, div, fieldset, li, p, span, ul } = tags;
-const NOTES_SHOWN = 4;
-const MARKS = { bad: "Problem", warn: "Look" };
+const NOTES_SHOWN = 100;
+const MARKS = { bad: "Problem", warn: "Warning" };
 
 /**
  * Nodes are `{id, role, title, caption, takes, gives}` and links `{id, from, to, text?}`.
@@ -18,10 +18,13 @@ const MARKS = { bad: "Problem", warn: "Look" };
  * `panel` is `{title, content, actions?}` for what is `selected`.
  */
 export const Canvas = component(function Canvas(props) {
-  const { memory, spread = 0, notes, checking, panel, tools, actions, undo, isChanged, readOnly, ...board } = props;
-  const places = usePlaces(memory, board.nodes, board.links, spread);
+  const { memory, shape, notes, checking, panel, tools, actions, undo, isChanged, readOnly, ...board } =
+    props;
+  const places = usePlaces(memory, board.nodes, board.links, shape);
   const marked = (thing) => {
-    const tone = Object.keys(MARKS).find((each) => notes.some((note) => note.about === thing.id && note.tone === each));
+    const tone = Object.keys(MARKS).find((each) =>
+      notes.some((note) => note.about === thing.id && note.tone === each),
+    );
     return { ...thing, tone, mark: MARKS[tone] };
   };
   return div(
@@ -53,11 +56,13 @@ export const Canvas = component(function Canvas(props) {
           {
             key: board.selected,
             title: panel.title,
-            actions: !readOnly && div(
-              { className: "row" },
-              panel.actions,
-              Button({ kind: "small danger", onClick: () => board.onRemove(board.selected) }, "Remove"),
-            ),
+            actions:
+              !readOnly &&
+              div(
+                { className: "row" },
+                panel.actions,
+                Button({ kind: "small danger", onClick: () => board.onRemove(board.selected) }, "Remove"),
+              ),
           },
           fieldset({ className: "stack", disabled: Boolean(readOnly) }, panel.content),
         )
@@ -71,22 +76,26 @@ function verdict(notes, checking) {
   if (count("bad")) return Badge({ tone: "bad" }, plural(count("bad"), "problem"));
   if (checking.error) return Badge({ tone: "warn" }, "Not checked");
   if (count("info")) return Badge({ tone: "info" }, "Not finished");
-  return count("warn") ? Badge({ tone: "warn" }, plural(count("warn"), "warning")) : Badge({ tone: "good" }, "Valid");
+  return count("warn")
+    ? Badge({ tone: "warn" }, plural(count("warn"), "warning"))
+    : Badge({ tone: "good" }, "Valid");
 }
 
+// It has room for one even while there is none, so that the panel does not jump under the pointer.
 const Notes = component(function Notes({ notes, onSelect }) {
-  if (!notes.length) return null;
+  const [isOpen, setOpen] = useState(false);
   const order = ["bad", "info", "warn"];
   const sorted = notes.toSorted((one, other) => order.indexOf(one.tone) - order.indexOf(other.tone));
+  const more = { type: "button", "aria-expanded": isOpen, onClick: () => setOpen(!isOpen) };
   const line = ({ about, tone, text }, key) =>
     li(
       { key, className: `notice ${tone}` },
       span({ className: "words" }, text),
       about && button({ type: "button", onClick: () => onSelect(about) }, "Show"),
+      key === 0 && notes.length > 1 && button(more, isOpen ? "Fewer" : `${notes.length - 1} more`),
     );
   return ul(
     { className: "notes", "aria-label": "Findings" },
-    sorted.slice(0, NOTES_SHOWN).map(line),
-    notes.length > NOTES_SHOWN && li({ className: "hint" }, `And ${notes.length - NOTES_SHOWN} more.`),
+    sorted.slice(0, isOpen ? NOTES_SHOWN : 1).map(line),
   );
 });

@@ -14,10 +14,16 @@ export function useDraft(saved) {
     setState((last) => ({
       value: { ...last.value, ...changes },
       subject,
-      earlier: subject && subject === last.subject ? last.earlier : [...last.earlier.slice(-STEPS_KEPT), last.value],
+      earlier:
+        subject && subject === last.subject ? last.earlier : [...last.earlier.slice(-STEPS_KEPT), last.value],
     }));
   const undo = () => setState(({ earlier }) => ({ value: earlier.at(-1), earlier: earlier.slice(0, -1) }));
-  return { draft: state.value, edit, undo: state.earlier.length ? undo : undefined, isChanged: state.value !== saved };
+  return {
+    draft: state.value,
+    edit,
+    undo: state.earlier.length ? undo : undefined,
+    isChanged: state.value !== saved,
+  };
 }
 
 /** Pass to `go` where leaving is the outcome of saving. */

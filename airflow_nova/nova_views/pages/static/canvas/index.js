@@ -27,7 +27,9 @@ const List = component(function List() {
   const table = (loads) =>
     Table({
       label: "Loads",
-      rows: loads.filter((load) => matches([load.title, load.description, ...load.sources, ...load.sinks].join(" "), search)),
+      rows: loads.filter((load) =>
+        matches([load.title, load.description, ...load.sources, ...load.sinks].join(" "), search),
+      ),
       empty: Empty({ title: "No load matches" }, "Try other words."),
       columns: [
         { title: "Load", sort: (load) => load.title, cell: nameCell },
@@ -36,15 +38,32 @@ const List = component(function List() {
         { title: "Group", sort: (load) => load.ownerGroup, cell: (load) => load.ownerGroup },
         { title: "Version", cell: (load) => load.version || Badge({}, "not drawn yet") },
         { title: "Changed", sort: (load) => load.changedAt, cell: (load) => When({ at: load.changedAt }) },
-        { title: "Runs", hideTitle: true, cell: ({ name }) => Link({ to: path`pipelines/${name}` }, "Runs and schedule") },
+        {
+          title: "Runs",
+          hideTitle: true,
+          cell: ({ name }) => Link({ to: path`pipelines/${name}` }, "Runs and schedule"),
+        },
       ],
     });
   return Page(
-    { title: "Loads", about: "Copy tables from databases, files and APIs into the lake or another database.", actions: create },
+    {
+      title: "Loads",
+      about: "Copy tables from databases, files and APIs into the lake or another database.",
+      actions: create,
+    },
     Loaded({ from: listing }, ({ loads }) =>
       loads.length
-        ? Fragment(div({ className: "row" }, SearchField({ label: "Search loads", value: search, onChange: setSearch })), table(loads))
-        : Empty({ title: "No loads yet", action: create }, "Connect a source, choose its tables and run. They land in the lake, ready to query."),
+        ? Fragment(
+            div(
+              { className: "row" },
+              SearchField({ label: "Search loads", value: search, onChange: setSearch }),
+            ),
+            table(loads),
+          )
+        : Empty(
+            { title: "No loads yet", action: create },
+            "Connect a source, choose its tables and run. They land in the lake, ready to query.",
+          ),
     ),
   );
 });
@@ -68,18 +87,28 @@ const NewLoad = component(function NewLoad() {
     {
       title: "New load",
       trail: TRAIL,
-      actions: groups.length > 1 && SelectField({ label: "Owner group", value: group, options: groups, onChange: setGroup }),
+      actions:
+        groups.length > 1 &&
+        SelectField({ label: "Owner group", value: group, options: groups, onChange: setGroup }),
     },
     groups.length
       ? Loaded({ from: library }, (found) => LoadCanvas({ start, group, library: found }))
-      : Empty({ title: "You are in no group" }, "A load belongs to a group. Ask an administrator to add you to one."),
+      : Empty(
+          { title: "You are in no group" },
+          "A load belongs to a group. Ask an administrator to add you to one.",
+        ),
   );
 });
 
 const Saved = component(function Saved({ load, library, onSaved }) {
   const { nodes, edges } = load.graph;
   const start = useMemo(() => {
-    const own = nodes.map(({ id, kind, connection, config }) => ({ id, kind, connectionId: connection, config }));
+    const own = nodes.map(({ id, kind, connection, config }) => ({
+      id,
+      kind,
+      connectionId: connection,
+      config,
+    }));
     return load.version ? { nodes: own, routes: routesOf(edges) } : firstDraft();
   }, []);
   return LoadCanvas({ load, start, group: load.ownerGroup, library, onSaved });
@@ -116,12 +145,16 @@ const OneLoad = component(function OneLoad() {
         load &&
         Fragment(
           Button({ to: path`pipelines/${name}` }, "Runs and schedule"),
-          !load.readOnly && Fragment(DialogButton({ dialog: rename }, "Rename"), ConfirmButton(deletion, "Delete")),
+          !load.readOnly &&
+            Fragment(DialogButton({ dialog: rename }, "Rename"), ConfirmButton(deletion, "Delete")),
         ),
     },
     Problem({ error: library.error, retry: library.reload }),
-    Loaded({ from: opened }, () =>
-      library.data && Saved({ key: `${load.id} ${load.version}`, load, library: library.data, onSaved: opened.reload }),
+    Loaded(
+      { from: opened },
+      () =>
+        library.data &&
+        Saved({ key: `${load.id} ${load.version}`, load, library: library.data, onSaved: opened.reload }),
     ),
   );
 });

@@ -13,7 +13,7 @@ import { findingsOf, newRoute, routeId } from "./routes.js";
 import { TablePicker } from "./table_picker.js";
 
 const { p } = tags;
-const ROOM_FOR_LABELS = 200;
+const SHAPE = { width: 230, spread: 200 };
 const PAUSE_IN_TYPING_MS = 400;
 
 function useFindings(wire, group, isOn) {
@@ -36,16 +36,26 @@ export const LoadCanvas = component(function LoadCanvas({ load, start, group, li
   const usable = useLoad(() => get(path`/canvas/groups/${group}/connections`), [group, used], { keep: true });
   const graph = new LoadGraph(draft, usable.data?.connections ?? [], library, useMe().warehouse);
   const readOnly = load?.readOnly;
-  const checked = useFindings(usable.loading ? { nodes: [], edges: [] } : graph.checkable(), group, !readOnly);
+  const checked = useFindings(
+    usable.loading ? { nodes: [], edges: [] } : graph.checkable(),
+    group,
+    !readOnly,
+  );
   const checking = { ...checked, loading: checked.loading || usable.loading };
   const findings = checked.data;
   const notes = readOnly ? [] : graph.notes(findings);
   const { nodes, routes } = draft;
 
   const add = (kind) => (connectionId) => {
-    const id = freeName(kind === "source" ? "source" : connectionId ? "destination" : "lake", nodes.map((node) => node.id));
+    const id = freeName(
+      kind === "source" ? "source" : connectionId ? "destination" : "lake",
+      nodes.map((node) => node.id),
+    );
     const others = nodes.filter((node) => node.kind !== kind);
-    const links = others.length === 1 ? [kind === "source" ? newRoute(id, others[0].id) : newRoute(others[0].id, id)] : [];
+    const links =
+      others.length === 1
+        ? [kind === "source" ? newRoute(id, others[0].id) : newRoute(others[0].id, id)]
+        : [];
     edit({ nodes: [...nodes, { id, kind, connectionId, config: {} }], routes: [...routes, ...links] });
     select(id);
   };
@@ -90,12 +100,17 @@ export const LoadCanvas = component(function LoadCanvas({ load, start, group, li
         isCdc: graph.isCdc(route),
         write: graph.write(route),
         findings: findings?.routes.get(selected)?.tables ?? new Map(),
-        onChange: (changed, subject) => edit({ routes: routes.map((each) => (each === route ? changed : each)) }, subject),
+        onChange: (changed, subject) =>
+          edit({ routes: routes.map((each) => (each === route ? changed : each)) }, subject),
       });
     const listed = () => p([route.every && "Every table", ...route.tables.keys()].filter(Boolean).join(", "));
     return {
       title: `Tables from ${graph.title(source)} to ${graph.title(graph.node(route.to))}`,
-      content: readOnly ? listed() : source.connectionId ? picker() : p("Choose the source's connection first."),
+      content: readOnly
+        ? listed()
+        : source.connectionId
+          ? picker()
+          : p("Choose the source's connection first."),
     };
   };
 
@@ -103,17 +118,20 @@ export const LoadCanvas = component(function LoadCanvas({ load, start, group, li
   return Canvas({
     label: "The load's graph",
     memory: load && `loads.${load.id}`,
-    spread: ROOM_FOR_LABELS,
+    shape: SHAPE,
     nodes: graph.drawnNodes(),
     links: graph.drawnLinks(findings),
     selected,
     onSelect: select,
     onLink: link,
     onRemove: remove,
-    refusalOf: (from, to) => (graph.route(routeId({ from, to })) ? "These two are linked already." : undefined),
+    refusalOf: (from, to) =>
+      graph.route(routeId({ from, to })) ? "These two are linked already." : undefined,
     notes,
     checking,
-    panel: graph.node(selected) ? nodePanel(graph.node(selected)) : graph.route(selected) && routePanel(graph.route(selected)),
+    panel: graph.node(selected)
+      ? nodePanel(graph.node(selected))
+      : graph.route(selected) && routePanel(graph.route(selected)),
     tools: Fragment(...["source", "sink"].map((kind) => AddEnd({ graph, group, kind, onAdd: add(kind) }))),
     actions: LoadActions({ load, graph, group, isChanged, onSaved }),
     undo,

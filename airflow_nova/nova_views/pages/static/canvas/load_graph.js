@@ -21,12 +21,16 @@ export class LoadGraph {
 
   title(node) {
     if (isLake(node)) return "Lake";
-    return this.connection(node)?.title ?? (node.connectionId ? "Unknown connection" : node.config.files ?? "New source");
+    return (
+      this.connection(node)?.title ??
+      (node.connectionId ? "Unknown connection" : (node.config.files ?? "New source"))
+    );
   }
 
   caption(node) {
     const { config } = node;
-    if (isLake(node)) return [config[LAKE_SETTING] ?? this.catalog, config.namespace].filter(Boolean).join(".");
+    if (isLake(node))
+      return [config[LAKE_SETTING] ?? this.catalog, config.namespace].filter(Boolean).join(".");
     const place = config.schema ?? config.database ?? config.prefix ?? config.files;
     const parts = [this.connector(node)?.title, this.connection(node)?.isCdc && "CDC", place];
     return parts.filter(Boolean).join(" · ") || "No connection yet";
@@ -36,14 +40,21 @@ export class LoadGraph {
     const isCdc = this.isCdc(route);
     const ofSink = this.connector(this.node(route.to))?.writeModes;
     const modes = isCdc ? ["merge", "append"] : ["replace", "upsert", "append"];
-    return { usual: usualWrite(route, isCdc, ofSink), possible: modes.filter((mode) => !ofSink || ofSink.includes(mode)) };
+    return {
+      usual: usualWrite(route, isCdc, ofSink),
+      possible: modes.filter((mode) => !ofSink || ofSink.includes(mode)),
+    };
   }
 
   /** As the ingestion API takes it. */
   wire(nodes = this.nodes, routes = this.routes) {
     return {
-      nodes: nodes.map((node) => (isLake(node) ? { ...node, config: { [LAKE_SETTING]: this.catalog, ...node.config } } : node)),
-      edges: routes.flatMap((route) => edgesOf(route, this.isCdc(route), route.write ?? this.write(route).usual)),
+      nodes: nodes.map((node) =>
+        isLake(node) ? { ...node, config: { [LAKE_SETTING]: this.catalog, ...node.config } } : node,
+      ),
+      edges: routes.flatMap((route) =>
+        edgesOf(route, this.isCdc(route), route.write ?? this.write(route).usual),
+      ),
     };
   }
 
@@ -72,7 +83,12 @@ export class LoadGraph {
       const id = routeId(route);
       const known = route.every ? findings?.routes.get(id)?.count : route.tables.size;
       const tables = route.every && !known ? "Every table" : plural(known, "table");
-      return { id, from: route.from, to: route.to, text: `${tables} · ${route.write ?? this.write(route).usual}` };
+      return {
+        id,
+        from: route.from,
+        to: route.to,
+        text: `${tables} · ${route.write ?? this.write(route).usual}`,
+      };
     });
   }
 
@@ -80,17 +96,25 @@ export class LoadGraph {
   notes(findings) {
     const notes = [];
     const note = (about, tone, text) => notes.push({ about, tone, text });
-    for (const [kind, word] of [["source", "source"], ["sink", "destination"]]) {
+    for (const [kind, word] of [
+      ["source", "source"],
+      ["sink", "destination"],
+    ]) {
       if (!this.nodes.some((node) => node.kind === kind)) note(undefined, "info", `Add a ${word}.`);
     }
     for (const node of this.nodes) {
       const title = this.title(node);
-      if (node.kind === "source" && !node.connectionId) note(node.id, "info", "Choose the source's connection, or make a new one.");
+      if (node.kind === "source" && !node.connectionId)
+        note(node.id, "info", "Choose the source's connection, or make a new one.");
       if (!this.routes.some(({ from, to }) => [from, to].includes(node.id))) {
         note(node.id, "info", `${title} is not linked. Link a source's dot to a destination, or remove it.`);
       }
       for (const [setting, message] of Object.entries(findings?.nodes.get(node.id) ?? {})) {
-        note(node.id, "bad", [title, setting !== "connection_id" && setting, message].filter(Boolean).join(": "));
+        note(
+          node.id,
+          "bad",
+          [title, setting !== "connection_id" && setting, message].filter(Boolean).join(": "),
+        );
       }
     }
     for (const route of this.routes) {

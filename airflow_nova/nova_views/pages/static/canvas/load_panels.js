@@ -9,7 +9,8 @@ import { isLake } from "./load_graph.js";
 
 const { div, p } = tags;
 const LAKE_LABELS = { namespace: "Schema", nova_catalog: "Catalog" };
-const SELDOM_SET = /^(snapshot_mode|server_id|mode|truncate_times|encoding|delimiter|sheet|header_row|footer_rows|null_values|requests_per_second|timeout_seconds|retries|max_.*|at_max_pages|headers)$/;
+const SELDOM_SET =
+  /^(snapshot_mode|server_id|mode|truncate_times|encoding|delimiter|sheet|header_row|footer_rows|null_values|requests_per_second|timeout_seconds|retries|max_.*|at_max_pages|headers)$/;
 
 const fitting = (graph, kind) => graph.connections.filter((each) => each.connectors[kind] && !each.isLake);
 
@@ -22,7 +23,11 @@ export const AddEnd = component(function AddEnd({ graph, group, kind, onAdd }) {
       title: connection.title,
       text: graph.connector({ kind, connectionId: connection.id })?.title,
     });
-    const lake = { key: "", title: "Lake", text: "Iceberg tables that you can query here. It needs no connection." };
+    const lake = {
+      key: "",
+      title: "Lake",
+      text: "Iceberg tables that you can query here. It needs no connection.",
+    };
     const tiles = [...(kind === "sink" ? [lake] : []), ...fitting(graph, kind).map(tile)];
     const onChoose = (id) => {
       onAdd(id);
@@ -34,16 +39,28 @@ export const AddEnd = component(function AddEnd({ graph, group, kind, onAdd }) {
   return DialogButton({ dialog }, title);
 });
 
-export const EndPanel = component(function EndPanel({ graph, group, node, errors, onChange, onConnect, onNext }) {
+export const EndPanel = component(function EndPanel({
+  graph,
+  group,
+  node,
+  errors,
+  onChange,
+  onConnect,
+  onNext,
+}) {
   const { kind } = node;
   const connector = graph.connector(node);
   const connection = graph.connection(node);
-  const choices = graph.connections.filter((each) => each === connection || fitting(graph, kind).includes(each));
+  const choices = graph.connections.filter(
+    (each) => each === connection || fitting(graph, kind).includes(each),
+  );
   const isWaiting = kind === "source" && !connection;
   const dialog = (onClose) => NewConnection({ group, kind, onClose, onCreated: ({ id }) => onConnect(id) });
   const settings = Object.keys(connector?.node.properties ?? {});
   return Fragment(
-    isWaiting && !choices.length && p(`The group ${group} has no source yet. Connect a database, a bucket or an API.`),
+    isWaiting &&
+      !choices.length &&
+      p(`The group ${group} has no source yet. Connect a database, a bucket or an API.`),
     div(
       { className: "row bottom" },
       (choices.length > 0 || kind === "sink") &&

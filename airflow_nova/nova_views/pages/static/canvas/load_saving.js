@@ -38,11 +38,15 @@ export const LoadActions = component(function LoadActions({ load, graph, group, 
     const { version } = await get(path`/canvas/loads/${load.name}`);
     if (version !== lastSeen.current) {
       lastSeen.current = version;
-      throw new Error(`Someone saved version ${version} meanwhile. Reload to see it, or save again to replace it.`);
+      throw new Error(
+        `Someone saved version ${version} meanwhile. Reload to see it, or save again to replace it.`,
+      );
     }
     await addVersion(load.id);
   };
   const saveFirst = async (names) => {
+    if (/^\W*new\W*$/i.test(names.name))
+      throw new Error("“new” is the address of this page; choose another name.");
     const wire = graph.wire();
     requireNone(graph.notes(findingsOf(await rpc("ValidatePipeline", { graph: wire }, { headers }), wire)));
     if (createdId.current) await rpc("UpdatePipeline", { pipelineId: createdId.current, ...names });
@@ -73,7 +77,10 @@ export const LoadActions = component(function LoadActions({ load, graph, group, 
   const titles = (kind) => graph.nodes.filter((node) => node.kind === kind).map((node) => graph.title(node));
   return Fragment(
     needsSaving && ActionButton({ act: saveAnd(stay, "Save") }, "Save"),
-    ActionButton({ kind: "primary", act: saveAnd(run, "Save and run") }, needsSaving ? "Save and run" : "Run"),
+    ActionButton(
+      { kind: "primary", act: saveAnd(run, "Save and run") },
+      needsSaving ? "Save and run" : "Run",
+    ),
     afterNaming &&
       Naming({
         title: "Name this load",

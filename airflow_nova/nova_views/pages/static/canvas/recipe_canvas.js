@@ -11,6 +11,7 @@ import { RecipeGraph } from "./recipe_graph.js";
 import { NodeLibrary, NodePanel, Renaming } from "./recipe_panels.js";
 
 const { p } = tags;
+const SHAPE = { width: 164, spread: -24 };
 
 export const RecipeCanvas = component(function RecipeCanvas({ project, branch, onSaved }) {
   const address = path`/canvas/recipes/${project}/${branch}`;
@@ -20,14 +21,27 @@ export const RecipeCanvas = component(function RecipeCanvas({ project, branch, o
     opened.reload();
     onSaved?.();
   };
-  return Loaded({ from: opened }, (saved) => Editor({ key: saved.readAt, project, branch, address, saved, reopen }));
+  return Loaded({ from: opened }, (saved) =>
+    Editor({ key: saved.readAt, project, branch, address, saved, reopen }),
+  );
 });
 
 const Committing = component(function Committing({ branch, commit, onClose }) {
   const [message, setMessage] = useState("");
   return FormDialog(
-    { title: `Commit to ${branch}`, submit: "Commit", done: `Committed to ${branch}.`, onSubmit: () => commit(message), onClose },
-    TextField({ label: "Message", hint: "Made up from the changes if you leave it empty.", value: message, onChange: setMessage }),
+    {
+      title: `Commit to ${branch}`,
+      submit: "Commit",
+      done: `Committed to ${branch}.`,
+      onSubmit: () => commit(message),
+      onClose,
+    },
+    TextField({
+      label: "Message",
+      hint: "Made up from the changes if you leave it empty.",
+      value: message,
+      onChange: setMessage,
+    }),
   );
 });
 
@@ -36,19 +50,26 @@ const Editor = component(function Editor({ project, branch, address, saved, reop
   const [selected, select] = useState();
   const graph = new RecipeGraph(draft, saved);
   const { readOnly } = saved;
-  const drawing = { commit: saved.commit, sources: draft.sources, nodes: draft.nodes, targets: draft.targets };
+  const drawing = {
+    commit: saved.commit,
+    sources: draft.sources,
+    nodes: draft.nodes,
+    targets: draft.targets,
+  };
   const settled = useSettled(drawing, 400);
   const check = (signal) => (readOnly ? null : post(`${address}/check`, settled, { signal }));
   const checked = useLoad(check, [settled], { keep: true });
-  const checking = { ...checked, loading: checked.loading || JSON.stringify(settled) !== JSON.stringify(drawing) };
+  const checking = {
+    ...checked,
+    loading: checked.loading || JSON.stringify(settled) !== JSON.stringify(drawing),
+  };
   const usable = useLoad(() => get(path`/canvas/groups/${saved.ownerGroup}/connections`), []);
 
   const findings = (checked.data?.findings ?? []).map((finding) => {
     const [about, field] = graph.placeOf(finding.path);
     const where = about ? [about, field?.join(".")] : finding.path.length > 1 ? [finding.path.join(".")] : [];
-    const isGap = !finding.blocksSaving && !about;
     const text = [...where, finding.message].filter(Boolean).join(": ");
-    return { ...finding, about, field, text, tone: finding.blocksSaving ? "bad" : isGap ? "info" : "warn" };
+    return { ...finding, about, field, text, tone: finding.blocksSaving || about ? "bad" : "info" };
   });
 
   const add = (kind) => {
@@ -66,7 +87,8 @@ const Editor = component(function Editor({ project, branch, address, saved, reop
     return {
       title: `${graph.kind(selected)?.title ?? "Node"}: ${selected}`,
       // Mappings and policies know a committed source by its name.
-      actions: !Object.hasOwn(saved.sources, selected) && DialogButton({ kind: "small", dialog: rename }, "Rename"),
+      actions:
+        !Object.hasOwn(saved.sources, selected) && DialogButton({ kind: "small", dialog: rename }, "Rename"),
       content: NodePanel({
         graph,
         name: selected,
@@ -82,10 +104,15 @@ const Editor = component(function Editor({ project, branch, address, saved, reop
   const linkPanel = link && { title: "Link", content: p(`The rows of ${link.from} go on to ${link.to}.`) };
 
   const commit = (message) => put(address, { ...drawing, message }).then(reopen);
-  const discarding = { question: "Discard your changes?", consequence: `The canvas goes back to the head of ${branch}.`, act: reopen };
+  const discarding = {
+    question: "Discard your changes?",
+    consequence: `The canvas goes back to the head of ${branch}.`,
+    act: reopen,
+  };
   return Canvas({
     label: "The recipe's graph",
     memory: `recipes.${project}`,
+    shape: SHAPE,
     nodes: graph.drawnNodes(),
     links,
     selected,
@@ -96,12 +123,18 @@ const Editor = component(function Editor({ project, branch, address, saved, reop
     notes: findings,
     checking,
     panel: graph.names.includes(selected) ? nodePanel() : linkPanel,
-    tools: DialogButton({ dialog: (onClose) => NodeLibrary({ kinds: saved.kinds, onAdd: add, onClose }) }, "Add a node"),
+    tools: DialogButton(
+      { dialog: (onClose) => NodeLibrary({ kinds: saved.kinds, onAdd: add, onClose }) },
+      "Add a node",
+    ),
     actions:
       isChanged &&
       Fragment(
         ConfirmButton(discarding, "Discard"),
-        DialogButton({ kind: "primary", dialog: (onClose) => Committing({ branch, commit, onClose }) }, "Save"),
+        DialogButton(
+          { kind: "primary", dialog: (onClose) => Committing({ branch, commit, onClose }) },
+          "Save",
+        ),
       ),
     undo,
     isChanged,

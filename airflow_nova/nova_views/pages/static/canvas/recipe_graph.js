@@ -12,8 +12,10 @@ const NEW_TARGETS = {
 
 const linkId = (from, to) => `${from}/${to}`;
 const inputsOf = (node) => node.inputs ?? [];
-const mapped = (entries, change) => Object.fromEntries(Object.entries(entries).map(([name, entry]) => change(name, entry)));
-const without = (entries, name) => Object.fromEntries(Object.entries(entries).filter(([key]) => key !== name));
+const mapped = (entries, change) =>
+  Object.fromEntries(Object.entries(entries).map(([name, entry]) => change(name, entry)));
+const without = (entries, name) =>
+  Object.fromEntries(Object.entries(entries).filter(([key]) => key !== name));
 const withInputs = ({ inputs: _, ...node }, inputs) => (inputs.length ? { ...node, inputs } : node);
 const typeOf = (target) => (target.documents ? "document" : target.to?.connection ? "relational" : "lake");
 
@@ -25,7 +27,8 @@ export class RecipeGraph {
   }
 
   isSource = (name) => Object.hasOwn(this.sources, name);
-  kind = (name) => this.saved.kinds.find((kind) => kind.name === (this.isSource(name) ? SOURCE : this.nodes[name].kind));
+  kind = (name) =>
+    this.saved.kinds.find((kind) => kind.name === (this.isSource(name) ? SOURCE : this.nodes[name].kind));
   output = (name) => (this.sources[name]?.extraction ? "items" : this.kind(name)?.output);
   targetOf = (name) => (this.kind(name)?.role === "save" ? this.nodes[name].params?.target : undefined);
   followers = (name) => Object.keys(this.nodes).filter((each) => inputsOf(this.nodes[each]).includes(name));
@@ -33,10 +36,14 @@ export class RecipeGraph {
   caption(name) {
     if (this.isSource(name)) {
       const { lake, from, table } = this.sources[name];
-      return lake ?? ([from?.connection, from?.files ?? table].filter(Boolean).join(" · ") || "Not set up yet");
+      return (
+        lake ?? ([from?.connection, from?.files ?? table].filter(Boolean).join(" · ") || "Not set up yet")
+      );
     }
     const target = this.targets[this.targetOf(name)];
-    return target ? [target.to?.connection, target.to?.schema, target.table].filter(Boolean).join(".") : undefined;
+    return target
+      ? [target.to?.connection, target.to?.schema, target.table].filter(Boolean).join(".")
+      : undefined;
   }
 
   drawnNodes() {
@@ -51,7 +58,9 @@ export class RecipeGraph {
   }
 
   drawnLinks() {
-    return Object.entries(this.nodes).flatMap(([to, node]) => inputsOf(node).map((from) => ({ id: linkId(from, to), from, to })));
+    return Object.entries(this.nodes).flatMap(([to, node]) =>
+      inputsOf(node).map((from) => ({ id: linkId(from, to), from, to })),
+    );
   }
 
   refusalOf(from, to) {
@@ -59,7 +68,9 @@ export class RecipeGraph {
     if (inputsOf(this.nodes[to]).includes(from)) return "These two are linked already.";
     if (gives !== takes) {
       const first = this.saved.kinds.find((kind) => kind.input === gives);
-      return this.isSource(from) ? `A source can only lead to “${first.title}”.` : `${to} takes only sources.`;
+      return this.isSource(from)
+        ? `A source can only lead to “${first.title}”.`
+        : `${to} takes only sources.`;
     }
     const reached = new Set([to]);
     for (const name of reached) this.followers(name).forEach((each) => reached.add(each));
@@ -67,7 +78,9 @@ export class RecipeGraph {
   }
 
   linked(from, to) {
-    return { nodes: { ...this.nodes, [to]: withInputs(this.nodes[to], [...inputsOf(this.nodes[to]), from]) } };
+    return {
+      nodes: { ...this.nodes, [to]: withInputs(this.nodes[to], [...inputsOf(this.nodes[to]), from]) },
+    };
   }
 
   /** A step goes in after `after`, or else before the only save, if it fits there. Returns its name too. */
@@ -76,22 +89,32 @@ export class RecipeGraph {
     if (kind.name === SOURCE) return [name, { sources: { ...this.sources, [name]: {} } }];
     const fits = (each) => this.names.includes(each) && this.output(each) === kind.input;
     const saves = Object.keys(this.nodes).filter((each) => this.targetOf(each));
-    const last = saves.length === 1 ? inputsOf(this.nodes[saves[0]]) : this.names.filter((each) => !this.followers(each).length);
+    const last =
+      saves.length === 1
+        ? inputsOf(this.nodes[saves[0]])
+        : this.names.filter((each) => !this.followers(each).length);
     const inputs = (fits(after) ? [after] : last).filter(fits);
     const node = withInputs({ kind: kind.name }, inputs);
     if (kind.role === "save") {
       const [target, targets] = this.freeTarget(kind.output);
       return [name, { nodes: { ...this.nodes, [name]: { ...node, params: { target } } }, targets }];
     }
-    const spliced = (each) => [...new Set(inputsOf(each).map((input) => (inputs.includes(input) ? name : input)))];
-    const others = kind.input === kind.output ? mapped(this.nodes, (key, each) => [key, withInputs(each, spliced(each))]) : this.nodes;
+    const spliced = (each) => [
+      ...new Set(inputsOf(each).map((input) => (inputs.includes(input) ? name : input))),
+    ];
+    const others =
+      kind.input === kind.output
+        ? mapped(this.nodes, (key, each) => [key, withInputs(each, spliced(each))])
+        : this.nodes;
     return [name, { nodes: { ...others, [name]: node } }];
   }
 
   /** One that no node saves to yet, or else a new one. */
   freeTarget(type) {
     const used = Object.keys(this.nodes).map(this.targetOf);
-    const idle = Object.keys(this.targets).find((name) => !used.includes(name) && typeOf(this.targets[name]) === type);
+    const idle = Object.keys(this.targets).find(
+      (name) => !used.includes(name) && typeOf(this.targets[name]) === type,
+    );
     if (idle) return [idle, this.targets];
     const name = freeName("clean", Object.keys(this.targets));
     return [name, { ...this.targets, [name]: { ...NEW_TARGETS[type], table: name } }];
@@ -100,18 +123,25 @@ export class RecipeGraph {
   /** The node's kind follows the target, which a connection turns from the lake into a database. */
   withTarget(name, target) {
     const node = { ...this.nodes[name], kind: SAVES[typeOf(target)] };
-    return { targets: { ...this.targets, [this.targetOf(name)]: target }, nodes: { ...this.nodes, [name]: node } };
+    return {
+      targets: { ...this.targets, [this.targetOf(name)]: target },
+      nodes: { ...this.nodes, [name]: node },
+    };
   }
 
   /** Takes a node's name or a link's id. The chain closes over a step that is taken out of it. */
   removed(id) {
     const isStep = Object.hasOwn(this.nodes, id) && this.kind(id)?.input === this.kind(id)?.output;
     const bridge = isStep ? inputsOf(this.nodes[id]) : [];
-    const kept = (name, node) => inputsOf(node).flatMap((from) => (from === id ? bridge : linkId(from, name) === id ? [] : from));
+    const kept = (name, node) =>
+      inputsOf(node).flatMap((from) => (from === id ? bridge : linkId(from, name) === id ? [] : from));
     const target = Object.hasOwn(this.nodes, id) && this.targetOf(id);
     return {
       sources: without(this.sources, id),
-      nodes: mapped(without(this.nodes, id), (name, node) => [name, withInputs(node, [...new Set(kept(name, node))])]),
+      nodes: mapped(without(this.nodes, id), (name, node) => [
+        name,
+        withInputs(node, [...new Set(kept(name, node))]),
+      ]),
       // A committed target may have bindings, so it stays.
       targets: Object.hasOwn(this.saved.targets, target) ? this.targets : without(this.targets, target),
     };
@@ -127,7 +157,8 @@ export class RecipeGraph {
 
   /** The node that a finding is about, and the path within that node's form. */
   placeOf([section, name, ...rest]) {
-    if (section === "targets") return [Object.keys(this.nodes).find((each) => this.targetOf(each) === name), rest];
+    if (section === "targets")
+      return [Object.keys(this.nodes).find((each) => this.targetOf(each) === name), rest];
     if (!["nodes", "sources", "mappings"].includes(section) || !this.names.includes(name)) return [];
     return [name, section === "sources" ? rest : rest[0] === "params" ? rest.slice(1) : undefined];
   }

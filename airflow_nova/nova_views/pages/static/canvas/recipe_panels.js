@@ -11,7 +11,12 @@ import { component, Fragment, tags, useState } from "../kit/react.js";
 const { p } = tags;
 const ROLES = { load: "Read", transform: "Transform", save: "Write" };
 const NAMES_A_COLUMN = ["key", "orderBy", "features"];
-const SOURCE_LABELS = { lake: "Table in the lake", from: "Or from a connection", where: "Row filter", exclude: "Columns to leave out" };
+const SOURCE_LABELS = {
+  lake: "Table in the lake",
+  from: "Or from a connection",
+  where: "Row filter",
+  exclude: "Columns to leave out",
+};
 
 export const NodeLibrary = component(function NodeLibrary({ kinds, onAdd, onClose }) {
   const [search, setSearch] = useState("");
@@ -20,18 +25,23 @@ export const NodeLibrary = component(function NodeLibrary({ kinds, onAdd, onClos
     onClose();
   };
   const tiles = (role) =>
-    kinds.filter((kind) => kind.role === role).map(({ name, title, description }) => ({ key: name, title, text: description }));
+    kinds
+      .filter((kind) => kind.role === role)
+      .map(({ name, title, description }) => ({ key: name, title, text: description }));
   return Dialog(
     { title: "Add a node", wide: true, onClose },
     SearchField({ label: "Search the library", value: search, onChange: setSearch }),
-    Object.entries(ROLES).map(([role, title]) => Tiles({ key: role, title, tiles: tiles(role), search, onChoose })),
+    Object.entries(ROLES).map(([role, title]) =>
+      Tiles({ key: role, title, tiles: tiles(role), search, onChoose }),
+    ),
   );
 });
 
 export const Renaming = component(function Renaming({ name: old, taken, onRename, onClose }) {
   const [name, setName] = useState(old);
   const onSubmit = () => {
-    if (name !== old && taken.includes(name)) throw new Error(`Another node is named ${name}; choose another name.`);
+    if (name !== old && taken.includes(name))
+      throw new Error(`Another node is named ${name}; choose another name.`);
     onRename(name);
   };
   return FormDialog(
@@ -89,7 +99,11 @@ export const NodePanel = component(function NodePanel({ graph, name, errors, col
       return form({
         schema: targetSchema(saved.targetSchema),
         labels: { to: "Place" },
-        upFront: ["table", "write", ...(targets[target].write === "upsert" || targets[target].key ? ["key"] : [])],
+        upFront: [
+          "table",
+          "write",
+          ...(targets[target].write === "upsert" || targets[target].key ? ["key"] : []),
+        ],
         value: targets[target],
         onChange: (changed) => onEdit(graph.withTarget(name, changed)),
       });
@@ -103,10 +117,20 @@ export const NodePanel = component(function NodePanel({ graph, name, errors, col
     });
   };
 
-  const outputs = Object.entries(columns).filter(([point]) => (target ? point.startsWith(`${target}.`) : point === name));
+  const outputs = Object.entries(columns).filter(([point]) =>
+    target ? point.startsWith(`${target}.`) : point === name,
+  );
   const listed = ([point, types]) =>
-    Fold({ key: point, title: `${plural(Object.keys(types).length, "column")} in ${point}` }, () => Facts({ facts: types }));
+    Fold({ key: point, title: `${plural(Object.keys(types).length, "column")} in ${point}` }, () =>
+      Facts({ facts: types }),
+    );
   if (!kind) return p(`The library has no kind ${node.kind}. Install its package, or remove this node.`);
-  const about = graph.isSource(name) ? "Its columns are mapped under Mappings. Removing it removes its mappings too." : kind.description;
-  return Fragment(p({ className: "muted" }, about, target && ` Its target is ${target}.`), settings(), outputs.map(listed));
+  const about = graph.isSource(name)
+    ? "Its columns are mapped under Mappings. Removing it removes its mappings too."
+    : kind.description;
+  return Fragment(
+    p({ className: "muted" }, about, target && ` Its target is ${target}.`),
+    settings(),
+    outputs.map(listed),
+  );
 });

@@ -29,7 +29,12 @@ export function routesOf(edges) {
     else route.every = read;
     for (const { resource, field, lookbackSeconds } of edge.cursors) {
       if (!edge.resource && route.tables.has(resource)) continue;
-      route.tables.set(resource, { ...route.tables.get(resource), read, cursor: field, lookback: lookbackSeconds });
+      route.tables.set(resource, {
+        ...route.tables.get(resource),
+        read,
+        cursor: field,
+        lookback: lookbackSeconds,
+      });
     }
   }
   return [...routes.values()];
@@ -44,7 +49,10 @@ export function edgesOf(route, isCdc, write) {
     destinationResource: name,
     readMode: isCdc ? undefined : read,
     writeMode: write,
-    cursors: !isCdc && read === "incremental" && cursor ? [{ resource, field: cursor, lookbackSeconds: lookback }] : [],
+    cursors:
+      !isCdc && read === "incremental" && cursor
+        ? [{ resource, field: cursor, lookbackSeconds: lookback }]
+        : [],
   });
   const named = [...route.tables].map(([resource, table]) => edge(resource, table));
   return route.every ? [edge("", { read: route.every }), ...named] : named;
@@ -52,20 +60,27 @@ export function edgesOf(route, isCdc, write) {
 
 /** How the route loads a table of the source, or undefined if it does not. */
 export function choiceOf(route, resource) {
-  return route.tables.get(resource.name) ?? (route.every && resource.isSelectable ? { read: route.every } : undefined);
+  return (
+    route.tables.get(resource.name) ??
+    (route.every && resource.isSelectable ? { read: route.every } : undefined)
+  );
 }
 
 /** `changes` maps a table's name to its settings, or to undefined to leave it out. */
 export function withTables(route, resources, changes) {
-  const isPartial = resources.some(({ name, isSelectable }) => isSelectable && changes.has(name) && !changes.get(name));
+  const isPartial = resources.some(
+    ({ name, isSelectable }) => isSelectable && changes.has(name) && !changes.get(name),
+  );
   const start = isPartial ? named(route, resources) : route;
-  const tables = new Map([...start.tables, ...changes].filter(([, table]) => table));
+  const tables = new Map([...new Map([...start.tables, ...changes])].filter(([, table]) => table));
   return { ...start, tables };
 }
 
 /** The same tables, each by its name. */
 export function named(route, resources) {
-  const chosen = resources.map((resource) => [resource.name, choiceOf(route, resource)]).filter(([, table]) => table);
+  const chosen = resources
+    .map((resource) => [resource.name, choiceOf(route, resource)])
+    .filter(([, table]) => table);
   return { ...route, every: null, tables: new Map([...route.tables, ...chosen]) };
 }
 

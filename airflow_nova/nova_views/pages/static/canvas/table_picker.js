@@ -17,7 +17,14 @@ const WRITES = {
 };
 
 /** `write` is `{usual, possible}`, and `findings` maps a table to what validation said of it. */
-export const TablePicker = component(function TablePicker({ source, route, isCdc, write, findings, onChange }) {
+export const TablePicker = component(function TablePicker({
+  source,
+  route,
+  isCdc,
+  write,
+  findings,
+  onChange,
+}) {
   const asked = { connectionId: source.connectionId, config: source.config };
   const survey = useLoad((signal) => post("/canvas/tables", asked, { signal }), [asked]);
   return div(
@@ -35,7 +42,8 @@ export const TablePicker = component(function TablePicker({ source, route, isCdc
         CheckField({
           label: "Load every table, also those that appear later",
           value: route.every,
-          onChange: (isEvery) => onChange(isEvery ? { ...route, every: "full" } : named(route, survey.data.tables)),
+          onChange: (isEvery) =>
+            onChange(isEvery ? { ...route, every: "full" } : named(route, survey.data.tables)),
         }),
     ),
     Loaded({ from: survey }, (found) => Tables({ ...found, route, isCdc, findings, onChange })),
@@ -55,7 +63,9 @@ const Tables = component(function Tables({ tables, keepsPosition, route, isCdc, 
   const set = (table, parts, subject) => change([table], () => ({ ...choice(table), ...parts }), subject);
   const advised = (table) => table.cursors.find((cursor) => cursor.isRecommended)?.name;
   const incremental = (table) => ({ ...choice(table), read: "incremental", cursor: advised(table) });
-  const improvable = shown.filter((table) => choice(table)?.read === "full" && advised(table) && table.key.length);
+  const improvable = shown.filter(
+    (table) => choice(table)?.read === "full" && advised(table) && table.key.length,
+  );
 
   const nameCell = (table) =>
     div(
@@ -66,7 +76,10 @@ const Tables = component(function Tables({ tables, keepsPosition, route, isCdc, 
       }),
       !table.isSelectable && span(" ", Badge({}, table.isMissing ? "not in the source" : "by name only")),
       findings.has(table.name) &&
-        p({ className: findings.get(table.name).isError ? "hint wrong" : "hint" }, findings.get(table.name).message),
+        p(
+          { className: findings.get(table.name).isError ? "hint wrong" : "hint" },
+          findings.get(table.name).message,
+        ),
     );
   const readCell = (table) =>
     SelectField({
@@ -75,11 +88,14 @@ const Tables = component(function Tables({ tables, keepsPosition, route, isCdc, 
       value: choice(table).read,
       options: [
         ["full", "Full"],
-        ...(keepsPosition || table.cursors.length || choice(table).read !== "full" ? [["incremental", "Incremental"]] : []),
+        ...(keepsPosition || table.cursors.length || choice(table).read !== "full"
+          ? [["incremental", "Incremental"]]
+          : []),
       ],
       onChange: (read) => set(table, read === "full" ? { read } : incremental(table)),
     });
-  const cursorOf = (table) => table.cursors.find(({ name }) => name === (choice(table).cursor ?? advised(table)));
+  const cursorOf = (table) =>
+    table.cursors.find(({ name }) => name === (choice(table).cursor ?? advised(table)));
   const cursorCell = (table) =>
     choice(table).read === "full"
       ? advised(table) && span({ className: "hint" }, `${advised(table)} would do`)
@@ -89,7 +105,10 @@ const Tables = component(function Tables({ tables, keepsPosition, route, isCdc, 
           value: cursorOf(table)?.name,
           hint: cursorOf(table)?.warning,
           blank: cursorOf(table) ? undefined : "Choose…",
-          options: table.cursors.map(({ name, isRecommended }) => [name, isRecommended ? `${name} (recommended)` : name]),
+          options: table.cursors.map(({ name, isRecommended }) => [
+            name,
+            isRecommended ? `${name} (recommended)` : name,
+          ]),
           onChange: (cursor) => set(table, { cursor }),
         });
   const lookbackCell = (table) =>
@@ -126,15 +145,24 @@ const Tables = component(function Tables({ tables, keepsPosition, route, isCdc, 
     div(
       { className: "row" },
       SearchField({ label: "Search tables", value: search, onChange: setSearch }),
-      Button({ kind: "small", onClick: () => change(plain, () => ({ read: "full" })) }, search ? "Select these" : "Select all"),
-      Button({ kind: "small", onClick: () => change(shown, () => undefined) }, search ? "Clear these" : "Clear all"),
+      Button(
+        { kind: "small", onClick: () => change(plain, () => ({ read: "full" })) },
+        search ? "Select these" : "Select all",
+      ),
+      Button(
+        { kind: "small", onClick: () => change(shown, () => undefined) },
+        search ? "Clear these" : "Clear all",
+      ),
       hasCursors &&
         improvable.length > 0 &&
         Button(
           { kind: "small", onClick: () => change(improvable, incremental) },
           `Read ${plural(improvable.length, "table")} incrementally, as recommended`,
         ),
-      span({ className: "muted" }, `${count(tables.filter(choice).length)} of ${count(tables.length)} chosen`),
+      span(
+        { className: "muted" },
+        `${count(tables.filter(choice).length)} of ${count(tables.length)} chosen`,
+      ),
     ),
     Table({
       label: "Tables",

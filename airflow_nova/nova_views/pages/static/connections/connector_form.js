@@ -1,4 +1,5 @@
 // The settings of a connection that has a connector, new or saved.
+import { only } from "../forms/schema.js";
 import { SchemaForm } from "../forms/schema_form.js";
 import { rpc } from "../kit/api.js";
 import { Button, SelectField, TextField } from "../kit/controls.js";
@@ -10,15 +11,32 @@ import { component, Fragment, tags, useState } from "../kit/react.js";
 import { tryConnection } from "./trial.js";
 
 const { div } = tags;
-const SELDOM_SET = /^(manage_publication|publication|key_header|key_param|client_id|client_secret|auth_url|scope|audience|session_token|ca_certificate|auth_source|srv|path_style)$/;
+const SELDOM_SET =
+  /^(manage_publication|publication|key_header|key_param|client_id|client_secret|auth_url|scope|audience|session_token|ca_certificate|auth_source|srv|path_style)$/;
 // Without one of these, there is nothing to ask such a source for.
 const WHAT_TO_READ = ["files", "urls", "resources"];
-const LABELS = { connection_method: "Connect with", dsn: "URL", database_name: "Database", base_url: "Base URL" };
+const FIRST = ["connection_method", "dsn", "host", "port", "database_name"];
+const LABELS = {
+  connection_method: "Connect with",
+  dsn: "URL",
+  database_name: "Database",
+  base_url: "Base URL",
+};
 
 /** The connection's own settings, and its nodes', which it may hold as their defaults. */
 function schemaOf({ settings, node }) {
   const ofNode = Object.entries(node.properties).filter(([key]) => !(key in settings.properties));
-  const properties = { ...settings.properties, ...Object.fromEntries(ofNode) };
+  const first = FIRST.filter((key) => key in settings.properties);
+  const properties = {
+    ...only(settings, first).properties,
+    ...settings.properties,
+    ...Object.fromEntries(ofNode),
+  };
+  // Its description is of leaving it out, which this form never does.
+  properties.connection_method &&= {
+    ...properties.connection_method,
+    description: "Separate fields, or one URL.",
+  };
   return { ...settings, properties, $defs: { ...node.$defs, ...settings.$defs } };
 }
 
@@ -29,13 +47,24 @@ function withChoices({ properties }, config, stored) {
     conditions
       .filter(([, each]) => each["x-when"].field === when.field && each["x-when"].value === when.value)
       .reduce((sum, [key]) => sum + (key in config || stored.includes(key) ? 100 : 1), 0);
-  const open = conditions.map(([, each]) => each["x-when"]).filter(({ field }) => properties[field].default == null);
-  const choices = open.toSorted((one, other) => weight(one) - weight(other)).map(({ field, value }) => [field, value]);
+  const open = conditions
+    .map(([, each]) => each["x-when"])
+    .filter(({ field }) => properties[field].default == null);
+  const choices = open
+    .toSorted((one, other) => weight(one) - weight(other))
+    .map(({ field, value }) => [field, value]);
   return { ...Object.fromEntries(choices), ...config };
 }
 
 /** `saved` is the ingestion API's connection, if this edits one. `onBack` returns to the library. */
-export const ConnectorForm = component(function ConnectorForm({ connector, saved, group: given, onSaved, onBack, onClose }) {
+export const ConnectorForm = component(function ConnectorForm({
+  connector,
+  saved,
+  group: given,
+  onSaved,
+  onBack,
+  onClose,
+}) {
   const { groups } = useMe();
   const { name: connectorName, kind } = connector;
   const schema = schemaOf(connector);
@@ -50,7 +79,8 @@ export const ConnectorForm = component(function ConnectorForm({ connector, saved
   const validate = async () => {
     const answer = await rpc("ValidateConfig", { ...subject, config });
     setErrors(Object.fromEntries(answer.errors.map(({ field, message }) => [field, message])));
-    if (!answer.valid) throw new Error(answer.errors.map(({ field, message }) => `${field}: ${message}`).join("\n"));
+    if (!answer.valid)
+      throw new Error(answer.errors.map(({ field, message }) => `${field}: ${message}`).join("\n"));
   };
   const test = useAction(async () => {
     setTested();
@@ -66,7 +96,9 @@ export const ConnectorForm = component(function ConnectorForm({ connector, saved
     const fields = { connector: connectorName, kind, name, config };
     const secretRefs = Object.fromEntries(Object.entries(saved?.secretRefs ?? {}).filter(isInUse));
     const { connection } = await (saved
-      ? rpc("UpdateConnection", { connection: { ...fields, id: saved.id, version: saved.version, secretRefs } })
+      ? rpc("UpdateConnection", {
+          connection: { ...fields, id: saved.id, version: saved.version, secretRefs },
+        })
       : rpc("CreateConnection", fields, { headers: { "Nova-Owner-Group": group } }));
     onSaved(connection);
   };
@@ -74,22 +106,45 @@ export const ConnectorForm = component(function ConnectorForm({ connector, saved
   const usual = Object.keys(connector.settings.properties).filter((key) => !SELDOM_SET.test(key));
   return FormDialog(
     {
-      title: saved ? `Edit ${saved.name}` : `New ${connector.title} ${kind === "source" ? "source" : "destination"}`,
+      title: saved
+        ? `Edit ${saved.name}`
+        : `New ${connector.title} ${kind === "source" ? "source" : "destination"}`,
       wide: true,
       onSubmit: save,
       done: "The connection is saved.",
       onClose,
       actions: Fragment(
         onBack && Button({ kind: "quiet", onClick: onBack }, "Back"),
-        Button({ "aria-disabled": test.busy, onClick: () => test.busy || test.run() }, test.busy ? "Testing…" : "Test"),
+        Button(
+          { "aria-disabled": test.busy, onClick: () => test.busy || test.run() },
+          test.busy ? "Testing…" : "Test",
+        ),
       ),
     },
     div(
       { className: "fields" },
-      TextField({ label: "Name", required: true, maxLength: 200, placeholder: "Such as Shop", value: name, onChange: setName }),
-      !given && groups.length > 1 && SelectField({ label: "Owner group", value: group, options: groups, onChange: setGroup }),
+      TextField({
+        label: "Name",
+        required: true,
+        maxLength: 200,
+        placeholder: "Such as Shop",
+        value: name,
+        onChange: setName,
+      }),
+      !saved &&
+        !given &&
+        groups.length > 1 &&
+        SelectField({ label: "Owner group", value: group, options: groups, onChange: setGroup }),
     ),
-    SchemaForm({ schema, value: config, onChange: setConfig, errors, stored, labels: LABELS, upFront: [...usual, ...WHAT_TO_READ] }),
+    SchemaForm({
+      schema,
+      value: config,
+      onChange: setConfig,
+      errors,
+      stored,
+      labels: LABELS,
+      upFront: [...usual, ...WHAT_TO_READ],
+    }),
     div({ role: "status" }, tested?.config === config && Notice({ tone: "good" }, tested.text)),
     Problem({ title: "The test failed", error: test.error }),
   );

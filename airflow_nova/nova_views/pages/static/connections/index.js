@@ -28,7 +28,11 @@ export default function Connections() {
     "break-glass": BreakGlassLog(),
   };
   return Page(
-    { title: "Connections", about: "Where pipelines read and write. Secrets are encrypted, and not shown again.", actions: create },
+    {
+      title: "Connections",
+      about: "Where pipelines read and write. Secrets are encrypted, and not shown again.",
+      actions: create,
+    },
     Tabs({ label: "Connections", tabs }),
     Routes({ routes }),
     isAdding && NewConnection({ onCreated: listing.reload, onClose: () => setAdding(false) }),

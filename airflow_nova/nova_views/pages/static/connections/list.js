@@ -16,10 +16,13 @@ import { connectorOf, tryConnection } from "./trial.js";
 const { div, p, span, strong } = tags;
 const PLACES = ["host", "account", "project", "bucket", "baseUrl", "bootstrapServers", "path", "uri"];
 
-function placeOf({ config, isLake }) {
+function placeOf({ config, isLake, secretKeys }) {
+  if (secretKeys.includes("dsn")) return "In its secret URL";
   if (isLake) return "Nova's lake";
   const place = PLACES.map((key) => config[key]).find(Boolean);
-  return place ? place + (config.port ? `:${config.port}` : "") + (config.database ? `/${config.database}` : "") : "–";
+  return place
+    ? place + (config.port ? `:${config.port}` : "") + (config.database ? `/${config.database}` : "")
+    : "–";
 }
 
 const ownerOf = ({ scope, ownerGroup, usableBy }) =>
@@ -27,16 +30,28 @@ const ownerOf = ({ scope, ownerGroup, usableBy }) =>
 
 const Editing = component(function Editing({ connection, connector, onSaved, onClose }) {
   const read = useLoad(() => rpc("GetConnection", { id: connection.id }), []);
-  if (read.error) return Dialog({ title: `Edit ${connection.title}`, onClose }, Problem({ error: read.error }));
-  return read.data && ConnectorForm({ connector, saved: read.data.connection, group: connection.ownerGroup ?? "", onSaved, onClose });
+  if (read.error)
+    return Dialog({ title: `Edit ${connection.title}`, onClose }, Problem({ error: read.error }));
+  return (
+    read.data &&
+    ConnectorForm({
+      connector,
+      saved: read.data.connection,
+      group: connection.ownerGroup ?? "",
+      onSaved,
+      onClose,
+    })
+  );
 });
 
 const Actions = component(function Actions({ connection, connector, reload }) {
   const { is_admin: isAdmin } = useMe();
   const { id, title, scope, member, secretKeys, ownerGroup, connectors, isLake } = connection;
+  const isOwn = connection.managedBy !== "other";
   const named = (verb) => ({ kind: "small", "aria-label": `${verb} ${title}` });
   const dialog = (verb, make) => DialogButton({ ...named(verb), dialog: make }, verb);
-  const test = async () => toast(await tryConnection({ connectionId: id, connector: connector.name, kind: connector.kind }));
+  const test = async () =>
+    toast(await tryConnection({ connectionId: id, connector: connector.name, kind: connector.kind }));
   const deletion = {
     ...named("Delete"),
     kind: "small danger",
@@ -47,26 +62,36 @@ const Actions = component(function Actions({ connection, connector, reload }) {
   };
   const load = withQuery("loads/new", { connection: id, group: ownerGroup });
   return div(
-    { className: "row end" },
+    { className: "row end connection-actions" },
     member && scope === "group" && connectors.source && Button({ ...named("Load from"), to: load }, "Load"),
     member && connector && !isLake && ActionButton({ ...named("Test"), act: test }, "Test"),
-    member && connector && dialog("Edit", (onClose) => Editing({ connection, connector, onSaved: reload, onClose })),
-    member && secretKeys.length > 0 && dialog("Rotate", (onClose) => Rotation({ connection, onDone: reload, onClose })),
+    member &&
+      isOwn &&
+      connector &&
+      dialog("Edit", (onClose) => Editing({ connection, connector, onSaved: reload, onClose })),
+    member &&
+      isOwn &&
+      secretKeys.length > 0 &&
+      dialog("Rotate", (onClose) => Rotation({ connection, onDone: reload, onClose })),
     isAdmin &&
       scope === "group" &&
       secretKeys.length > 0 &&
       dialog("Break glass", (onClose) => BreakGlass({ connection, onDone: reload, onClose })),
-    ConfirmButton(deletion, "Delete"),
+    isOwn ? ConfirmButton(deletion, "Delete") : Badge({}, "managed outside Nova"),
   );
 });
 
 function nameCell({ title, name, sync, breakGlass }) {
   return div(
+    { className: "connection-name" },
     strong({ className: "value" }, title),
-    name !== title && p({ className: "hint mono" }, name),
+    name !== title && p({ className: "hint mono clip" }, name),
     sync?.ready === false && p({ className: "hint wrong" }, sync.message),
     breakGlass &&
-      p({ className: "hint wrong" }, `${breakGlass.by} read the secret on ${moment(breakGlass.at)}: “${breakGlass.reason}”. Rotate it.`),
+      p(
+        { className: "hint wrong" },
+        `${breakGlass.by} read the secret on ${moment(breakGlass.at)}: “${breakGlass.reason}”. Rotate it.`,
+      ),
   );
 }
 
@@ -75,7 +100,8 @@ export const ConnectionList = component(function ConnectionList({ listing, libra
   const typeOf = (connection) => connectorOf(connection, library)?.title ?? connection.type;
   const typeCell = (connection) => {
     const { source, sink } = connection.connectors;
-    const role = source && !sink ? (connection.isCdc ? "CDC source" : "source") : sink && !source && "destination";
+    const role =
+      source && !sink ? (connection.isCdc ? "CDC source" : "source") : sink && !source && "destination";
     return span(typeOf(connection), " ", role && Badge({}, role));
   };
   const textOf = (each) => [each.title, each.name, typeOf(each), placeOf(each), ownerOf(each)].join(" ");
@@ -94,13 +120,23 @@ export const ConnectionList = component(function ConnectionList({ listing, libra
         {
           title: "Actions",
           hideTitle: true,
-          cell: (connection) => Actions({ connection, connector: connectorOf(connection, library), reload: listing.reload }),
+          cell: (connection) =>
+            Actions({ connection, connector: connectorOf(connection, library), reload: listing.reload }),
         },
       ],
     });
   return Loaded({ from: listing }, ({ connections }) =>
     connections.length
-      ? Fragment(div({ className: "row" }, SearchField({ label: "Search connections", value: search, onChange: setSearch })), table(connections))
-      : Empty({ title: "No connections yet", action: create }, "Connect a database, a bucket or an API, and then load its tables."),
+      ? Fragment(
+          div(
+            { className: "row" },
+            SearchField({ label: "Search connections", value: search, onChange: setSearch }),
+          ),
+          table(connections),
+        )
+      : Empty(
+          { title: "No connections yet", action: create },
+          "Connect a database, a bucket or an API, and then load its tables.",
+        ),
   );
 });

@@ -13,11 +13,22 @@ const KINDS = { source: "Sources", sink: "Destinations" };
 const MATURITIES = ["stable", "beta", "alpha"];
 const OTHERS = [
   { key: "kafka", title: "Kafka", text: "Brokers whose topics a bundle's loads and streams read." },
-  { key: "generic", title: "Keys and values", text: "Any type, for notebooks too. It may be personal or managed." },
+  {
+    key: "generic",
+    title: "Keys and values",
+    text: "Any type, for notebooks too. It may be personal or managed.",
+  },
 ];
 
 /** With `kind` it offers only sources or only sinks. `ready(search)` may show what needs no new connection. */
-export const NewConnection = component(function NewConnection({ title = "New connection", group, kind, ready, onCreated, onClose }) {
+export const NewConnection = component(function NewConnection({
+  title = "New connection",
+  group,
+  kind,
+  ready,
+  onCreated,
+  onClose,
+}) {
   const library = useLibrary();
   const { groups } = useMe();
   const [search, setSearch] = useState("");

@@ -8,7 +8,11 @@ import { useMe } from "../kit/me.js";
 import { component, tags } from "../kit/react.js";
 
 const { div } = tags;
-const texts = (description, more) => ({ type: "object", description, additionalProperties: { type: "string", ...more } });
+const texts = (description, more) => ({
+  type: "object",
+  description,
+  additionalProperties: { type: "string", ...more },
+});
 const SCHEMA = {
   type: "object",
   properties: {
@@ -35,7 +39,14 @@ export const PlainForm = component(function PlainForm({ types, type: first, onSa
       group: { ownerGroup: values.ownerGroup },
       managed: { usableBy: values.usableBy.split(/[\s,]+/).filter(Boolean) },
     };
-    await post("/connections", { name, type, scope, ...owners[scope], config: filled(fields.config), secret: filled(fields.secret) });
+    await post("/connections", {
+      name,
+      type,
+      scope,
+      ...owners[scope],
+      config: filled(fields.config),
+      secret: filled(fields.secret),
+    });
     onSaved({});
   };
   const scopes = [
@@ -54,7 +65,12 @@ export const PlainForm = component(function PlainForm({ types, type: first, onSa
     },
     div(
       { className: "fields" },
-      TextField({ label: "Name", required: true, hint: "Lower-case letters, digits and dashes.", ...bind("name") }),
+      TextField({
+        label: "Name",
+        required: true,
+        hint: "Lower-case letters, digits and dashes.",
+        ...bind("name"),
+      }),
       SelectField({
         label: "Type",
         value: type,
@@ -63,7 +79,8 @@ export const PlainForm = component(function PlainForm({ types, type: first, onSa
       }),
       SelectField({ label: "Used by", options: scopes.filter(Boolean), ...bind("scope") }),
       scope === "group" && SelectField({ label: "Owner group", options: groups, ...bind("ownerGroup") }),
-      scope === "managed" && TextField({ label: "Groups", required: true, hint: "With commas between.", ...bind("usableBy") }),
+      scope === "managed" &&
+        TextField({ label: "Groups", required: true, hint: "With commas between.", ...bind("usableBy") }),
     ),
     SchemaForm({ schema: SCHEMA, ...bind("fields") }),
   );

@@ -22,8 +22,17 @@ export const Rotation = component(function Rotation({ connection, onDone, onClos
   const schema = { type: "object", properties, required: isWhole ? secretKeys : [] };
   const onSubmit = () => put(`${addressOf(connection)}/secret`, { secret }).then(onDone);
   return FormDialog(
-    { title: `Rotate the secret of ${title}`, submit: "Rotate", done: "The secret is replaced.", onSubmit, onClose },
-    p(isWhole ? "Give every field again." : "Fields that you leave empty stay as they are.", " The next task gets the new values."),
+    {
+      title: `Rotate the secret of ${title}`,
+      submit: "Rotate",
+      done: "The secret is replaced.",
+      onSubmit,
+      onClose,
+    },
+    p(
+      isWhole ? "Give every field again." : "Fields that you leave empty stay as they are.",
+      " The next task gets the new values.",
+    ),
     SchemaForm({ schema, value: secret, onChange: setSecret, stored: isWhole ? [] : secretKeys }),
   );
 });
@@ -37,14 +46,36 @@ export const BreakGlass = component(function BreakGlass({ connection, onDone, on
   };
   const asking = () =>
     Form(
-      { onSubmit: read, submit: "Show the secret", kind: "danger", actions: Button({ onClick: onClose }, "Cancel") },
-      Notice({ tone: "warn" }, `This is for emergencies. The group ${connection.ownerGroup} will see your name and your reason.`),
-      TextField({ label: "Reason", hint: "At least 20 characters.", rows: 3, required: true, minLength: 20, maxLength: 1000, value: reason, onChange: setReason }),
+      {
+        onSubmit: read,
+        submit: "Show the secret",
+        kind: "danger",
+        actions: Button({ onClick: onClose }, "Cancel"),
+      },
+      Notice(
+        { tone: "warn" },
+        `This is for emergencies. The group ${connection.ownerGroup} will see your name and your reason.`,
+      ),
+      TextField({
+        label: "Reason",
+        hint: "At least 20 characters.",
+        rows: 3,
+        required: true,
+        minLength: 20,
+        maxLength: 1000,
+        value: reason,
+        onChange: setReason,
+      }),
     );
   const showing = () =>
     Fragment(
       p("It is shown only now. Ask the group to rotate it afterwards."),
-      Facts({ facts: Object.fromEntries(Object.entries(fields).map(([label, value]) => [label, Code({ label }, value)])), className: "stack" }),
+      Facts({
+        facts: Object.fromEntries(
+          Object.entries(fields).map(([label, value]) => [label, Code({ label }, value)]),
+        ),
+        className: "stack",
+      }),
       div({ className: "row end" }, Button({ autoFocus: true, onClick: onClose }, "Done")),
     );
   return Dialog({ title: `Break the glass on ${connection.title}`, onClose }, fields ? showing() : asking());
@@ -56,11 +87,17 @@ export const BreakGlassLog = component(function BreakGlassLog() {
     Table({
       label: "Emergency reads",
       rows: events,
-      empty: Empty({ title: "Nobody has broken the glass" }, "Each try by an administrator to read a secret is listed here."),
+      empty: Empty(
+        { title: "Nobody has broken the glass" },
+        "Each try by an administrator to read a secret is listed here.",
+      ),
       columns: [
         { title: "When", cell: ({ at }) => When({ at }) },
         { title: "Administrator", cell: ({ admin }) => admin },
-        { title: "Connection", cell: ({ ownerGroup, connection }) => [ownerGroup, connection].filter(Boolean).join(" / ") },
+        {
+          title: "Connection",
+          cell: ({ ownerGroup, connection }) => [ownerGroup, connection].filter(Boolean).join(" / "),
+        },
         { title: "Reason", cell: ({ reason }) => reason },
         { title: "Outcome", cell: ({ outcome }) => Badge({}, outcome) },
       ],

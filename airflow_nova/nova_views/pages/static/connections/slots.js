@@ -14,7 +14,10 @@ export const Slots = component(function Slots() {
   const listing = useLoad(() => get("/slots"), []);
   const readers = ({ pipelines, used }) =>
     pipelines.length
-      ? div({ className: "row" }, pipelines.map((name) => Link({ key: name, to: path`pipelines/${name}` }, name)))
+      ? div(
+          { className: "row" },
+          pipelines.map((name) => Link({ key: name, to: path`pipelines/${name}` }, name)),
+        )
       : used
         ? "Another group's pipeline"
         : Badge({ tone: "warn" }, "no pipeline");
@@ -33,17 +36,34 @@ export const Slots = component(function Slots() {
     );
   return Loaded({ from: listing }, ({ slots, unread }) =>
     Fragment(
-      unread.map(({ connection, error }, key) => Notice({ key, tone: "warn" }, `${connection} did not answer: ${error}`)),
+      unread.map(({ connection, error }, key) =>
+        Notice({ key, tone: "warn" }, `${connection} did not answer: ${error}`),
+      ),
       Table({
         label: "Replication slots",
         rows: slots,
         keyOf: ({ connection, name }) => `${connection}/${name}`,
-        empty: Empty({ title: "No replication slots" }, "A load makes one when it first runs on a PostgreSQL source whose replication is cdc."),
+        empty: Empty(
+          { title: "No replication slots" },
+          "A load makes one when it first runs on a PostgreSQL source whose replication is cdc.",
+        ),
         columns: [
-          { title: "Slot", cell: ({ name, warning }) => div(span({ className: "mono" }, name), warning && p({ className: "hint wrong" }, warning)) },
+          {
+            title: "Slot",
+            cell: ({ name, warning }) =>
+              div(span({ className: "mono" }, name), warning && p({ className: "hint wrong" }, warning)),
+          },
           { title: "Connection", cell: ({ connection }) => connection },
-          { title: "Log kept", number: true, sort: (slot) => slot.retainedBytes, cell: (slot) => bytes(slot.retainedBytes) },
-          { title: "State", cell: ({ active }) => Badge({ tone: active ? "info" : "plain" }, active ? "being read" : "idle") },
+          {
+            title: "Log kept",
+            number: true,
+            sort: (slot) => slot.retainedBytes,
+            cell: (slot) => bytes(slot.retainedBytes),
+          },
+          {
+            title: "State",
+            cell: ({ active }) => Badge({ tone: active ? "info" : "plain" }, active ? "being read" : "idle"),
+          },
           { title: "Read by", cell: readers },
           { title: "Actions", hideTitle: true, cell: dropping },
         ],

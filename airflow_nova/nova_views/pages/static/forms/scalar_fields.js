@@ -24,8 +24,14 @@ const shared = ({ label, hideLabel, required, error, schema }) => ({
 function Text(field) {
   const { schema, value, onChange, path, form } = field;
   const id = useId();
-  const typed = { ...shared(field), value, onChange: (text) => onChange(text || undefined) };
-  if (schema.writeOnly || schema.format === "password") return Secret(typed, path, form);
+  const isStored = form.stored?.includes(path.join("."));
+  const typed = {
+    ...shared(field),
+    ...(isStored && { required: false, placeholder: "Stored. Type to replace it" }),
+    value,
+    onChange: (text) => onChange(text || undefined),
+  };
+  if (schema.writeOnly || schema.format === "password") return Secret(typed, path);
   const isCode = schema.maxLength === LONGEST_CODE;
   const suggestions = isCode ? [] : (form.suggest?.(path) ?? []);
   return div(
@@ -35,15 +41,17 @@ function Text(field) {
       rows: isCode || path.at(-1) === "description" || /\n/.test(value ?? "") ? 2 : undefined,
       list: suggestions.length ? id : undefined,
     }),
-    suggestions.length > 0 && datalist({ id }, suggestions.map((each) => option({ key: each, value: each }))),
+    suggestions.length > 0 &&
+      datalist(
+        { id },
+        suggestions.map((each) => option({ key: each, value: each })),
+      ),
   );
 }
 
-function Secret(typed, path, form) {
-  const isStored = form.stored?.includes(path.join("."));
+function Secret(typed, path) {
   return TextField({
     ...typed,
-    ...(isStored && { required: false, placeholder: "Stored. Type to replace it" }),
     ...(SEVERAL_LINES.test(path.at(-1))
       ? { rows: 3, code: true, className: "mono masked" }
       : { type: "password", autoComplete: "new-password" }),
@@ -64,7 +72,14 @@ function useTyped({ value, onChange }, parse, show) {
 function Numeric(field) {
   const { minimum: min, maximum: max, type } = field.schema;
   const typed = useTyped(field, Number, (value) => value ?? "");
-  return TextField({ ...shared(field), ...typed, type: "number", min, max, step: type === "integer" ? 1 : "any" });
+  return TextField({
+    ...shared(field),
+    ...typed,
+    type: "number",
+    min,
+    max,
+    step: type === "integer" ? 1 : "any",
+  });
 }
 
 function Loose(field) {
@@ -89,7 +104,13 @@ function Flag({ label, hideLabel, schema, value, onChange, error }) {
   const note = error ?? hintOf(schema.description);
   return div(
     { className: "field" },
-    CheckField({ label, hideLabel, value: value ?? schema.default, onChange, "aria-describedby": note && id }),
+    CheckField({
+      label,
+      hideLabel,
+      value: value ?? schema.default,
+      onChange,
+      "aria-describedby": note && id,
+    }),
     note && p({ id, className: error ? "hint wrong" : "hint" }, note),
   );
 }

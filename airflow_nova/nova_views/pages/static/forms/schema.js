@@ -7,7 +7,8 @@ export function resolved(schema, root) {
   if (typeof schema !== "object") return {};
   const { $ref, anyOf, oneOf, ...own } = schema;
   if ($ref) return { ...resolved(root.$defs[$ref.split("/").pop()], root), ...own };
-  if (Array.isArray(own.type)) return resolved({ ...own, type: undefined, anyOf: own.type.map((type) => ({ type })) }, root);
+  if (Array.isArray(own.type))
+    return resolved({ ...own, type: undefined, anyOf: own.type.map((type) => ({ type })) }, root);
   const options = (anyOf ?? oneOf)?.filter((option) => option.type !== "null");
   if (!options) return own;
   const inner = options.map((option) => resolved(option, root));
@@ -22,7 +23,10 @@ export function kindOf(schema) {
   if (schema.options) return schema.options.every(isScalar) ? "scalar" : "union";
   if (schema.enum || "const" in schema) return "choice";
   if (schema.type === "object") return schema.properties ? "object" : "map";
-  return { array: "list", boolean: "flag", integer: "number", number: "number", string: "text" }[schema.type] ?? "any";
+  return (
+    { array: "list", boolean: "flag", integer: "number", number: "number", string: "text" }[schema.type] ??
+    "any"
+  );
 }
 
 export function isScalar(schema) {
@@ -31,7 +35,10 @@ export function isScalar(schema) {
 
 /** `database_name` and `databaseName` are both "Database name". */
 export function labelOf(key) {
-  const words = key.replace(/([a-z0-9])([A-Z])/g, "$1 $2").toLowerCase().split(/[_ ]+/);
+  const words = key
+    .replace(/([a-z0-9])([A-Z])/g, "$1 $2")
+    .toLowerCase()
+    .split(/[_ ]+/);
   const text = words.map((word) => (SHORT_FORMS.has(word) ? word.toUpperCase() : word)).join(" ");
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
@@ -55,7 +62,9 @@ export function optionOf(options, value) {
   const type = Array.isArray(value) ? "array" : typeof value;
   const fits = (option) =>
     (option.type === "integer" ? "number" : option.type) === type &&
-    Object.entries(option.properties ?? {}).every(([key, each]) => !("const" in each) || value[key] === each.const) &&
+    Object.entries(option.properties ?? {}).every(
+      ([key, each]) => !("const" in each) || value[key] === each.const,
+    ) &&
     (!option.properties || Object.keys(value).every((key) => key in option.properties));
   return Math.max(options.findIndex(fits), 0);
 }

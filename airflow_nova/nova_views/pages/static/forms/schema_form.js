@@ -1,11 +1,13 @@
 // The fields of a form, made from a JSON Schema.
 import { Button, SelectField, TextField } from "../kit/controls.js";
-import { classes, component, Fragment, Styles, tags, useState } from "../kit/react.js";
+import { classes, component, Fragment, tags, useState } from "../kit/react.js";
 import { useRows } from "./rows.js";
 import { hintOf, SCALAR_FIELDS } from "./scalar_fields.js";
 import { applies, isScalar, kindOf, labelOf, optionOf, resolved, startOf, withKey } from "./schema.js";
 
 const { details, div, fieldset, legend, p, summary } = tags;
+// Fetched now, as a dialog that waited for it would lose the first keys that are typed.
+globalThis.ReactDOM.preinit(new URL("style.css", import.meta.url).href, { as: "style", precedence: "nova" });
 
 /**
  * Goes inside a `Form`. `value` is an object with only the keys that are set.
@@ -17,7 +19,6 @@ export const SchemaForm = component(function SchemaForm({ schema, value, onChang
   const whole = { schema: resolved(schema, schema), value, onChange: (next) => onChange(next ?? {}) };
   return div(
     { className: "stack" },
-    Styles("style.css", import.meta.url),
     form.errors[""] && p({ className: "wrong sentence" }, form.errors[""]),
     Properties({ ...whole, path: [], form, required: true, upFront }),
   );
@@ -30,13 +31,16 @@ const Value = component(function Value(given) {
   return (SCALAR_FIELDS[kind] ?? { object: Nested, list: List, map: Entries, union: Union }[kind])(field);
 });
 
-const hasErrorUnder = ({ errors }, path) => Object.keys(errors).some((key) => `${key}.`.startsWith(`${path.join(".")}.`));
+const hasErrorUnder = ({ errors }, path) =>
+  Object.keys(errors).some((key) => `${key}.`.startsWith(`${path.join(".")}.`));
 
 const Properties = component(function Properties({ schema, value, onChange, path, form, required, upFront }) {
   const { properties = {} } = schema;
   const set = (key, inner) => {
     const next = withKey(value, key, inner) ?? {};
-    const stale = Object.keys(next).filter((each) => each in properties && !applies(properties[each], next, properties));
+    const stale = Object.keys(next).filter(
+      (each) => each in properties && !applies(properties[each], next, properties),
+    );
     onChange(stale.reduce((kept, each) => withKey(kept, each), withKey(value, key, inner)));
   };
   const fields = (keys) =>
@@ -56,8 +60,11 @@ const Properties = component(function Properties({ schema, value, onChange, path
         }),
       ),
     );
-  const isEmpty = (key) => Object.keys(resolved(properties[key], form.root).properties ?? { any: 1 }).length === 0;
-  const keys = Object.keys(properties).filter((key) => applies(properties[key], value ?? {}, properties) && !isEmpty(key));
+  const isEmpty = (key) =>
+    Object.keys(resolved(properties[key], form.root).properties ?? { any: 1 }).length === 0;
+  const keys = Object.keys(properties).filter(
+    (key) => applies(properties[key], value ?? {}, properties) && !isEmpty(key),
+  );
   const isFolded = (key) => upFront && !upFront.includes(key) && !schema.required?.includes(key);
   const folded = keys.filter(isFolded);
   const isNeeded = folded.some((key) => hasErrorUnder(form, [...path, key]));
@@ -76,7 +83,11 @@ export const Fold = component(function Fold({ title, isNeeded, children: content
     if (isNeeded) setOpen(true);
   }
   return details(
-    { className: "fold", open: isOpen, onToggle: (event) => event.target === event.currentTarget && setOpen(event.target.open) },
+    {
+      className: "fold",
+      open: isOpen,
+      onToggle: (event) => event.target === event.currentTarget && setOpen(event.target.open),
+    },
     summary(title),
     isOpen && div({ className: "stack" }, content()),
   );
@@ -102,8 +113,10 @@ const Nested = component(function Nested(field) {
   return Fold({ title: field.label, isNeeded }, () => Fragment(notes(field), Properties(field)));
 });
 
-const removal = (label, onClick) => Button({ kind: "quiet small", "aria-label": `Remove ${label}`, onClick }, "×");
-const addition = (label, onClick) => div(Button({ kind: "small", "aria-label": `Add to ${label}`, onClick }, "+ Add"));
+const removal = (label, onClick) =>
+  Button({ kind: "quiet small", "aria-label": `Remove ${label}`, onClick }, "×");
+const addition = (label, onClick) =>
+  div(Button({ kind: "small", "aria-label": `Add to ${label}`, onClick }, "+ Add"));
 
 const List = component(function List(field) {
   const { label, schema, path, form } = field;
@@ -111,7 +124,11 @@ const List = component(function List(field) {
     const items = rows.map((row) => row.value).filter((value) => value !== undefined);
     return items.length ? items : undefined;
   };
-  const { rows, add, change, remove } = useRows(field, (items) => (items ?? []).map((value) => ({ value })), valueOf);
+  const { rows, add, change, remove } = useRows(
+    field,
+    (items) => (items ?? []).map((value) => ({ value })),
+    valueOf,
+  );
   const item = (row, index) =>
     div(
       { key: row.id, className: "entry" },
@@ -127,7 +144,11 @@ const List = component(function List(field) {
       }),
       removal(`${label} ${index + 1}`, () => remove(row)),
     );
-  return group(field, rows.map(item), addition(label, () => add({})));
+  return group(
+    field,
+    rows.map(item),
+    addition(label, () => add({})),
+  );
 });
 
 const Entries = component(function Entries(field) {
@@ -168,13 +189,18 @@ const Entries = component(function Entries(field) {
       removal(`${label} ${index + 1}`, () => remove(row)),
     );
   };
-  return group(field, rows.map(entry), addition(label, () => add({})));
+  return group(
+    field,
+    rows.map(entry),
+    addition(label, () => add({})),
+  );
 });
 
 const Union = component(function Union(field) {
   const { options } = field.schema;
   const [chosen, setChosen] = useState(() => optionOf(options, field.value));
-  const titleOf = (option) => labelOf(option.title ?? { array: "list", string: "text" }[option.type] ?? option.type ?? "any");
+  const titleOf = (option) =>
+    labelOf(option.title ?? { array: "list", string: "text" }[option.type] ?? option.type ?? "any");
   const choose = (index) => {
     setChosen(Number(index));
     field.onChange(startOf(options[index]));
@@ -187,6 +213,12 @@ const Union = component(function Union(field) {
       options: options.map((option, index) => [index, titleOf(option)]),
       onChange: choose,
     }),
-    Value({ ...field, key: chosen, schema: options[chosen], hideLabel: true, required: field.required || !isScalar(options[chosen]) }),
+    Value({
+      ...field,
+      key: chosen,
+      schema: options[chosen],
+      hideLabel: true,
+      required: field.required || !isScalar(options[chosen]),
+    }),
   );
 });
