@@ -9,7 +9,7 @@ import pytest
 from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.resources.names import TableName
 from airflow_nova.runtime.ingest.pending import Pending
-from tests.ingest.loading import Port, commits, ingest, lake_rows
+from tests.ingest.loading import Port, commits, ingest, lake_rows, lake_table
 
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, n int, doc text); ALTER TABLE t ALTER doc SET STORAGE EXTERNAL;"
 CDC = {"connection": "shop", "replication": "cdc"}
@@ -176,3 +176,36 @@ def test_a_run_that_stops_within_the_rows_of_one_copy_repeats_and_loses_none(pos
     [stopped] = ingest(Port(postgres.connection, lambda: 1 / 0), write="append", source=CDC)
     assert (bool(stopped.error), load("append").rows) == (True, 500)
     assert lake_rows("id") == [(n,) for n in range(1, 503)]
+
+
+@pytest.mark.parametrize("snapshot", ["initial", "none"])
+def test_a_merge_keeps_the_values_written_just_before_their_columns_were_dropped(postgres, load, snapshot):
+    source = CDC | {"snapshot": snapshot}
+    load(source=source)
+    postgres.execute(f"UPDATE t SET n = 5; INSERT INTO t VALUES (3, 0, '{'x' * 5000}')")
+    load(source=source)
+    for change in (
+        "UPDATE t SET n = 1, doc = 'last' WHERE id = 1; UPDATE t SET n = NULL WHERE id = 3",
+        "INSERT INTO t VALUES (4, 4, 'four'); ALTER TABLE t DROP doc",
+        "UPDATE t SET n = 2 WHERE id = 1; ALTER TABLE t DROP n; INSERT INTO t VALUES (5)",
+    ):
+        postgres.execute(change)
+    load(source=source, dropped=["n", "doc"])
+    expected = [(1, 2, "last"), (2, 5, "two"), (3, None, "x" * 5000), (4, 4, "four"), (5, None, None)]
+    assert lake_rows("id", "n", "doc") == expected
+
+
+@pytest.mark.parametrize("others", [["t", "u"], ["t"]])
+def test_an_unreadable_checkpoint_fails_its_table_alone_and_holds_the_log_back(postgres, load, others):
+    postgres.execute("CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (1)")
+    port = Port(postgres.connection)
+    ingest(port, dict.fromkeys(others), "append", CDC)
+    readable = lake_table("t").properties["nova.checkpoint"]
+    lake_table("t").transaction().set_properties({"nova.checkpoint": "{}"}).commit_transaction()
+    postgres.execute("UPDATE t SET n = 1 WHERE id = 1; INSERT INTO u VALUES (2)")
+    failed, spared = ingest(port, write="append", source=CDC)
+    assert "cannot read" in failed.error
+    assert spared.error is None if "u" in others else "mend that table first" in spared.error
+    lake_table("t").transaction().set_properties({"nova.checkpoint": readable}).commit_transaction()
+    assert [result.error for result in ingest(port, write="append", source=CDC)] == [None, None]
+    assert (events()[-1], lake_rows("id", table="u")) == ((1, "update", 1), [(1,), (2,)])

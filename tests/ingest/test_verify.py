@@ -1,5 +1,13 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from airflow_nova.governance.access import MACHINE_OWNER
+from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.run import Run
+from airflow_nova.runtime.context import TaskContext
+from airflow_nova.runtime.ingest.verify import verify_load
+from tests.ingest.loading import Port
 from tests.support.bundles import write_bundle
 
 ROWS = "CREATE TABLE {} (id int {}, note text); INSERT INTO {} VALUES (1, 'a'), (2, 'b'), (3, NULL);"
@@ -45,3 +53,17 @@ def test_verify_names_the_rows_that_differ_until_they_are_loaded(postgres, nova)
     )
     report = nova("verify").stdout
     assert report.count("matches") == len(report.splitlines()) == 4
+
+
+def test_a_row_that_version_has_kept_is_no_difference(settings, postgres, load):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, v int, n int); INSERT INTO t VALUES (1, 5), (2, 5)")
+    load("upsert", version="v")
+    ends = {"from": {"connection": "shop"}, "to": {"schema": "raw"}}
+    spec = Ingest.model_validate(ends | {"write": "upsert", "tables": {"t": {"version": "v"}}})
+    run = Run("run", datetime.now(UTC))
+    context = TaskContext(settings, run, Port(postgres.connection), {}, run.id, MACHINE_OWNER)
+    postgres.execute("UPDATE t SET v = 4 WHERE id = 1")
+    assert [comparison.is_same for comparison in verify_load(spec, context)] == [True]
+    postgres.execute("UPDATE t SET n = 1 WHERE id = 2")
+    [comparison] = verify_load(spec, context)
+    assert [finding.examples for finding in comparison.findings if finding.is_fault] == [["id = '2'"]]

@@ -40,30 +40,51 @@ class LogLoad:
     def run(self) -> None:
         route = self._route
         destinations = self._destinations()
+        # A table whose position is not known may still need any of the log.
+        knows_all = len(destinations) == len(self._chosen)
         options = {name: table.options for name, table in self._chosen.items()}
         follower = follower_of(route.spec, route.sink.identity)
-        with self._source.follow(follower, options, _positions(destinations)) as log:
-            if log.lost and _positions(self._destinations()) != _positions(destinations):
+        saved = _positions(destinations)
+        if not (knows_all or saved):
+            # Only a position tells which of the source's slots is this route's.
+            for destination in destinations.values():
+                destination.outcome.error = (
+                    f"{destination.name} cannot begin while another table's place in the log is unknown; "
+                    "mend that table first"
+                )
+            return
+        with (
+            self._source.follow(follower, options, saved) as log,
+            Scratch(route.context.settings.scratch_dir) as scratch,
+        ):
+            if log.lost and _positions(self._destinations()) != saved:
                 raise LostRaceError("another run has moved the log on meanwhile; run again")
-            self._tables = {name: FollowedTable(each, log) for name, each in destinations.items()}
-            for name in self._chosen:
+            self._tables = {name: FollowedTable(each, log, scratch) for name, each in destinations.items()}
+            for name in destinations:
                 with self._about(name):
                     if name in log.refused:
                         raise log.refused[name]
                     self._tables[name].begin()
-            if self._tables:
+            # A log that is read for new snapshots alone gives up what lies before them.
+            if self._tables and (knows_all or saved.keys() - log.lost.keys()):
                 self._read(log)
             for name in [name for name, table in self._tables.items() if table.needs_snapshot]:
                 with self._about(name):
                     self._tables[name].begin()
             # A table that failed holds the log back, so that mending it loses nothing.
             kept = {n: each for n, each in destinations.items() if n in self._tables or n not in log.lost}
-            if positions := _positions(kept):
+            if knows_all and (positions := _positions(kept)):
                 log.acknowledge(positions.values())
             self._note_lag(log)
 
     def _destinations(self) -> dict[str, Destination]:
-        return {name: Destination(self._route, table) for name, table in self._chosen.items()}
+        """Those whose position can be read. The others fail."""
+        found = {}
+        for name, table in self._chosen.items():
+            with self._route.sparing_others(table):
+                saved_position(destination := Destination(self._route, table))
+                found[name] = destination
+        return found
 
     def _read(self, log: ChangeLog) -> None:
         events = log.read({name: table.position.log for name, table in self._tables.items()})

@@ -33,6 +33,7 @@ from airflow_nova.runtime.lineage.loads import load_steps
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from airflow_nova.runtime.ingest.dropped_values import DroppedValues
     from airflow_nova.runtime.ingest.scratch import Scratch, Spool
 
 Staging = Callable[[Write], tuple[list[Any], int]]
@@ -50,6 +51,8 @@ class Destination:
         self.must_reload = route.must_reload(chosen)
         self.reason = ""
         """Why the table is loaded afresh, if no one asked for that."""
+        self.dropped_values: DroppedValues | None = None
+        """From a log. They are later than those that the table has."""
         database = route.source.identity if isinstance(route.source, Database) else ""
         self.origin = Origin(
             connection=route.spec.source.connection or "",

@@ -8,8 +8,10 @@ from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.change_log import UNCHANGED, ChangeLog, Position, Truncated
 from airflow_nova.resources.names import snake_case
 from airflow_nova.runtime.ingest.checkpoint import Progress
+from airflow_nova.runtime.ingest.choices import fields_of
 from airflow_nova.runtime.ingest.continuation import Start, how_to_start, reload_advice
 from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.dropped_values import DroppedValues
 from airflow_nova.runtime.ingest.history import History
 from airflow_nova.runtime.ingest.pending import EVENT_FIELDS, Pending
 from airflow_nova.runtime.ingest.scratch import Scratch
@@ -20,8 +22,9 @@ _EVENT_COLUMNS = [field.name for field in EVENT_FIELDS]
 
 
 class FollowedTable:
-    def __init__(self, destination: Destination, log: ChangeLog) -> None:
-        self._destination, self._log = destination, log
+    def __init__(self, destination: Destination, log: ChangeLog, scratch: Scratch) -> None:
+        """`scratch` lasts for the whole run."""
+        self._destination, self._log, self._scratch = destination, log, scratch
         self._name = destination.chosen.source_name
         self._pending: Pending | None = None
         self._gap: str | None = None
@@ -49,12 +52,13 @@ class FollowedTable:
         _check_options(destination)
         self._wanted = destination.fingerprint("log")
         start = how_to_start(destination, self._wanted)
+        if start is Start.CONTINUE and not self.needs_snapshot:
+            destination.dropped_values = self._newly_dropped()
+        wants_log = self._wanted.history or destination.dropped_values
         if start is Start.CONTINUE and not self._is_stale():
             self._keep_dropped_columns()
-        elif (
-            start is Start.CONTINUE and self._is_altered and self._wanted.history and not self.needs_snapshot
-        ):
-            # The history takes the versions in the log first.
+        elif start is Start.CONTINUE and self._is_altered and wants_log and not self.needs_snapshot:
+            # The log first: it has versions for the history, and the last values of dropped columns.
             self.needs_snapshot = True
         else:
             take_snapshot(
@@ -80,6 +84,8 @@ class FollowedTable:
                 f"{destination.name}, column {names}: the log has it, but the table did not when this "
                 f"run began. If it is new, run again; if it is gone, add `dropped: [{names}]`"
             )
+        if destination.dropped_values:
+            destination.dropped_values.add(values, left_out)
         if not self.needs_snapshot or self._feeds_history:
             rows = pa.record_batch({name: column for name, column in values.items() if name in known})
             self._open(scratch).add(rows, {name: flags for name, flags in left_out.items() if name in known})
@@ -154,6 +160,14 @@ class FollowedTable:
                 f"to backfill it, {reload_advice(destination)}"
             )
         return bool(destination.reason)
+
+    def _newly_dropped(self) -> DroppedValues | None:
+        destination = self._destination
+        loaded = destination.saved.columns if destination.saved and destination.write == "merge" else {}
+        if not (columns := [field for field in destination.dropped_fields if loaded.get(field.name)]):
+            return None
+        key = fields_of(destination.schema, destination.key)
+        return DroppedValues(destination.name, list(key), columns, self._scratch)
 
     def _keep_dropped_columns(self) -> None:
         """An event log takes the values that changes from before the drop still have."""

@@ -143,7 +143,7 @@ def commit_keeping_dropped(
     import pyarrow as pa
 
     from airflow_nova.runtime.ingest.choices import fields_of, rows_with_keys
-    from airflow_nova.runtime.ingest.scratch import listed
+    from airflow_nova.runtime.ingest.scratch import ROW, listed
 
     key, kept = destination.key, destination.dropped_fields
     held = rows_with_keys(
@@ -151,8 +151,14 @@ def commit_keeping_dropped(
     )
     schema = pa.schema([*destination.schema, *kept])
     marked = pa.schema([*schema, *(field for field in spool.schema if field.name == DELETED)])
-    joined = f"{spool.view(chosen=chosen)} LEFT JOIN {held.view()} USING ({listed(key)})"
-    batches = spool.scratch.query(f"SELECT {listed(marked.names)} FROM {joined}", marked)
+    joined = f"{spool.view(chosen=chosen)} LEFT JOIN {held.view()} held USING ({listed(key)})"
+    values = {name: listed([name]) for name in marked.names}
+    logged = destination.dropped_values.latest(spool.scratch) if destination.dropped_values else ()
+    for name, later in logged:
+        view, column = later.view(), values[name]
+        joined += f" LEFT JOIN {view} USING ({listed(key)})"
+        values[name] = f"if({view}.{ROW} IS NULL, held.{column}, {view}.{column}) AS {column}"
+    batches = spool.scratch.query(f"SELECT {', '.join(values.values())} FROM {joined}", marked)
     destination.commit(batches, mode, progress, schema=schema)
 
 

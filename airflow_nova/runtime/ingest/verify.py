@@ -13,7 +13,7 @@ from airflow_nova.providers.change_log import OP
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.names import quote_identifier
 from airflow_nova.runtime.context import TaskContext
-from airflow_nova.runtime.ingest.choices import fields_of, last_of_each_key, not_in
+from airflow_nova.runtime.ingest.choices import fields_of, last_of_each_key, not_in, older_than_held
 from airflow_nova.runtime.ingest.destination import Destination
 from airflow_nova.runtime.ingest.load import open_load_sink, opened_source
 from airflow_nova.runtime.ingest.pool import WorkerPool
@@ -77,6 +77,10 @@ def _compare(destination: Destination, scratch: Scratch) -> Comparison:
 
     key, is_log = destination.key, route.spec.is_cdc
     has_versions = destination.write == "append" and not is_log
+    outdated = lacking & False
+    if (version := destination.options.version) and key and lacking.any():
+        outdated = older_than_held(source, destination.table, key, destination.column(version, "version"))
+        lacking &= ~outdated
     differing = lacking & _has_key_in(source, held, key) if key else lacking & False
     repeated = surplus & False
     if key and not has_versions:
@@ -89,6 +93,7 @@ def _compare(destination: Destination, scratch: Scratch) -> Comparison:
     findings = [
         _finding("only in the source", source, lacking & ~differing, key, is_fault=not is_partial),
         _finding("with other values", source, differing, key),
+        _finding("with a greater version in the destination", source, outdated, key, is_fault=False),
         _finding("only in the destination", held, surplus, key, is_fault=not keeps_more),
         _finding("with repeated keys", held, repeated, key),
     ]
