@@ -18,7 +18,9 @@ export const shortId = (id) => id.slice(0, 8);
 function spelt(value, indent = "") {
   if (typeof value !== "object" || value === null) return String(value);
   if (Array.isArray(value))
-    return value.map((item) => (typeof item === "object" ? JSON.stringify(item) : item)).join(", ");
+    return value
+      .map((item) => (typeof item === "object" ? `(${spelt(item).replaceAll("\n", "; ")})` : item))
+      .join(", ");
   const line = ([key, part]) => {
     if (key === "analysis") return `${indent}analysis: ${analysisText(part)}`;
     const isNested = typeof part === "object" && !Array.isArray(part) && sizeOf(part) > 0;

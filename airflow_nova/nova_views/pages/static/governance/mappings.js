@@ -26,6 +26,7 @@ const ElementSelect = component(function ElementSelect({ free, value, ...props }
   const options = [...(value ? [value] : []), ...(isUsed || free.length <= FEW_ELEMENTS ? free : [])];
   const use = () => setUsed(true);
   return SelectField({
+    className: "element-select",
     hideLabel: true,
     blank: "Not mapped",
     options,
@@ -105,7 +106,7 @@ const Editor = component(function Editor({ source, analysis }) {
         action("Confirm", confirmed(name)),
       );
     }
-    if (mapping) return Badge({ tone: "good" }, "Confirmed");
+    if (mapping) return Badge({ tone: "good" }, "Mapped");
     if (!doubtful || fed.has(doubtful.element)) return null;
     return div(
       { className: "row" },

@@ -77,13 +77,13 @@ const RejectedRows = component(function RejectedRows({ run }) {
       onChange: (name) => show({ source: name }),
     }),
     SelectField({
-      label: "Rejected by",
-      blank: "Any rule",
+      label: "Rejected for",
+      blank: "Any reason",
       options: causes
         .filter(keyOf)
         .map((cause) => [
           keyOf(cause),
-          `${cause.rule} on ${cause.element ?? "the row"} (${count(cause.rows)})`,
+          `${cause.element ?? "The whole row"}, by the rule ${cause.rule} (${count(cause.rows)})`,
         ]),
       value: keyOf({ element, rule }),
       onChange: (key) => show({ source, element: key.split("/")[0], rule: key.split("/")[1] }),

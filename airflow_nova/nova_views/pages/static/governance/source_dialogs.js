@@ -146,7 +146,11 @@ export const SourceSettings = component(function SourceSettings({ name, onClose 
       const origin = from && filled({ ...before.from, schema, config: values.config });
       return filled({ ...common, where, dateOrder, decimalMark, from: origin });
     }
-    const layout = { headerRow: numberOf(values.headerRow), footerRows: numberOf(values.footerRows) };
+    const layout = {
+      sheet: values.sheet,
+      headerRow: numberOf(values.headerRow),
+      footerRows: numberOf(values.footerRows),
+    };
     const spelling = { dateOrder, decimalMark, delimiter, encoding, nullValues: partsOf(values.nullValues) };
     return filled({ ...common, from: filled({ ...before.from, ...layout, ...spelling }) });
   };
@@ -171,12 +175,9 @@ export const SourceSettings = component(function SourceSettings({ name, onClose 
       div(
         { className: "columns" },
         from && !from.files && TextField({ label: "Schema", ...bind("schema") }),
-        from &&
-          TextField({
-            label: from.files ? "Sheet" : "Table",
-            hint: "Needed if there are several.",
-            ...bind("table"),
-          }),
+        from?.files && TextField({ label: "Sheet", hint: "Needed if there are several.", ...bind("sheet") }),
+        from?.connection &&
+          TextField({ label: "Table", hint: "Needed if there are several.", ...bind("table") }),
         SelectField({
           label: "Order of dates",
           blank: "Refuse doubtful ones",

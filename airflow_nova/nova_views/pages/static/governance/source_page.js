@@ -20,34 +20,35 @@ const { div, p } = tags;
 const TableChooser = component(function TableChooser({ name }) {
   const project = useProject();
   const found = useLoad(() => get(project.api + path`/sources/${name}/tables`), [name]);
-  const [table, setTable] = useState("");
-  const tables = Object.keys(found.data?.tables ?? {});
-  if (tables.length < 2) return null;
-  const noun = project.sources[name].from.files ? "sheet" : "table";
+  const [chosen, setChosen] = useState("");
+  const { digest, from } = project.sources[name];
+  const noun = digest ? "sheet" : "table";
+  // A sheet's table is named after the file too. Its own name still holds when the file is replaced.
+  const titleOf = (table) => (digest ? table.slice(from.files.lastIndexOf(".") + 1) : table);
   const choose = async () => {
-    await project.save({ sources: { [name]: { table } } });
+    await project.save({ sources: { [name]: digest ? { from: { sheet: chosen } } : { table: chosen } } });
     await analyse(project, name);
   };
-  return Card(
-    { title: `Which ${noun} should it read?` },
+  const form = ({ tables }) =>
     Form(
       { onSubmit: choose, submit: `Read this ${noun}` },
       SelectField({
         label: `The ${noun}`,
         required: true,
         blank: "Choose…",
-        options: tables,
-        value: table,
-        onChange: setTable,
+        options: Object.keys(tables).map(titleOf),
+        value: chosen,
+        onChange: setChosen,
       }),
-    ),
-  );
+    );
+  return Card({ title: `Which ${noun} should it read?` }, Loaded({ from: found }, form));
 });
 
 const Sample = component(function Sample({ name }) {
   const project = useProject();
   const source = project.sources[name];
   const sample = useLoad(() => get(project.api + path`/sources/${name}/sample`), [name, source]);
+  if (project.canEdit && /it has [1-9]\d* tables/.test(sample.error?.message)) return TableChooser({ name });
   const empty = Empty(
     { title: "The source has no rows" },
     "Check the row of its headings, and any filter, under Settings.",
@@ -56,9 +57,7 @@ const Sample = component(function Sample({ name }) {
     Loaded({ from: sample }, ({ columns, rows }) =>
       WideTable({ label: `First rows of ${name}`, columns, rows, empty }),
     ),
-    sample.error &&
-      project.canEdit &&
-      Fragment(TableChooser({ name }), p({ className: "muted" }, "Settings has the options for reading it.")),
+    sample.error && project.canEdit && p({ className: "muted" }, "Settings has the options for reading it."),
   );
 });
 
