@@ -37,7 +37,7 @@ def _has_changed(user: User) -> bool:
     query = select(User.active, User.token_generation, User.last_login, Role.name).outerjoin(User.roles)
     with create_session(scoped=False) as session:
         stored = {tuple(row) for row in session.execute(query.where(User.id == user.id))}
-    names = [role.name for role in user.roles] or [None]
+    names: list[str | None] = [role.name for role in user.roles] or [None]
     return stored != {(user.active, user.token_generation, user.last_login, name) for name in names}
 
 

@@ -58,7 +58,7 @@ class ProviderAccounts:
             # Such a role is that Airflow's own, until an administrator gives it a principal.
             with self.store.read() as nova:
                 groups -= powerful - set(nova.scalars(select(PrincipalRow.owner_group)))
-        roles = {*groups, *(held & _KEPT_ROLES)}
+        roles = {*groups, *(held & _KEPT_ROLES - {self.member_role})}
         if groups and self.member_role:
             roles.add(self.member_role)
         return roles | {ADMIN_ROLE} if claims.is_admin else roles

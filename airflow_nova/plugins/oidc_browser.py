@@ -53,6 +53,8 @@ def create_browser_app(manager: ProviderSignIn, provider: Provider, settings: Se
 
     @app.get("/login")
     async def login(request: Request, wanted: str = Query("", alias="next")) -> Any:
+        # No browser is sent to a provider that is down.
+        await to_thread.run_sync(provider.key_set, limiter=threads)
         request.session["next"] = wanted if wanted and is_safe_url(wanted, request=request) else ""
         # Behind a proxy, only the setting knows the address that browsers use.
         root = base_url if "://" in base_url else str(request.base_url.replace(path=get_cookie_path()))

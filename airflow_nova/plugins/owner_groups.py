@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from airflow.api_fastapi.auth.managers.base_auth_manager import BaseAuthManager
@@ -16,7 +17,7 @@ from sqlalchemy import select
 from airflow_nova.control.directory import ADMIN_ROLE, AIRFLOW_ROLES
 from airflow_nova.control.ownership import owner_of, owners
 from airflow_nova.control.store import Store, open_store
-from airflow_nova.errors import UnavailableError
+from airflow_nova.errors import NovaError
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.asset_access import hidden_assets, started_by
 from airflow_nova.plugins.own_plugin import OwnPluginForAll
@@ -50,7 +51,7 @@ class OwnerGroups(BaseAuthManager[Any]):
     ) -> bool:
         if details and details.id and _is_nova(details):
             # Airflow sometimes asks on its event loop. This reads one row, and waits for no writer.
-            if self._is_closed(user, self._owner, details.id):
+            if self._closed_to(user, self._owner)(details.id):
                 return False
             # Event logs outlive a pipeline, so they may tell of another group's that had the same name.
             if access_entity != DagAccessEntity.AUDIT_LOG:
@@ -95,7 +96,7 @@ class OwnerGroups(BaseAuthManager[Any]):
         # Airflow finds no asset for an id such as `7.0`, though its routes go on to read that as 7.
         if details.uri is None:
             return False
-        asset, is_closed = int(details.id), partial(self._is_closed, user, self._owner)
+        asset, is_closed = int(details.id), self._closed_to(user, self._owner)
         with create_session(scoped=False) as session:
             if hidden_assets(session, is_closed, only=asset):
                 return False
@@ -125,8 +126,7 @@ class OwnerGroups(BaseAuthManager[Any]):
 
     def get_fastapi_middlewares(self) -> list[tuple[Any, dict[str, Any]]]:
         # Only the API server asks for these. Opening the store now keeps that off its event loop.
-        with suppress(UnavailableError):
-            self.nova_store.is_up()
+        self._owners()
         return [*super().get_fastapi_middlewares(), (TaskStateGuard, {}), (OwnPluginForAll, {})]
 
     @cached_property
@@ -136,32 +136,30 @@ class OwnerGroups(BaseAuthManager[Any]):
     def _administers(self, user: Any) -> bool:
         return ADMIN_ROLE in self.roles_in_nova(user)
 
-    def _is_closed(self, user: Any, owner: Callable[[str], str | None], dag: str) -> bool:
+    def _closed_to(self, user: Any, owner: Callable[[str], str | None]) -> Callable[[str], bool]:
         """An id with the prefix and no pipeline is closed too: a refusal does not say which names exist."""
-        if not dag.startswith(_PREFIX):
-            return False
         roles = self.roles_in_nova(user)
-        return ADMIN_ROLE not in roles and owner(dag.removeprefix(_PREFIX)) not in roles - AIRFLOW_ROLES
+        if ADMIN_ROLE in roles:
+            return lambda _: False
+        groups = roles - AIRFLOW_ROLES
+        return lambda dag: dag.startswith(_PREFIX) and owner(dag.removeprefix(_PREFIX)) not in groups
 
     def _open_to(self, user: Any, dags: set[str]) -> set[str]:
-        if not dags or self._administers(user):
-            return dags
-        owner = self._owners().get
-        return {dag for dag in dags if not self._is_closed(user, owner, dag)}
+        return set(filterfalse(self._closed_to(user, self._owners().get), dags)) if dags else dags
 
     def _assets_hidden_from(self, user: Any, session: Session) -> set[int]:
         if self._administers(user):
             return set()
-        return hidden_assets(session, partial(self._is_closed, user, self._owners().get))
+        return hidden_assets(session, self._closed_to(user, self._owners().get))
 
     def _owner(self, name: str) -> str | None:
-        with suppress(UnavailableError):
+        with suppress(NovaError):
             return owner_of(self.nova_store, name)
         return None
 
     def _owners(self) -> dict[str, str]:
         """While Nova's store is down its DAGs are closed, and Airflow goes on serving the others."""
-        with suppress(UnavailableError):
+        with suppress(NovaError):
             return owners(self.nova_store)
         return {}
 
