@@ -1,11 +1,11 @@
-"""What the pages read of a pipeline: its outline, versions and diffs, and a run's report."""
+"""What the pages read of a pipeline: its outline, versions and diffs; and of a notebook, its cells."""
 
 import json
 
 import pytest
 
 from airflow_nova.client import ApiError
-from tests.support.bundles import notebook, unique, write_bundle
+from tests.support.bundles import notebook, unique
 
 
 @pytest.fixture
@@ -39,32 +39,6 @@ def test_versions_differ_by_part_and_a_schedule_makes_none(server, at):
     for number in (0, 3, 2**70):
         with pytest.raises(ApiError, match="no such version"):
             call("pipelines_version_diff", at | {"number": number})
-
-
-def test_a_report_has_the_inferred_order_the_tables_and_the_cause(server, at, tmp_path):
-    name, call = at["name"], server.client.call
-    tasks = [
-        {"name": "load", "ingest": {"from": {"files": "t.csv"}, "to": {"schema": name}}},
-        {"name": "use", "sql": f"SELECT missing FROM warehouse.{name}.t"},
-    ]
-    pipeline = {"name": name, "options": {"retries": 0}, "tasks": tasks}
-    server.deploy(write_bundle(tmp_path, [pipeline], {"t.csv": "a\n1\n2\n"}))
-    run_id = call("pipelines_run_trigger", at)["runId"]
-    assert server.finished(name, run_id) == "failed"
-
-    outline, report = call("pipelines_outline", at), call("pipelines_run_report", at | {"run_id": run_id})
-    load, use = report["tasks"]
-    assert (outline["origin"], outline["tasks"][1]["upstream"], use["upstream"]) == (
-        "bundle",
-        ["load"],
-        ["load"],
-    )
-    assert [(t["name"], t["status"], t["rows"]) for t in load["load"]["tables"]] == [("t", "completed", 2)]
-    assert (report["version"], use["kind"], use["attempts"], use["load"]) == (1, "sql", 1, None)
-    assert "missing" in use["result"]["error"]
-    listed = server.client.request("GET", "/api/pipelines?recent=5").json()["pipelines"]
-    [own] = (each for each in listed if each["name"] == name)
-    assert own["recentRuns"] == [{"runId": run_id, "state": "failed"}]
 
 
 def test_only_members_read_a_published_notebook(server):

@@ -20,10 +20,13 @@ function text(content, className, key) {
   return pre({ key, className }, whole.slice(0, LONGEST_TEXT) + rest);
 }
 
-// A sandboxed frame cannot be measured, so a table's height is reckoned from its rows.
+// A sandboxed frame cannot be measured, so its height is reckoned from its rows or its picture.
 function frameHeight(markup) {
   const rows = markup.match(/<tr\b/gi)?.length;
-  return rows ? Math.min(480, 60 + 27 * rows) : /<(svg|img)\b/i.test(markup) ? 400 : 120;
+  if (rows) return Math.min(480, 40 + 27 * rows);
+  const [, height, points] = /<svg[^>]{0,500}\sheight="([\d.]+)(?:px|(pt))?"/.exec(markup) ?? [];
+  if (height) return Math.min(800, 24 + height * (points ? 4 / 3 : 1));
+  return /<(svg|img)\b/i.test(markup) ? 400 : 120;
 }
 
 function output({ output_type: type, name, text: printed, traceback, ename, evalue, data = {} }, key, title) {
@@ -47,8 +50,10 @@ function prose(source, key) {
 }
 
 function cell({ cell_type: type, source, metadata, outputs }, index, showsCode) {
-  if (type !== "code") return prose(source, index);
   const marks = Array.isArray(metadata?.tags) ? metadata.tags.filter((tag) => typeof tag === "string") : [];
+  // Papermill's banners around a failed cell are raw HTML, and say no more than that cell's own output.
+  if (marks.includes("papermill-error-cell-tag")) return null;
+  if (type !== "code") return prose(source, index);
   const shown = (outputs ?? []).map((each, key) =>
     output(each, key, `Output ${key + 1} of cell ${index + 1}`),
   );

@@ -21,7 +21,7 @@ function causeOf(task) {
     return {
       task,
       tone: "warn",
-      title: `The load ${taskId} ${HELD[state]}`,
+      title: `The load “${taskId}” ${HELD[state]}`,
       text: "The tables that had landed stay.",
     };
   }
@@ -29,11 +29,11 @@ function causeOf(task) {
     return {
       task,
       tone: "warn",
-      title: `Attempt ${attempts} of ${taskId} failed, and another will follow`,
+      title: `Attempt ${attempts} of the task “${taskId}” failed, and another will follow`,
       text,
     };
   }
-  if (task.state === "failed") return { task, tone: "bad", title: `The task ${taskId} failed`, text };
+  if (task.state === "failed") return { task, tone: "bad", title: `The task “${taskId}” failed`, text };
   return [];
 }
 

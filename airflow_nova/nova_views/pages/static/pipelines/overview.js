@@ -65,7 +65,10 @@ function factsOf(pipeline, { schedule, trigger, writes }) {
   const { options, deployment } = pipeline;
   return {
     Schedule: pipeline.schedule ? describeSchedule(pipeline.schedule) : schedule ? "Turned off" : "None",
-    "Next run": pipeline.nextRun && (pipeline.paused ? "Not while paused" : When({ at: pipeline.nextRun })),
+    "Next run":
+      pipeline.schedule &&
+      pipeline.nextRun &&
+      (pipeline.paused ? "Not while paused" : When({ at: pipeline.nextRun })),
     "Starts after": trigger?.enabled && some([...trigger.tables, ...trigger.pipelines]),
     Group: pipeline.ownerGroup ?? "administrators",
     Version: Link({ to: `${pipelinePage(pipeline.name)}/versions` }, pipeline.version),

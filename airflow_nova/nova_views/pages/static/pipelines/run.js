@@ -92,8 +92,11 @@ const Run = component(function Run({ name, report, trail, onChange }) {
   );
 });
 
-const stateOf = (run, [cause]) =>
-  run.state === "failed" && cause.task?.state === "failed" ? taskState(cause.task) : run.state;
+/** A failed run is called partial, paused or canceled if that is all that went wrong. */
+function stateOf(run, causes) {
+  const states = new Set(causes.map(({ task }) => (task?.state === "failed" ? taskState(task) : "failed")));
+  return run.state === "failed" && states.size === 1 ? [...states][0] : run.state;
+}
 
 function actionsOf(name, { run, version, latestVersion }, onDone) {
   const props = { name, runId: run.runId, onDone };

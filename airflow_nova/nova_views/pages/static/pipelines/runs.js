@@ -37,8 +37,11 @@ export const RunsTable = component(function RunsTable({ name, runs, onChange, em
   return Table({ label: "Runs", columns, rows: runs, keyOf: (run) => `${run.pipeline} ${run.runId}`, empty });
 });
 
-/** Every run of the pipeline `name`, or of all pipelines. */
-export const RunHistory = component(function RunHistory({ name }) {
+/** Every run of the pipeline `name`, or of all pipelines. `advice` shows while there is none. */
+export const RunHistory = component(function RunHistory({
+  name,
+  advice = "Press “Run now” on a pipeline, or give it a schedule.",
+}) {
   const [state, setState] = useParameter("state");
   const [cursors, setCursors] = useState([]);
   const query = { pipeline: name, state, cursor: cursors.at(-1) };
@@ -51,7 +54,7 @@ export const RunHistory = component(function RunHistory({ name }) {
   };
   const empty = state
     ? Empty({ title: "No run is in this state" }, "Choose another state to see more.")
-    : Empty({ title: "No runs yet" }, "Press “Run now” on a pipeline, or give it a schedule.");
+    : Empty({ title: "No runs yet" }, advice);
   const next = page.data?.nextCursor;
   return div(
     { className: "stack" },

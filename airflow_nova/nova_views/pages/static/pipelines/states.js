@@ -3,7 +3,13 @@ import { duration } from "../kit/format.js";
 import { State } from "../kit/layout.js";
 import { component } from "../kit/react.js";
 
-const WORDS = { "": "waiting", success: "succeeded", requested: "queued", "not-loaded": "not loaded" };
+const WORDS = {
+  "": "waiting",
+  success: "succeeded",
+  requested: "queued",
+  upstream_failed: "blocked",
+  "not-loaded": "not loaded",
+};
 
 export const stateWord = (state) => WORDS[state] ?? state.replaceAll("_", " ");
 export const RunState = component(({ state }) => State({ state: stateWord(state) }));

@@ -45,7 +45,7 @@ export const TaskGraph = component(function TaskGraph({ tasks, chosen, onChoose 
         { className: "row spread" },
         span(
           { className: "hint" },
-          [kindWord(task.kind), task.startedAt && timeTaken(task)].filter(Boolean).join(" · "),
+          [kindWord(task.kind), task.attempts && timeTaken(task)].filter(Boolean).join(" · "),
         ),
         hasStates && RunState({ state: task.state }),
       ),

@@ -56,8 +56,11 @@ export const StreamPage = component(function StreamPage() {
       Problem({ title: failure, error: stream.last_error }),
       stream.stopped && Notice({ tone: "warn" }, STOPPED[stream.reason]),
       Card(Facts({ facts })),
-      Lag({ key: stream.last_checkpoint_at, name }),
-      Card({ title: "Batches" }, RunHistory({ name })),
+      Lag({ name }),
+      Card(
+        { title: "Batches" },
+        RunHistory({ name, advice: "The first batch starts when its schedule is next due." }),
+      ),
     );
   });
 });
