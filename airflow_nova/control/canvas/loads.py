@@ -88,4 +88,6 @@ def opened(services: Services, caller: Caller, name: str) -> LoadView:
             refusal = None
         except (ConflictError, ForbiddenError) as error:
             refusal = str(error)
+    if any(len({edge.write_mode for edge in edges}) > 1 for edges in graph.routes().values()):
+        refusal = refusal or "one of its loads has several write modes, and a link has one; edit its bundle"
     return LoadView(**_header(row), graph=graph, read_only=refusal)

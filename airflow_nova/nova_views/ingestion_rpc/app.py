@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from importlib import import_module
-from typing import Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, Request, Response
@@ -15,7 +13,7 @@ from starlette.exceptions import HTTPException
 from airflow_nova.control.services import Services
 from airflow_nova.errors import ConfigError
 from airflow_nova.nova_views.ingestion_rpc.codes import UnimplementedError, add_error_handlers
-from airflow_nova.nova_views.ingestion_rpc.messages import Message
+from airflow_nova.nova_views.ingestion_rpc.messages import Message, is_storable
 from airflow_nova.nova_views.ingestion_rpc.registry import GROUP_HEADER, RPCS, Call, Rpc
 from airflow_nova.nova_views.rest.dependencies import Authenticate, CallerDep
 from airflow_nova.nova_views.rest.guard import GuardMiddleware
@@ -61,7 +59,7 @@ def _parse(model: type[Message], body: bytes) -> Message:
         fields = from_json(body or b"{}", allow_inf_nan=False)
     except ValueError as error:
         raise ConfigError(f"the body is not valid JSON: {error}") from None
-    if not _is_storable(fields):
+    if not is_storable(fields):
         raise ConfigError("the body holds a NUL character or a number that is too large; remove it")
     try:
         return model.model_validate(fields)
@@ -69,16 +67,3 @@ def _parse(model: type[Message], body: bytes) -> Message:
         # Without what was found, which may be a secret.
         problems = (Problem(e["loc"], e["msg"].removeprefix("Value error, ")) for e in error.errors())
         raise ConfigError("; ".join(list(map(str, problems))[:_PROBLEMS_SHOWN])) from None
-
-
-def _is_storable(value: Any) -> bool:
-    match value:
-        case str():
-            return "\0" not in value
-        case float():
-            return math.isfinite(value)
-        case list():
-            return all(map(_is_storable, value))
-        case dict():
-            return all(map(_is_storable, value)) and all(map(_is_storable, value.values()))
-    return True

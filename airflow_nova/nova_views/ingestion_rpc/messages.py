@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -92,3 +93,16 @@ class Audited(Message):
 
 class ById(Message):
     id: str = ""
+
+
+def is_storable(value: Any) -> bool:
+    match value:
+        case str():
+            return "\0" not in value
+        case float():
+            return math.isfinite(value)
+        case list():
+            return all(map(is_storable, value))
+        case dict():
+            return all(map(is_storable, value)) and all(map(is_storable, value.values()))
+    return True

@@ -1,10 +1,10 @@
 """What the canvas and the connections page read and write, beside the ingestion RPCs."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 from fastapi import APIRouter
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from airflow_nova.control.canvas import connections, loads, recipes, tables
 from airflow_nova.control.projects.views import Address, Saved
@@ -14,6 +14,7 @@ from airflow_nova.nova_views.ingestion_rpc.connectors import (
     named_connector,
     survey_of,
 )
+from airflow_nova.nova_views.ingestion_rpc.messages import is_storable
 from airflow_nova.nova_views.ingestion_rpc.registry import Call
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
 from airflow_nova.nova_views.rest.own_threads import in_own_threads
@@ -58,7 +59,15 @@ class Ends(Model):
     connections: list[connections.ConnectionEnd]
 
 
-class Trial(Model):
+class _Storable(Model):
+    @model_validator(mode="after")
+    def _check_storable(self) -> Self:
+        if not is_storable(dict(self)):
+            raise ValueError("the body holds a NUL character or a number that is too large; remove it")
+        return self
+
+
+class Trial(_Storable):
     connector: str
     kind: Kind
     connection_id: str = ""
@@ -72,7 +81,7 @@ class Reached(Model):
     """How many a source has."""
 
 
-class SourceNode(Model):
+class SourceNode(_Storable):
     connection_id: str = Field(min_length=1)
     config: dict[str, JsonValue] = Field(default={})
 
@@ -81,7 +90,7 @@ class Loads(Model):
     loads: list[loads.LoadSummary]
 
 
-class DrawingToCommit(recipes.Drawing):
+class DrawingToCommit(recipes.Drawing, _Storable):
     message: str = Field(default="", max_length=1000)
 
 

@@ -160,6 +160,7 @@ export const Board = component(function Board(props) {
         "aria-label": label,
         onKeyDown: (event) => event.key === "Escape" && setLinking(),
       },
+      !nodes.length && p({ className: "muted" }, "Nothing is drawn yet. Add a node to begin."),
       div({ style: size }, Arrows({ arrows }), nodes.map(drawNode), links.map(drawLink)),
     ),
     p(

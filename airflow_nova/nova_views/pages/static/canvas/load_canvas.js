@@ -93,12 +93,27 @@ export const LoadCanvas = component(function LoadCanvas({ load, start, group, li
   };
   const routePanel = (route) => {
     const source = graph.node(route.from);
+    const onSplit = (kept, tables) => {
+      const sink = {
+        ...graph.node(route.to),
+        id: freeName(
+          route.to,
+          nodes.map((node) => node.id),
+        ),
+      };
+      const second = { ...newRoute(route.from, sink.id), every: null, tables };
+      edit({
+        nodes: [...nodes, sink],
+        routes: [...routes.map((each) => (each === route ? kept : each)), second],
+      });
+    };
     const picker = () =>
       TablePicker({
         source,
         route,
         isCdc: graph.isCdc(route),
         write: graph.write(route),
+        onSplit,
         findings: findings?.routes.get(selected)?.tables ?? new Map(),
         onChange: (changed, subject) =>
           edit({ routes: routes.map((each) => (each === route ? changed : each)) }, subject),

@@ -30,6 +30,11 @@ export const LoadActions = component(function LoadActions({ load, graph, group, 
     const obstacle = notes.find(({ tone }) => tone !== "warn");
     if (obstacle) throw new Error(`Nothing was saved. ${obstacle.text}`);
   };
+  const requireValid = async () => {
+    requireNone(graph.notes());
+    const wire = graph.wire();
+    requireNone(graph.notes(findingsOf(await rpc("ValidatePipeline", { graph: wire }, { headers }), wire)));
+  };
   const addVersion = async (pipelineId) => {
     const { version } = await rpc("CreatePipelineVersion", { pipelineId, graph: graph.wire() });
     toast(`Saved as version ${version.version}.`);
@@ -47,8 +52,6 @@ export const LoadActions = component(function LoadActions({ load, graph, group, 
   const saveFirst = async (names) => {
     if (/^\W*new\W*$/i.test(names.name))
       throw new Error("“new” is the address of this page; choose another name.");
-    const wire = graph.wire();
-    requireNone(graph.notes(findingsOf(await rpc("ValidatePipeline", { graph: wire }, { headers }), wire)));
     if (createdId.current) await rpc("UpdatePipeline", { pipelineId: createdId.current, ...names });
     else createdId.current = (await rpc("CreatePipeline", names, { headers })).pipeline.id;
     await addVersion(createdId.current);
@@ -68,7 +71,7 @@ export const LoadActions = component(function LoadActions({ load, graph, group, 
   };
   const needsSaving = isChanged || !load?.version;
   const saveAnd = (next, label) => async () => {
-    if (needsSaving) requireNone(graph.notes());
+    if (needsSaving) await requireValid();
     if (!load) return setAfterNaming({ next, label });
     if (needsSaving) await saveAgain();
     await next(load.name);

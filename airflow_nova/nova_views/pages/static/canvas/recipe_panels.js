@@ -14,6 +14,7 @@ const NAMES_A_COLUMN = ["key", "orderBy", "features"];
 const SOURCE_LABELS = {
   lake: "Table in the lake",
   from: "Or from a connection",
+  table: "Table of the connection",
   where: "Row filter",
   exclude: "Columns to leave out",
 };

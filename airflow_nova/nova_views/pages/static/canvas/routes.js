@@ -109,10 +109,21 @@ export function findingsOf(validation, graph) {
     }
     route.count += edge.resources.length;
     for (const { resource, requirements } of edge.resources) {
-      const isNotable = (need) => need.blocking || (!need.satisfied && need.kind.endsWith("PRIMARY_KEY"));
-      const need = requirements.find(({ blocking }) => blocking) ?? requirements.find(isNotable);
-      if (need) route.tables.set(resource, { message: need.message, isError: need.blocking });
+      const finding = tableFinding(edge, resource, requirements);
+      if (finding) route.tables.set(resource, finding);
     }
   }
   return findings;
+}
+
+function tableFinding(edge, resource, requirements) {
+  const blocking = requirements.find((need) => need.blocking);
+  if (blocking) return { message: blocking.message, isError: true };
+  const keyless = requirements.find((need) => !need.satisfied && need.kind.endsWith("PRIMARY_KEY"));
+  // The server allows this, but one table's cursor should not make another table's rows repeat.
+  if (keyless?.candidateStatus.endsWith("ENUMERATED") && edge.effectiveReadMode === "READ_MODE_FULL") {
+    const message = `${resource}: it has no primary key, so an upsert would add all its rows again in every run`;
+    return { message, isError: true, wouldRepeat: true };
+  }
+  return keyless && { message: keyless.message };
 }

@@ -3,7 +3,7 @@ import { post } from "../kit/api.js";
 import { Button, CheckField, SearchField, SelectField, TextField } from "../kit/controls.js";
 import { count, matches, plural } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
-import { Badge, Empty, Loaded } from "../kit/layout.js";
+import { Badge, Empty, Loaded, Notice } from "../kit/layout.js";
 import { component, tags, useState } from "../kit/react.js";
 import { Table } from "../kit/tables.js";
 import { choiceOf, named, withTables } from "./routes.js";
@@ -17,16 +17,17 @@ const WRITES = {
 };
 
 /** `write` is `{usual, possible}`, and `findings` maps a table to what validation said of it. */
-export const TablePicker = component(function TablePicker({
-  source,
-  route,
-  isCdc,
-  write,
-  findings,
-  onChange,
-}) {
+export const TablePicker = component(function TablePicker(props) {
+  const { source, route, isCdc, write, findings, onChange, onSplit } = props;
   const asked = { connectionId: source.connectionId, config: source.config };
   const survey = useLoad((signal) => post("/canvas/tables", asked, { signal }), [asked]);
+  const repeating = [...findings].filter(([, finding]) => finding.wouldRepeat).map(([name]) => name);
+  const split = () => {
+    const { tables } = survey.data;
+    const leaving = new Set(repeating);
+    const own = [...named(route, tables).tables].filter(([name]) => leaving.has(name));
+    onSplit(withTables(route, tables, new Map(repeating.map((name) => [name, undefined]))), new Map(own));
+  };
   return div(
     { className: "stack picker" },
     div(
@@ -46,6 +47,16 @@ export const TablePicker = component(function TablePicker({
             onChange(isEvery ? { ...route, every: "full" } : named(route, survey.data.tables)),
         }),
     ),
+    survey.data &&
+      repeating.length > 0 &&
+      Notice(
+        { tone: "warn" },
+        div(
+          { className: "row" },
+          `${plural(repeating.length, "table")} without a key cannot be upserted, and a link has one write mode.`,
+          Button({ kind: "small", onClick: split }, "Replace them by a second link"),
+        ),
+      ),
     Loaded({ from: survey }, (found) => Tables({ ...found, route, isCdc, findings, onChange })),
   );
 });

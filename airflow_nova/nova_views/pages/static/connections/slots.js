@@ -5,7 +5,6 @@ import { bytes } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Badge, Empty, Loaded, Notice } from "../kit/layout.js";
 import { component, Fragment, tags } from "../kit/react.js";
-import { Link } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
 
 const { div, p, span } = tags;
@@ -14,10 +13,7 @@ export const Slots = component(function Slots() {
   const listing = useLoad(() => get("/slots"), []);
   const readers = ({ pipelines, used }) =>
     pipelines.length
-      ? div(
-          { className: "row" },
-          pipelines.map((name) => Link({ key: name, to: path`pipelines/${name}` }, name)),
-        )
+      ? pipelines.join(", ")
       : used
         ? "Another group's pipeline"
         : Badge({ tone: "warn" }, "no pipeline");

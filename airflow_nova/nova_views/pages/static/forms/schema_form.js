@@ -43,22 +43,26 @@ const Properties = component(function Properties({ schema, value, onChange, path
     );
     onChange(stale.reduce((kept, each) => withKey(kept, each), withKey(value, key, inner)));
   };
+  const isGroup = (key) => !isScalar(resolved(properties[key], form.root));
   const fields = (keys) =>
     div(
       { className: "fields" },
-      keys.map((key) =>
-        Value({
-          key,
-          label: form.labels[[...path, key].join(".")] ?? labelOf(key),
-          schema: properties[key],
-          value: value?.[key] ?? undefined,
-          onChange: (inner) => set(key, inner),
-          path: [...path, key],
-          form,
-          // An optional object asks for nothing until it is begun.
-          required: (required || value !== undefined) && schema.required?.includes(key),
-        }),
-      ),
+      // Single values share rows, so they come before the groups.
+      keys
+        .toSorted((one, other) => isGroup(one) - isGroup(other))
+        .map((key) =>
+          Value({
+            key,
+            label: form.labels[[...path, key].join(".")] ?? labelOf(key),
+            schema: properties[key],
+            value: value?.[key] ?? undefined,
+            onChange: (inner) => set(key, inner),
+            path: [...path, key],
+            form,
+            // An optional object asks for nothing until it is begun.
+            required: (required || value !== undefined) && schema.required?.includes(key),
+          }),
+        ),
     );
   const isEmpty = (key) =>
     Object.keys(resolved(properties[key], form.root).properties ?? { any: 1 }).length === 0;
