@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import sys
 
@@ -64,6 +65,8 @@ app.add_typer(accounts.app)
 def main() -> None:
     # Imports make objects that all stay, and looking through them for garbage slows every start.
     gc.set_threshold(100_000)
+    # So does looking through them as the interpreter ends.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="nova")
     except NovaError as error:
