@@ -23,7 +23,7 @@ class Outline(Model):
     origin: Origin
     """Where its tasks are written."""
     source: str | None
-    """The watched file, bundle or project that they are written in."""
+    """The watched file, Kubernetes resource, bundle or project that they are written in."""
     schedule: Schedule | None
     """Also one that is turned off."""
     trigger: Trigger | None

@@ -12,6 +12,7 @@ from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow
 from airflow_nova.nova_views.rest.pipeline_documents import OptionsDocument
 from airflow_nova.nova_views.rest.shapes import Shape, omitted_if_empty
+from airflow_nova.resources.managed_by import ManagedBy, manager_of
 from airflow_nova.resources.pipeline import NAMESPACE
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS, pipeline_principal
 from airflow_nova.resources.run_views import RunOutcome, RunView
@@ -67,7 +68,7 @@ class PipelineView(Shape):
     created_at: datetime | None
     deployment: DeploymentView | None = omitted_if_empty()
     version: int
-    managed_by: Literal["nova", "other"]
+    managed_by: ManagedBy
     load_error: str | None = omitted_if_empty(description="Why Airflow could not make a DAG of it.")
 
 
@@ -81,10 +82,6 @@ class PipelineDetail(PipelineView):
     params: dict[str, str]
     retries: Retries | None
     options: OptionsDocument
-
-
-def managed_by(row: PipelineRow) -> Literal["nova", "other"]:
-    return "nova" if row.watched_file is None else "other"
 
 
 def pipeline_view(
@@ -128,7 +125,7 @@ def _view(row: PipelineRow, dag: DagState | None) -> dict[str, Any]:
         "createdAt": row.created_at,
         "deployment": row.deployment and row.deployment | {"modified": is_modified(row)},
         "version": row.version,
-        "managedBy": managed_by(row),
+        "managedBy": manager_of(row.watched_file),
         "loadError": dag and dag.error,
     }
 

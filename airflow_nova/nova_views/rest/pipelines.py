@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query
 
@@ -24,12 +24,12 @@ from airflow_nova.nova_views.rest.pipeline_documents import (
 from airflow_nova.nova_views.rest.pipeline_views import (
     PipelineDetail,
     PipelineView,
-    managed_by,
     pipeline_detail,
     pipeline_view,
 )
 from airflow_nova.nova_views.rest.shapes import Shape
 from airflow_nova.resources.history_views import Outline, VersionDiff, VersionList, VersionText
+from airflow_nova.resources.managed_by import ManagedBy, manager_of
 from airflow_nova.resources.pipeline import Pipeline
 
 router = APIRouter(prefix="/pipelines")
@@ -43,7 +43,7 @@ class PipelineList(Shape):
 class PipelineSpec(Shape):
     document: PipelineDocument
     resource_version: str | None
-    managed_by: Literal["nova", "other"]
+    managed_by: ManagedBy
     editable: bool
 
 
@@ -132,7 +132,7 @@ def pipelines_spec(name: PipelineNameDep, caller: CallerDep, services: ServicesD
     return PipelineSpec(
         document=PipelineDocument.of(pipeline),
         resource_version=resource_version(row),
-        managed_by=managed_by(row),
+        managed_by=manager_of(row.watched_file),
         editable=row.watched_file is None and pipeline.single_task_kind is not None,
     )
 
