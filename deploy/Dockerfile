@@ -1,4 +1,4 @@
-# From the repository's root: docker build --file deploy/Dockerfile --tag airflow-nova:0.2.0 .
+# From the repository's root: docker build --file deploy/Dockerfile --tag airflow-nova:0.3.0 .
 FROM apache/airflow:slim-3.4.1-python3.11
 
 # Add those that your connections need, such as mysql or kafka.

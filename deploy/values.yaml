@@ -2,7 +2,7 @@
 airflowVersion: 3.4.1
 executor: KubernetesExecutor
 images:
-  airflow: {repository: airflow-nova, tag: 0.2.0}
+  airflow: {repository: airflow-nova, tag: 0.3.0}
 
 postgresql: {enabled: false}
 data: {metadataSecretName: airflow-database}

@@ -113,24 +113,25 @@ def test_the_rendered_pods_command_runs_without_the_servers_home(kubernetes_port
             wait_for(lambda: client.call("pipelines_get", path)["loaded"], 240)
             run_id = client.call("pipelines_run_trigger", path)["runId"]
             [pod] = wait_for(lambda: httpx.get(f"{cluster}/api/v1/namespaces/nova/pods").json()["items"], 240)
-            [container] = pod["spec"]["containers"]
-            assert container["resources"] == BIG["resources"]
+        [container] = pod["spec"]["containers"]
+        assert container["resources"] == BIG["resources"]
 
-            (home := tmp_path / "pod").mkdir()
-            only_servers = (
-                "AIRFLOW__DATABASE__",
-                "AIRFLOW__API_AUTH__",
-                "AIRFLOW__API__SECRET",
-                "AIRFLOW__CORE__FERNET",
-            )
-            environment = {each["name"]: each["value"] for each in container["env"]} | {
-                name: value
-                for name, value in production.environment("pod").items()
-                if not name.startswith((*only_servers, "KUBECONFIG"))
-            }
-            assert not [name for name in environment if "NOVA__STORE" in name or "NOVA__VAULT" in name]
-            command = [sys.executable, *container["args"][1:]]
-            done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
-            assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-            assert production.finished("in-a-pod", run_id) == "success"
+        (home := tmp_path / "pod").mkdir()
+        only_servers = (
+            "AIRFLOW__DATABASE__",
+            "AIRFLOW__API_AUTH__",
+            "AIRFLOW__API__SECRET",
+            "AIRFLOW__CORE__FERNET",
+        )
+        environment = {each["name"]: each["value"] for each in container["env"]} | {
+            name: value
+            for name, value in production.environment("pod").items()
+            if not name.startswith((*only_servers, "KUBECONFIG"))
+        }
+        assert not [name for name in environment if "NOVA__STORE" in name or "NOVA__VAULT" in name]
+        command = [sys.executable, *container["args"][1:]]
+        done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        attempt = client.request("GET", f"/api/v2/dags/nova__in-a-pod/dagRuns/{run_id}/taskInstances/one")
+        assert attempt.json()["state"] == "success"
         assert production.rows("warehouse.pods.answer") == [{"n": 42}]

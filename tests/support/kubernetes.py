@@ -1,4 +1,4 @@
-"""A stand-in for Kubernetes' API server, which has no build for every machine. `.ci/install-kmock` installs it."""
+"""A stand-in for Kubernetes' API server, which has no build for Arm. `.ci/install-kmock` installs it."""
 
 import os
 import sys

@@ -37,6 +37,7 @@ def test_a_statement_runs_in_its_warehouses_resource_group(settings, postgres_se
         with open_engine(settings, MACHINE_OWNER, "nova-pipeline").execute("SELECT 'mine'") as answer:
             answer.batches.read_all()
         _, groups = trino.query(
-            "SELECT resource_group_id FROM system.runtime.queries WHERE query = 'SELECT ''mine''' ORDER BY created"
+            "SELECT resource_group_id FROM system.runtime.queries "
+            "WHERE query = 'SELECT ''mine''' ORDER BY created"
         )
     assert groups == [[["admin"]], [["small"]], [["hr-only"]], [["no_warehouse"]]]
