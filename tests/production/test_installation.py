@@ -4,8 +4,11 @@ import json
 
 import pytest
 from botocore.exceptions import ClientError
+from sqlalchemy import select
 
 from airflow_nova.cli.demo import EXAMPLE
+from airflow_nova.control.store import open_store
+from airflow_nova.control.store.tables.servers import ServerRow
 from tests.support.bundles import notebook, write_bundle
 from tests.support.production import OBJECTS_BUCKET, WORKERS_KEY, running_production
 
@@ -33,6 +36,8 @@ def test_pipelines_run_on_two_servers_and_workers_that_share_no_home(tmp_path, h
     home.nova("run", EXAMPLE)
     with running_production(tmp_path, with_trino) as production:
         one, other = production.client("api-1"), production.client("api-2")
+        with open_store(production.settings).read() as session:
+            assert len(session.scalars(select(ServerRow)).all()) == 2
         shop = production.postgres.create_database()
         shop.execute("CREATE TABLE customers (id int PRIMARY KEY, name text)")
         shop.execute("INSERT INTO customers VALUES (1, 'Ann'), (2, 'Bob')")

@@ -12,6 +12,7 @@ from airflow_nova.providers.objects.catalogs import read_catalogs
 from airflow_nova.providers.objects.origins import Record, Records
 from airflow_nova.providers.objects.policies import read_book
 from airflow_nova.providers.objects.releases import Releases
+from airflow_nova.providers.objects.s3_client import s3_client
 from airflow_nova.providers.objects.uploads import UploadedFiles
 from airflow_nova.providers.objects.views import View, Views
 from airflow_nova.resources.names import TableName
@@ -92,6 +93,22 @@ def test_no_concurrent_change_is_lost(objects):
         seen = list(pool.map(lambda _: objects.change("count", lambda content: content + b"x"), range(20)))
     assert sorted(map(len, seen)) == list(range(20))
     assert objects.read("count") == b"x" * 20
+
+
+def test_a_change_whose_answer_was_lost_is_made_once(settings, seaweed):
+    objects = open_objects(on_s3(settings, seaweed.s3_url))
+    objects.write("count", [b"x"])
+
+    def send_again(attempts, **_):
+        return 0 if attempts == 1 else None
+
+    with s3_client(seaweed.s3_url, "test") as s3:
+        s3.meta.events.register_first("needs-retry.s3.PutObject", send_again)
+        try:
+            assert objects.change("count", lambda content: content + b"x") == b"x"
+        finally:
+            s3.meta.events.unregister("needs-retry.s3.PutObject", send_again)
+    assert objects.read("count") == b"xx"
 
 
 def test_views_and_origins_are_kept_beside_the_lake(either, objects):

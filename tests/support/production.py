@@ -176,7 +176,13 @@ class Production:
         )
 
     def rows(self, table):
-        return Lake(self.settings).find_table(TableName.parse(table)).scan().to_arrow().to_pylist()
+        return (
+            Lake(self.settings)
+            .find_table(TableName.parse(f"warehouse.{table}"))
+            .scan()
+            .to_arrow()
+            .to_pylist()
+        )
 
     def finished(self, pipeline, run_id, seconds=300):
         """Waits for a run to end, and returns its state."""

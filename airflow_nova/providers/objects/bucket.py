@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import random
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -60,7 +61,7 @@ class BucketObjects:
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
         with reporting_disk_faults():
             self._scratch_dir.mkdir(parents=True, exist_ok=True)
-            with SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=self._scratch_dir) as body:
+            with SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(self._scratch_dir)) as body:
                 for chunk in chunks:
                     body.write(chunk)
                 body.seek(0)
@@ -68,17 +69,28 @@ class BucketObjects:
                     s3.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=body)
 
     def change(self, key: str, change: Callable[[bytes], bytes]) -> bytes:
+        mark, before = {"change": uuid.uuid4().hex}, b""
         with self._s3() as s3:
             for race in range(_RACES):
                 try:
                     found = self._get(s3, key)
-                    before = found["Body"].read()
+                    content = found["Body"].read()
+                    # Its answer was lost, and boto3's second try was refused for the first one's sake.
+                    if mark["change"] in found["Metadata"].values():
+                        return before
+                    before = content
                     condition: dict[str, Any] = {"IfMatch": found["ETag"]}
                 except FileNotFoundError:
                     before, condition = b"", {"IfNoneMatch": "*"}
                 try:
                     if (after := change(before)) != before:
-                        s3.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=after, **condition)
+                        s3.put_object(
+                            Bucket=self._bucket,
+                            Key=self._prefix + key,
+                            Body=after,
+                            Metadata=mark,
+                            **condition,
+                        )
                     return before
                 except s3.exceptions.ClientError as error:
                     if error.response["Error"]["Code"] not in _LOST_RACE:
