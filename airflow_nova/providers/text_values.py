@@ -15,6 +15,7 @@ _MOMENT = (
     r"^(?<year>\d{4,7})(?<day>-\d\d-\d\d)(?:[ T](?<clock>[\d:.]+))?"
     r"(?:Z|(?<zone_sign>[+-])(?<zone>\d\d(?::\d\d)?))?(?<era> BC)?$"
 )
+_USUAL_MOMENT = r"(?-u)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?(\+00)?$"
 _DAY_MICROSECONDS = 86_400_000_000
 _DAYS_IN_400_YEARS = 146_097
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -34,6 +35,8 @@ def decode(text: pl.Series, kind: pa.DataType) -> pa.Array:
         return text.to_arrow()
     if pa.types.is_large_list(kind):
         return _lists(text, kind)
+    if pa.types.is_timestamp(kind) and (moments := _usual_timestamps(text)) is not None:
+        return moments.view(kind)
     values = _scalars(text, kind)
     if values.null_count() > text.null_count():
         _refuse(values.is_null() & text.is_not_null())
@@ -74,14 +77,16 @@ def _refuse(unfit: pl.Series) -> None:
 def _scalars(text: pl.Series, kind: pa.DataType) -> pl.Series:
     """NULL where a value does not fit."""
     if pa.types.is_boolean(kind):
-        return text.replace_strict(_BOOLEANS, default=None, return_dtype=pl.Boolean)
+        places = pc.index_in(text.to_arrow(), pa.array(_BOOLEANS.keys(), pa.large_string()))
+        return pl.Series(pa.array(_BOOLEANS.values()).take(places))
     if pa.types.is_large_binary(kind):
         return text.str.strip_prefix("\\x").str.decode("hex")
-    if pa.types.is_timestamp(kind):
-        return _timestamps(text, kind)
     column = pl.first()
     values: pl.Expr
-    if pa.types.is_date(kind):
+    if pa.types.is_timestamp(kind):
+        days, microseconds = _moment(column)
+        values = (days.cast(pl.Int128) * _DAY_MICROSECONDS + microseconds).cast(pl.Int64, strict=False)
+    elif pa.types.is_date(kind):
         days, microseconds = _moment(column)
         values = pl.when(microseconds == 0).then(days.cast(pl.Int32, strict=False))
     elif pa.types.is_time(kind):
@@ -97,19 +102,16 @@ def _scalars(text: pl.Series, kind: pa.DataType) -> pl.Series:
     return text.to_frame().lazy().select(values).collect().to_series()
 
 
-def _timestamps(text: pl.Series, kind: pa.TimestampType) -> pl.Series:
-    usual_form = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d{1,6})?" + (r"\+00$" if kind.tz else "$")
-    usual = text.set(~text.str.contains(usual_form).fill_null(True), None)
+def _usual_timestamps(text: pl.Series) -> pa.Array | None:
+    """Microseconds, if all are in the one form that Arrow's parser, many times faster, reads exactly."""
+    if not text.str.contains(_USUAL_MOMENT).all():
+        return None
+    spelt = text.to_arrow()
+    is_zoned = pc.any(pc.ends_with(spelt, "+00")).as_py()
     try:
-        values = pl.Series(usual.to_arrow().cast(kind).view(pa.int64()))
+        return spelt.cast(pa.timestamp("us", "UTC" if is_zoned else None))
     except pa.ArrowInvalid:  # Such as the 30th of February. The slower way finds which value it is.
-        values = pl.Series(dtype=pl.Int64).extend_constant(None, len(text))
-    unusual = (values.is_null() & text.is_not_null()).arg_true()
-    if unusual.is_empty():
-        return values
-    days, microseconds = _moment(pl.first())
-    total = (days.cast(pl.Int128) * _DAY_MICROSECONDS + microseconds).cast(pl.Int64, strict=False)
-    return values.scatter(unusual, text.gather(unusual).to_frame().lazy().select(total).collect().to_series())
+        return None
 
 
 def _moment(text: pl.Expr) -> tuple[pl.Expr, pl.Expr]:

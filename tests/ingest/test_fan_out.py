@@ -15,11 +15,13 @@ from cryptography.fernet import Fernet
 from pydantic import ValidationError
 
 from airflow_nova.governance.access import MACHINE_OWNER
-from airflow_nova.providers.objects import FolderObjects
+from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.objects import FolderObjects, open_lake_objects
 from airflow_nova.providers.postgres import splits
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.fan_out import Instance, Roster
 from airflow_nova.resources.ingest import Ingest
+from airflow_nova.resources.names import TableName
 from airflow_nova.resources.run import Run
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.ingest import incremental, pool
@@ -32,6 +34,7 @@ from tests.ingest.loading import Port, commits, lake_rows, lake_table
 from tests.support.gates import gates_at
 from tests.support.kills import KILLS, PROCESSES
 from tests.support.nova import wait_for
+from tests.support.seaweed import running_seaweed
 
 ROWS = 2000
 KEY = Fernet.generate_key().decode()
@@ -241,7 +244,7 @@ def test_a_unit_counts_once_when_answers_are_lost_and_a_released_share_never_doe
         None,
     )
     assert posting.finish("b", 5, "pieces")
-    assert posting.release(["slow", "quick"]) == ["a"]
+    posting.release(["slow", "quick"])
     assert (posting.claim("a", "slow", 1), posting.finish("a", 5, "stale")) == (None, False)
     assert posting.tally().waiting == [0]
     assert posting.close("abandoned") and not posting.close("kept")
@@ -264,3 +267,44 @@ def test_without_a_server_the_load_runs_alone(settings, postgres):
 @pytest.mark.parametrize("instance", [Instance("7"), Instance("load.helper"), Instance("7.helper", 30)])
 def test_a_tasks_name_gives_its_place_in_airflow(instance):
     assert Instance.parse(str(instance)) == instance
+
+
+@pytest.mark.long
+def test_tasks_with_homes_of_their_own_share_only_a_bucket_and_a_catalog(
+    postgres, tasks, monkeypatch, tmp_path
+):
+    with running_seaweed("shared", "unused") as s3, gates_at(postgres, 1, ROWS) as gates:
+        keys = {
+            "S3_ENDPOINT": s3.s3_url,
+            "OBJECTS_LOCATION": "s3://shared/nova",
+            "LAKE_LOCATION": "s3://shared/lake",
+            "CATALOG_URL": f"postgresql://127.0.0.1:{postgres.port}/{postgres.name}",
+            "CATALOG_CREDENTIAL": f"{postgres.user}:{postgres.password}",
+        }
+        for name, value in (s3.environment | {f"AIRFLOW__NOVA__{k}": v for k, v in keys.items()}).items():
+            monkeypatch.setenv(name, value)
+        spec = spec_of({"t": {"where": gates.where}})
+
+        def start(home, leads=False):
+            monkeypatch.setenv("NOVA_HOME", str(tmp_path / home))
+            return tasks.start(spec, leads)
+
+        gates.close(1)
+        gates.close(ROWS)
+        start("a", leads=True)
+        gates.await_arrivals(1)
+        doomed = start("b")
+        gates.await_arrivals(2)
+        postgres.execute("UPDATE t SET n = 0")
+        tasks.kill(doomed)
+        start("c")
+        start("d")
+        gates.open()
+        assert [(result.error, result.rows) for result in tasks.finish()] == [(None, ROWS)]
+        table = Lake(Settings.load()).find_table(TableName("warehouse", "raw", "t"))
+        rows = table.scan().to_arrow()
+        assert (sorted(rows["id"].to_pylist()), {*rows["n"].to_pylist()}) == ([*range(1, ROWS + 1)], {100})
+        left = [entry.key for entry in open_lake_objects(Settings.load(), "").under("")]
+        assert sum(key.endswith(".parquet") for key in left) == len(list(table.scan().plan_files()))
+        assert len(table.snapshots()) == 1
+        assert not [key for key in left if "_fan_outs" in key]

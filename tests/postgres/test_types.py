@@ -1,12 +1,14 @@
 import datetime as dt
 from decimal import Decimal
 
+import polars as pl
 import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from airflow_nova.errors import DataError
+from airflow_nova.providers.text_values import Unfit, decode
 from tests.postgres.reading import read_table
 
 TEXT = pa.large_string()
@@ -245,3 +247,19 @@ def test_awkward_text_and_arrays(postgres, kind, rows):
     )
     assert [tuple(row.values()) for row in read_table(postgres).to_pylist()] == rows
     assert read_table(postgres, exclude=["a"])["v"].to_pylist() == [text for text, _ in rows]
+
+
+@settings(max_examples=50)
+@given(moments=st.lists(st.none() | st.datetimes(), max_size=5), zone=st.sampled_from(["", "+00"]))
+def test_timestamps_are_the_same_by_the_quick_way_and_beside_an_unusual_one(moments, zone):
+    def spelt(moment):
+        return f"{moment.isoformat(' ', 'microseconds').rstrip('0').rstrip('.')}{zone}"
+
+    text = [moment and spelt(moment) for moment in moments]
+    for unusual in ([], ["2024-02-03T04:05"]):
+        decoded = decode(pl.Series(text + unusual, dtype=pl.String), pa.timestamp("us"))
+        assert decoded.to_pylist()[: len(moments)] == moments
+    for impossible in ("2023-02-29 00:00:00", "2024-01-01 24:00:00", "2024-01-01 23:59:60"):
+        with pytest.raises(Unfit) as unfit:
+            decode(pl.Series([*text, impossible + zone]), pa.timestamp("us"))
+        assert unfit.value.index == len(text)

@@ -6,6 +6,7 @@ import signal
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
+from tests.ingestion_rpc.support import Rpc
 from tests.support.bundles import unique, write_bundle
 from tests.support.gates import gates_at
 from tests.support.nova import wait_for
@@ -121,3 +122,31 @@ def test_a_stopped_fan_out_publishes_nothing_and_a_retry_has_helpers_again(serve
     gates.open()
     run.assert_landed_once(postgres.execute(CONTENT))
     assert set(run.states().values()) == {"success"}
+
+
+@pytest.mark.long
+def test_helpers_fail_pause_and_wait_without_deciding_how_the_run_ends(server, postgres, gates, tmp_path):
+    run = FanOut(server, postgres, tmp_path, gates, retries=1, backoffMinutes=60)
+    gates.await_arrivals(1)
+    wait_for(run.files)
+    route = wait_for(lambda: next((t["load"] for t in run.call("report")["tasks"] if t["load"]), None))["id"]
+    routes = Rpc(base_url=server.url, token=(server.path / "admin.token").read_text).run
+
+    def rows_so_far():
+        return routes.get(run_id=route).snapshot.run.records
+
+    wait_for(rows_so_far)
+    run.kill("load")
+    wait_for(lambda: run.states()["load.helper.0"] == "up_for_reschedule")
+    assert not run.files()
+    routes.signal(run_id=route, signal="RUN_SIGNAL_PAUSE")
+    assert server.finished(run.name, run.run_id) == "failed"
+    assert routes.get(run_id=route).snapshot.run.status == "RUN_STATUS_PAUSED"
+
+    routes.signal(run_id=route, signal="RUN_SIGNAL_RESUME")
+    wait_for(run.files)
+    helper = f"/dags/nova__{run.name}/dagRuns/{run.run_id}/taskInstances/load.helper/0"
+    server.airflow("PATCH", helper, json={"new_state": "failed"})
+    gates.open()
+    run.assert_landed_once(postgres.execute(CONTENT))
+    assert run.states() == {"load": "success", "load.helper.0": "failed", "count": "success"}

@@ -26,6 +26,7 @@ BUFFER_BYTES = 32 * 2**20
 ROW_GROUP_ROWS = 256 * 2**10
 MAX_OPEN_FILES = 64
 _SAMPLE_ROWS = 4096
+_LONG_VALUE_BYTES = 256
 
 Partition = tuple[Any, ...]
 
@@ -124,14 +125,21 @@ def _dictionary_columns(rows: pa.Table) -> list[str] | bool:
     # Parquet names a nested column by its leaves, so those tables keep the default.
     if rows.num_rows < _SAMPLE_ROWS or any(kind.num_fields for kind in rows.schema.types):
         return True
-    # From all over: neighbouring rows share values, such as an order's key, that the others do not.
-    sample = rows.take(pa.arange(0, rows.num_rows, rows.num_rows // _SAMPLE_ROWS))
+    step = rows.num_rows // _SAMPLE_ROWS
     return [
-        name
-        for name, values in zip(sample.column_names, sample.columns, strict=True)
-        if isinstance(values.type, pa.BaseExtensionType)
-        or pc.count_distinct(values).as_py() <= 0.9 * (len(values) - values.null_count)
+        name for name, values in zip(rows.column_names, rows.columns, strict=True) if _repeats(values, step)
     ]
+
+
+def _repeats(values: pa.ChunkedArray, step: int) -> bool:
+    if isinstance(values.type, pa.BaseExtensionType):
+        return True
+    # Long values take long to compare, and compression finds their repeats anyway.
+    if values.nbytes > _LONG_VALUE_BYTES * len(values):
+        return False
+    # From all over: neighbouring rows share values, such as an order's key, that the others do not.
+    sample = pa.concat_arrays([chunk.take(pa.arange(0, len(chunk), step)) for chunk in values.chunks])
+    return pc.count_distinct(sample).as_py() <= 0.9 * (len(sample) - sample.null_count)
 
 
 class _OpenFile:

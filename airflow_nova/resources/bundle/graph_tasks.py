@@ -21,12 +21,13 @@ def with_routes(entries: list[Any], source: SourceFile) -> list[Entry]:
         match entry:
             case {"name": str(name), "ingest": {"graph": graph, **others}}:
                 path: KeyPath = ("tasks", index, "ingest")
+                shared = {"fanOut": others.pop("fanOut")} if "fanOut" in others else {}
                 for key in map(str, others):
                     source.report(Problem((*path, key), "a graph says this itself; remove it"))
                 routes = _routes(graph, source, (*path, "graph"))
                 names[name] = [name if len(routes) == 1 else f"{name}-{route}" for route in routes]
                 expanded += [
-                    (index, entry | {"name": task, "ingest": ingest})
+                    (index, entry | {"name": task, "ingest": ingest | shared})
                     for task, ingest in zip(names[name], routes.values(), strict=True)
                 ]
             case _:

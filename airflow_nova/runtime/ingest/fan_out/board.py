@@ -104,8 +104,8 @@ class Posting:
             self.board.objects.delete(self._key(name))
         return may_count
 
-    def release(self, workers: Collection[str]) -> list[str]:
-        """Puts back what these attempts have not finished. Names their shares that will never count."""
+    def release(self, workers: Collection[str]) -> None:
+        """Puts back what these attempts have not finished."""
 
         def put_back(tally: Tally) -> None:
             for share in tally.having("working").values():
@@ -113,8 +113,7 @@ class Posting:
                     # In front: if a bad value stopped the share, the owner soon meets it too.
                     tally.waiting[:0], share.status = share.units[::-1], "released"
 
-        released = self._change(put_back).having("released")
-        return [name for name, share in released.items() if share.worker in workers]
+        self._change(put_back)
 
     def close(self, status: Literal["kept", "abandoned"]) -> bool:
         """Whether that is what it now says."""

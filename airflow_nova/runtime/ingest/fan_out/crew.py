@@ -66,6 +66,7 @@ class Crew:
     def run(self, job: Job, progress: Callable[[int], None]) -> tuple[list[Any], int]:
         """`WorkerPool.run`, together with every task that has nothing else to do."""
         posting = Posting(self.board, self.lead, self.me, new_name())
+        tally = Tally(waiting=[])
 
         def show(own_rows: int) -> None:
             nonlocal tally
@@ -81,10 +82,11 @@ class Crew:
                 if tally.waiting:
                     self._stage(posting, job, show)
                     continue
-                for name in self.release_dead(posting, tally):
-                    _target(job).share(name).discard()
+                self.release_dead(posting, tally)
                 show(0)
                 time.sleep(IDLE_SECONDS)
+            for name in tally.having("released"):
+                _target(job).share(name).discard()
             return _collected(posting, tally, job)
         finally:
             _clear(posting)
@@ -108,15 +110,15 @@ class Crew:
                 return True
         return False
 
-    def release_dead(self, posting: Posting, tally: Tally) -> list[str]:
-        """Of the shares in `tally`, those whose attempt Airflow no longer runs."""
+    def release_dead(self, posting: Posting, tally: Tally) -> None:
+        """The shares in `tally` whose attempt Airflow no longer runs."""
         if not self._is_due(f"dead {posting.name}"):
-            return []
+            return
         running = self._port.roster().running
         dead = {share.worker for share in tally.having("working").values()}.difference(running)
         if dead:
             log.warning("A task ended before its share was done; the others take it over")
-        return posting.release(dead) if dead else []
+            posting.release(dead)
 
     def clear_dead(self) -> None:
         """What attempts of this load have left, in any run."""
