@@ -74,14 +74,14 @@ def connect(server, conn_id, conn_type="generic", **fields):
     server.airflow("POST", "/connections", json={"connection_id": conn_id, "conn_type": conn_type, **fields})
 
 
-def start(server, dag):
+def start(server, dag, logical_date="2025-05-05T23:00:00Z"):
     wait_for(lambda: server.airflow("GET", f"/dags?dag_id_pattern={dag}")["total_entries"])
-    body = {"logical_date": "2025-05-05T23:00:00Z"}
+    body = {"logical_date": logical_date}
     return server.airflow("POST", f"/dags/{dag}/dagRuns", json=body)["dag_run_id"]
 
 
-def runs(server):
-    return server.client.call("pipelines_runs_list")["runs"]
+def runs(server, pipeline="shop"):
+    return server.client.call("pipelines_runs_list", query={"pipeline": pipeline})["runs"]
 
 
 def test_a_connection_is_imported_into_vault(own, database, bao):
@@ -150,18 +150,24 @@ def test_the_doctor_finds_all_well(own, bao):
     assert [line.split()[0] for line in lines if "plugin" in line or "server" in line] == ["ok", "ok"]
 
 
-def test_retention_removes_novas_old_run_and_no_other_dags(own):
-    newer, older = (run["runId"] for run in runs(own))
+@pytest.mark.long
+def test_retention_removes_novas_old_run_and_no_other_dags(own, tmp_path):
+    """It waits for the server's round of a minute, and needs none of the tests before it."""
+    own.deploy(write_bundle(tmp_path, [{"name": "aging", "tasks": [{"name": "one", "sql": "SELECT 1"}]}]))
+    theirs = start(own, "strangers", logical_date=None)
+    for _ in range(2):
+        own.nova("trigger", "aging", "--wait")
+    own.finished("strangers", theirs, prefix="")
+    newer, _ = (run["runId"] for run in runs(own, "aging"))
     logs = own.path / "airflow" / "logs"
-    theirs = sorted(logs.glob("dag_id=st*/**/*.log"))
+    their_logs = sorted(logs.glob("dag_id=strangers/**/*.log"))
     for name, change in (
         ("airflow/airflow.db", "dag_run SET end_date = datetime(end_date, '-31 days')"),
         ("store.db", "runs SET ended_at = datetime(ended_at, '-31 days')"),
     ):
         with closing(sqlite3.connect(own.path / name, timeout=30)) as database, database:
             database.execute(f"UPDATE {change}")
-    assert len(list(logs.glob(f"dag_id=nova__shop/run_id={older}/*/*.log"))) == 2
-    wait_for(lambda: len(runs(own)) == 1)
-    assert [path.name for path in (logs / "dag_id=nova__shop").iterdir()] == [f"run_id={newer}"]
-    assert theirs and theirs == sorted(logs.glob("dag_id=st*/**/*.log"))
-    assert own.airflow("GET", "/dags/~/dagRuns")["total_entries"] == 3
+    wait_for(lambda: len(runs(own, "aging")) == 1, 180)
+    assert [path.name for path in (logs / "dag_id=nova__aging").iterdir()] == [f"run_id={newer}"]
+    assert their_logs and their_logs == sorted(logs.glob("dag_id=strangers/**/*.log"))
+    assert own.finished("strangers", theirs, prefix="") == "failed"

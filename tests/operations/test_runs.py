@@ -9,9 +9,12 @@ from airflow_nova.control import stats
 from airflow_nova.control.notifiers.service import NotifierSettings
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables.queries import QueryRow
+from airflow_nova.control.workers import Workers
 from airflow_nova.errors import UnavailableError
 from airflow_nova.providers.objects import open_objects
 from airflow_nova.resources.object_keys import run_key
+from tests.postgres.test_slots import TABLES, Site
+from tests.support.kafka import Kafka
 from tests.support.stage import ADMIN, table
 
 DAY = 86_400
@@ -138,3 +141,23 @@ def test_freshness_and_deliveries(aging, metrics, receiver):
     play(aging, "second")
     outcomes = {name.rpartition(".")[2]: n for name, n in metrics.items() if name.startswith("deliveries.")}
     assert outcomes == {"postponed": 1, "sent": 1, "given_up": 1}
+
+
+def test_a_streams_lag(aging, metrics):
+    (kafka := Kafka()).send("t", {"id": 1}, {"id": 2})
+    aging.connect("events", "kafka", kafka.connection.config, unused="x")
+    topic = {"from": {"connection": "events", "topic": "t"}, "to": {"schema": "s"}, "tables": {"t": {}}}
+    aging.save({"name": "load", "ingest": topic}, name="orders")
+    aging.services.gauges.report_stream_lag()
+    assert metrics == {"stream_lag_messages.orders": 2}
+
+
+def test_a_slots_lag(settings, postgres, metrics):
+    postgres.execute(TABLES)
+    site = Site(settings, postgres, Workers())
+    site.save("orders")
+    site.run("t")
+    postgres.execute("INSERT INTO t SELECT generate_series(1, 20000)")
+    site.chores.report_lag()
+    [(name, lag)] = metrics.items()
+    assert name.startswith("slot_lag_bytes.orders.") and lag > 10**6

@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import certifi
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from airflow_nova.control import connections
 from airflow_nova.control.notifiers.service import NotifierSettings
@@ -254,9 +254,7 @@ class TokenReviews(BaseHTTPRequestHandler):
 
 def test_kubernetes_sign_in_is_repeated_when_its_token_ends(on_vault, bao, tmp_path, monkeypatch):
     account = {"namespace": "airflow", "serviceaccount": {"name": "api", "uid": "1"}}
-    key = ec.generate_private_key(ec.SECP256R1())
-    proof = jwt.encode({"kubernetes.io": account}, key, "ES256")
-    public = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
+    proof = jwt.encode({"kubernetes.io": account}, ec.generate_private_key(ec.SECP256R1()), "ES256")
     monkeypatch.setattr(vault, "SERVICE_ACCOUNT_TOKEN", tmp_path / "token")
     with HTTPServer(("127.0.0.1", 0), TokenReviews) as cluster:
         threading.Thread(target=cluster.serve_forever, args=(0.01,), daemon=True).start()
@@ -266,7 +264,7 @@ def test_kubernetes_sign_in_is_repeated_when_its_token_ends(on_vault, bao, tmp_p
             "POST",
             "auth/kubernetes/config",
             kubernetes_host=host,
-            pem_keys=[public],
+            kubernetes_ca_cert=certifi.contents(),
             disable_local_ca_jwt=True,
         )
         bound = {"bound_service_account_names": "api", "bound_service_account_namespaces": "airflow"}
