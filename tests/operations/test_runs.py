@@ -6,7 +6,9 @@ from datetime import timedelta
 import pytest
 
 from airflow_nova.control import stats
+from airflow_nova.control.connections import ConnectionName
 from airflow_nova.control.notifiers.service import NotifierSettings
+from airflow_nova.control.principals import add_principal
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables.queries import QueryRow
 from airflow_nova.control.workers import Workers
@@ -161,3 +163,26 @@ def test_a_slots_lag(settings, postgres, metrics):
     site.chores.report_lag()
     [(name, lag)] = metrics.items()
     assert name.startswith("slot_lag_bytes.orders.") and lag > 10**6
+
+
+def test_retention_gauges_and_vaults_sweep_on_a_postgres_store(aging, postgres, bao, metrics):
+    aging.restart(
+        store_url=f"postgresql://127.0.0.1:{postgres.port}/{postgres.name}",
+        store_credential=f"{postgres.user}:{postgres.password}",
+        retention_days=1,
+        **bao.settings,
+    )
+    services = aging.services
+    with services.store.write() as session:
+        add_principal(session, "data")
+    aging.connect("shop", "postgresql", {"host": "db.invalid"}, user="u", password="p")
+    services.connections.rotate(ADMIN, ConnectionName("group", "shop", "data"), {"password": "new"})
+    aging.save()
+    play(aging, "old")
+    play(aging, "last")
+    aging.tick(2 * DAY)
+    for chore in (services.retention.remove_old, services.gauges.report, services.connections.secrets.sweep):
+        chore()
+    assert postgres.execute("SELECT run_id FROM nova.runs") == [("last",)]
+    assert metrics["freshness_seconds.shop"] == 2 * DAY + 1
+    assert len(bao.stored()) == 1 and services.connections.resolve("data", "shop").secret["password"] == "new"
