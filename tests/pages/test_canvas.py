@@ -54,6 +54,14 @@ def test_a_load_is_drawn_run_and_queried(server, visit, postgres):
     visit.check()
     visit.press("Undo")
     visit.field("New name of <b>people</b>").fill("people")
+    visit.field("unwanted_1").check()
+    visit.sees("an upsert would add all its rows again")
+    visit.press("Save")
+    visit.sees("Nothing was saved")
+    visit.press("Replace them by a second link")
+    visit.sees("1 table · replace")
+    verdict(visit, "Valid")
+    node(visit, "lake_2").press("Delete")
     verdict(visit, "Valid")
 
     # The lake is taken out and put back, and linked again by keyboard.
@@ -77,6 +85,7 @@ def test_a_load_is_drawn_run_and_queried(server, visit, postgres):
     visit.press("Keep editing")
     expect(visit.dialog).to_have_count(0)
     visit.press("Save")
+    expect(visit.dialog).to_contain_text("Name this load")
     visit.field("Name").fill(title)
     visit.field("Description").fill(MARKUP)
     visit.press("Save")

@@ -31,6 +31,8 @@ def test_a_connection_is_made_tested_edited_rotated_read_and_deleted(server, vis
     visit.press("Test")
     visit.sees("Connected. It has 1 table.")
     visit.field("Password").press("Enter")
+    expect(visit.dialog).to_have_count(0)
+    visit.field("Search connections").fill(title)
     expect(row).to_contain_text(f"127.0.0.1:{role.port}/{role.name}")
 
     visit.darken()
@@ -67,6 +69,7 @@ def test_a_connection_is_made_tested_edited_rotated_read_and_deleted(server, vis
     visit.follow("Emergency reads")
     visit.sees(REASON)
     visit.follow("All")
+    visit.field("Search connections").fill(title)
     visit.press(f"Delete {title}")
     visit.press("Delete")
     expect(row).to_have_count(0)

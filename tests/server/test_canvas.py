@@ -101,6 +101,8 @@ def test_a_member_sees_and_tries_only_what_their_group_may(server, member, group
         ("recent", False, [], True),
     ]
 
+    with pytest.raises(NovaError, match="NUL"):
+        tried(connectionId=ids[names["listed"]], config={"schema": "a\0"})
     with pytest.raises(NovaError, match="no such connection"):
         tried(connectionId=ids[names["other"]])
     for kind in ("source", "sink"):
