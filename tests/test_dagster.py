@@ -40,13 +40,6 @@ def instance(dg, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def memory(dg):
-    """An instance that is quick to make, for tests that run nothing."""
-    with dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}}) as opened:
-        yield opened
-
-
-@pytest.fixture
 def define(dg, tmp_path):
     from airflow_nova.dagster import nova_definitions
 
@@ -147,7 +140,7 @@ def test_a_failed_task_is_retried_and_stops_those_that_need_it(nova, instance, d
 @pytest.mark.parametrize(
     "start", [datetime(2025, 3, 29, 20, tzinfo=UTC), datetime(2025, 10, 25, 20, tzinfo=UTC)]
 )
-def test_a_schedule_fires_as_on_airflow_where_the_clocks_change(dg, memory, define, cron, start):
+def test_a_schedule_fires_as_on_airflow_where_the_clocks_change(dg, instance, define, cron, start):
     schedule = {"cron": cron, "timezone": "Europe/Berlin"}
     definitions = define(STAMP | {"schedule": schedule})
     expected = list(islice(Schedule(**schedule).fires_after(start + timedelta(seconds=1)), 8))
@@ -156,17 +149,17 @@ def test_a_schedule_fires_as_on_airflow_where_the_clocks_change(dg, memory, defi
     [defined], fires = definitions.schedules, []
     ticks = schedule_execution_time_iterator(start.timestamp() + 1, defined.cron_schedule, "Europe/Berlin")
     for tick in islice(ticks, 10):
-        for request in requests_at(dg, memory, definitions, tick):
-            memory.add_run(dg.DagsterRun("nova__stamp", tags=request.tags))
+        for request in requests_at(dg, instance, definitions, tick):
+            instance.add_run(dg.DagsterRun("nova__stamp", tags=request.tags))
             fires.append(datetime.fromisoformat(request.tags["nova/due"]))
     assert fires[:8] == expected
 
 
-def test_overlap_skip_drops_a_fire_while_a_run_is_going(dg, memory, define):
+def test_overlap_skip_drops_a_fire_while_a_run_is_going(dg, instance, define):
     definitions = define(STAMP | {"schedule": {"cron": "* * * * *", "overlap": "skip"}})
-    assert requests_at(dg, memory, definitions, fire := datetime(2025, 1, 1, tzinfo=UTC))
-    memory.add_run(dg.DagsterRun("nova__stamp", status=dg.DagsterRunStatus.STARTED))
-    assert not requests_at(dg, memory, definitions, fire)
+    assert requests_at(dg, instance, definitions, fire := datetime(2025, 1, 1, tzinfo=UTC))
+    instance.add_run(dg.DagsterRun("nova__stamp", status=dg.DagsterRunStatus.STARTED))
+    assert not requests_at(dg, instance, definitions, fire)
 
 
 def test_only_a_production_target_starts_its_schedules(define):
