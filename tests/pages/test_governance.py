@@ -33,7 +33,8 @@ def write_workbook(path):
 
 
 def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_path):
-    person, project, schema = server.user(server.group()), unique("p"), unique("s")
+    group, project, schema = server.group(), unique("p"), unique("s")
+    person = server.user(group)
     write_workbook(workbook := tmp_path / "Fair Visitors.xlsx")
     with visiting(chromium, server.url, person.environment["NOVA_TOKEN"]) as visit:
         visit.open("Governance")
@@ -67,7 +68,6 @@ def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_p
         visit.field("Name").fill("country")
         visit.field("Definition").fill(MARKUP)
         visit.field("Rule to add").select_option("required")
-        visit.press("Add")
         visit.check()
         submit(visit, "Create")
         expect(rows(visit, "Elements").last).to_contain_text(f"{MARKUP}required")
@@ -85,6 +85,8 @@ def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_p
         visit.sees("No language model is configured")
         expect(visit.field("Element for Country")).to_have_value("country")
         visit.field("Element for Customer ID").select_option("")
+        visit.follow("Elements")
+        submit(visit, "Stay")
         visit.check()
         visit.press("Save the mappings")
         visit.sees("5 of 6 mapped")
@@ -134,6 +136,15 @@ def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_p
         expect(report.get_by_role("row").last).to_contain_text(MARKUP)
         expect(report.locator("#mark")).to_be_visible()
         assert visit.page.locator("#mark").count() == 0
+
+        policy = {"entries": {"pii": {"roles": [group], "masks": [{"columns": ["email"]}]}}}
+        server.client.call("governance_add_policies", {"project": project, "branch": "main"}, body=policy)
+        go_to(visit, "Mappings")
+        visit.sees("you can look but not change it")
+        expect(visit.field("Element for E-Mail")).to_be_disabled()
+        go_to(visit, "Overview")
+        expect(rows(visit, f"First rows of warehouse.{schema}.people").first).to_contain_text("LovelaceNULL")
+        visit.check()
 
 
 def test_a_branch_with_a_conflict_and_a_policy_is_merged_and_previewed(server, visit):

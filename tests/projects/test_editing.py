@@ -64,6 +64,7 @@ def test_a_file_becomes_a_dictionary_in_one_commit(api):
 )
 def test_any_columns_get_elements_of_their_own(types):
     analysis = Analysis(rows=1, columns={column: {"type": kind} for column, kind in types.items()})
-    suggested = suggested_elements(Recipe(elements={"id": {}}), "a", analysis).values()
+    recipe = Recipe(elements={"id": {}}, mappings={"a": {"x" * 81: "id"}})
+    suggested = suggested_elements(recipe, "a", analysis).values()
     elements = {"id": {}} | {each.name: {"type": each.type, "rules": each.rules} for each in suggested}
     assert len(Recipe(elements=elements).elements) == len(types) + 1

@@ -19,13 +19,14 @@ _LONGEST_STEM = 57
 
 class SuggestedElement(Model):
     name: str
-    """Free in the recipe, and among the suggestions."""
+    """A new one, or an element of the column's name that the source does not feed yet."""
     type: str
     rules: list[str]
 
 
 def suggested_elements(recipe: Recipe, source: str, analysis: Analysis) -> dict[str, SuggestedElement]:
-    mapped, taken = recipe.mappings.get(source, {}), set(recipe.elements)
+    mapped = recipe.mappings.get(source, {})
+    taken = {mapping.element for mapping in mapped.values()}
     suggestions = {}
     for column, found in analysis.columns.items():
         if column not in mapped:

@@ -10,8 +10,8 @@ import { toast } from "../kit/toasts.js";
 import { sizeOf } from "./context.js";
 import { Group } from "./fields.js";
 
-const { div, input, label, p, span, strong } = tags;
-const CHARACTERS_SHOWN = 2000;
+const { details, div, input, label, p, span, strong, summary } = tags;
+const CHARACTERS_SHOWN = 400;
 
 export const shortId = (id) => id.slice(0, 8);
 
@@ -35,10 +35,10 @@ function Side(value, tone, path = "") {
   if (value == null) return span({ className: "muted" }, "–");
   const text = /^sources\/[^/]+\/analysis$/.test(path) ? analysisText(value) : spelt(value);
   const rest = text.length - CHARACTERS_SHOWN;
-  return span(
+  return div(
     { className: `side-value mono ${tone}` },
     text.slice(0, CHARACTERS_SHOWN),
-    rest > 0 && `… and ${plural(rest, "more character")}`,
+    rest > 0 && details(summary(plural(rest, "more character")), text.slice(CHARACTERS_SHOWN)),
   );
 }
 

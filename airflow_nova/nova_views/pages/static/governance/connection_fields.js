@@ -4,15 +4,16 @@ import { NewConnection } from "../connections/new_connection.js";
 import { only } from "../forms/schema.js";
 import { SchemaForm } from "../forms/schema_form.js";
 import { get, path } from "../kit/api.js";
-import { SelectField } from "../kit/controls.js";
+import { SelectField, TextField } from "../kit/controls.js";
 import { DialogButton } from "../kit/dialogs.js";
 import { useLoad } from "../kit/hooks.js";
 import { component, tags } from "../kit/react.js";
 import { useProject } from "./context.js";
 
 const { div } = tags;
-// A source has the first two in `schema`, and the others are for following changes, which a recipe does not.
-const NOT_IN_CONFIG = ["schema", "database", "snapshot_mode", "server_id"];
+const SCHEMA_KEYS = ["schema", "database"];
+// The last two are for following changes, which a recipe does not do.
+const NOT_IN_CONFIG = [...SCHEMA_KEYS, "snapshot_mode", "server_id"];
 
 /** Those that the project's group may use: `{all, named(name), reload}`. */
 export function useConnections() {
@@ -34,10 +35,22 @@ export const ConnectionField = component(function ConnectionField({ connections,
   );
 });
 
-export const ConnectorSettings = component(function ConnectorSettings({ connection, value = {}, onChange }) {
-  const connector = useLibrary().data?.connectors.find(
+const useConnector = (connection) =>
+  useLibrary().data?.connectors.find(
     ({ name, kind }) => kind === "source" && name === connection?.connectors.source,
   );
+
+/** Shows only for a connector that has schemas. */
+export const SchemaField = component(function SchemaField({ connection, ...field }) {
+  const settings = useConnector(connection)?.node.properties ?? {};
+  return (
+    SCHEMA_KEYS.some((key) => key in settings) &&
+    TextField({ label: "Schema", hint: "Empty for the usual one.", ...field })
+  );
+});
+
+export const ConnectorSettings = component(function ConnectorSettings({ connection, value = {}, onChange }) {
+  const connector = useConnector(connection);
   const keys = Object.keys(connector?.node.properties ?? {}).filter((key) => !NOT_IN_CONFIG.includes(key));
   const upFront = [
     "resources",

@@ -3,7 +3,7 @@ import { get, path } from "../kit/api.js";
 import { Button, SelectField, TextField } from "../kit/controls.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Loaded } from "../kit/layout.js";
-import { component, tags, useState } from "../kit/react.js";
+import { component, tags } from "../kit/react.js";
 import { Table } from "../kit/tables.js";
 import { byName, sizeOf, useProject, useStandardRules } from "./context.js";
 import { EntryDialog, Names, Text } from "./entries.js";
@@ -13,9 +13,13 @@ import { summaryOf } from "./rules.js";
 
 const { details, div, li, ol, span, summary } = tags;
 
-const RuleOrder = component(function RuleOrder({ value, onChange }) {
+const RuleOrder = component(function RuleOrder({
+  value,
+  onChange,
+  pending: { value: next, onChange: setNext },
+}) {
   const rules = byName({ ...useStandardRules().data, ...useProject().rules });
-  const [next, setNext] = useState("");
+
   const earlier = (index) => onChange(value.toSpliced(index - 1, 2, value[index], value[index - 1]));
   const line = (name, index) =>
     li(
@@ -49,7 +53,7 @@ const RuleOrder = component(function RuleOrder({ value, onChange }) {
     value.length > 0 && ol({ className: "ordered" }, value.map(line)),
     div(
       { className: "row" },
-      // Leaving the field adds the rule too, so that one which was chosen is not lost on saving.
+
       SelectField({
         label: "Rule to add",
         hideLabel: true,
@@ -57,7 +61,6 @@ const RuleOrder = component(function RuleOrder({ value, onChange }) {
         options,
         value: next,
         onChange: setNext,
-        onBlur: add,
       }),
       Button({ onClick: add }, "Add"),
     ),
@@ -109,13 +112,16 @@ export const ElementDialog = component(function ElementDialog({ name, feeds = []
   const project = useProject();
   const element = project.elements[name] ?? {};
   const [values, bind] = useFields({ rules: [], ...element, bindings: byName(element.bindings) });
+  // A rule that was chosen counts, even if Add was not pressed.
+  const edited = () =>
+    filled({ ...values, pending: undefined, rules: values.rules.concat(values.pending || []) });
   return EntryDialog(
     {
       section: "elements",
       noun: "element",
       name,
       wide: true,
-      edited: () => filled(values),
+      edited,
       removing: { mappings: removal(feeds.map(({ source, column }) => `${source}/${column}`)) },
       consequence: "The mappings that feed it go too.",
       onClose,
@@ -138,7 +144,7 @@ export const ElementDialog = component(function ElementDialog({ name, feeds = []
         ...bind("list"),
       }),
     ),
-    RuleOrder(bind("rules")),
+    RuleOrder({ ...bind("rules"), pending: bind("pending") }),
     sizeOf(project.targets) > 0 && Bindings({ name, ...bind("bindings") }),
     element.version > 1 && Versions({ name }),
   );

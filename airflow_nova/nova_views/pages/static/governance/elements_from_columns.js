@@ -2,7 +2,7 @@
 import { Button, CheckField, Form, SelectField } from "../kit/controls.js";
 import { Dialog } from "../kit/dialogs.js";
 import { plural } from "../kit/format.js";
-import { Empty } from "../kit/layout.js";
+import { Badge, Empty } from "../kit/layout.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
 import { toast } from "../kit/toasts.js";
@@ -37,6 +37,8 @@ const Choices = component(function Choices({ source, analysis, onClose }) {
   });
   // The rules were suggested for the type.
   const rulesOf = (row) => (row.type === row.suggested.type ? row.suggested.rules : []);
+  const exists = (row) => row.element in project.elements;
+  const fresh = chosen.filter((row) => !exists(row));
   const create = async () => {
     if (!chosen.length) throw new Error("Choose at least one column.");
     const twice = [...Map.groupBy(chosen, (row) => row.element).values()].find((same) => same.length > 1);
@@ -45,7 +47,7 @@ const Choices = component(function Choices({ source, analysis, onClose }) {
         `Both ${twice[0].name} and ${twice[1].name} would be named ${twice[0].element}. Rename one.`,
       );
     const elements = Object.fromEntries(
-      chosen.map((row) => [row.element, { type: row.type, rules: row.hasRules ? rulesOf(row) : [] }]),
+      fresh.map((row) => [row.element, { type: row.type, rules: row.hasRules ? rulesOf(row) : [] }]),
     );
     const mappings = Object.fromEntries(
       chosen.map((row) => [`${source}/${row.name}`, { element: row.element }]),
@@ -54,7 +56,7 @@ const Choices = component(function Choices({ source, analysis, onClose }) {
       { elements, mappings },
       { elements: Object.keys(elements), mappings: Object.keys(mappings) },
     );
-    toast(`Created and mapped ${plural(chosen.length, "element")}.`);
+    toast(`Created ${plural(fresh.length, "element")}, and mapped ${plural(chosen.length, "column")}.`);
     onClose();
     if (!sizeOf(project.elements)) go(projectPage(project.name, project.branch));
   };
@@ -74,11 +76,14 @@ const Choices = component(function Choices({ source, analysis, onClose }) {
     {
       title: "Type",
       cell: (row) =>
-        TypeField({ label: `Type of ${row.name}`, disabled: !row.isChosen, ...bind(row, "type") }),
+        exists(row)
+          ? Badge({ tone: "info" }, "Exists; only mapped")
+          : TypeField({ label: `Type of ${row.name}`, disabled: !row.isChosen, ...bind(row, "type") }),
     },
     {
       title: "Suggested rules",
       cell: (row) =>
+        !exists(row) &&
         rulesOf(row).length > 0 &&
         CheckField({ label: rulesOf(row).join(", "), disabled: !row.isChosen, ...bind(row, "hasRules") }),
     },
@@ -91,10 +96,10 @@ const Choices = component(function Choices({ source, analysis, onClose }) {
   return Form(
     {
       onSubmit: create,
-      submit: `Create ${plural(chosen.length, "element")}`,
+      submit: fresh.length ? `Create ${plural(fresh.length, "element")}` : "Map the columns",
       actions: Button({ onClick: onClose }, "Cancel"),
     },
-    Listing({ label: "Columns", rows, columns, filters, pageSize: 10 }),
+    Listing({ label: "Columns", rows, columns, filters, pageSize: 8 }),
   );
 });
 

@@ -9,6 +9,7 @@ import { Link, NavLink, Routes, useGo, useParams } from "../kit/router.js";
 import { Branches } from "./branches.js";
 import { MAIN, Project, projectPage, sizeOf, useOpenedProject, useProject } from "./context.js";
 import { Elements } from "./elements.js";
+import { Section } from "./entries.js";
 import { Knowledge } from "./knowledge.js";
 import { Lists } from "./lists.js";
 import { Mappings } from "./mappings.js";
@@ -29,10 +30,16 @@ const Canvas = React.lazy(async () => ({
 }));
 const Pipeline = component(() => {
   const { name, branch, refresh } = useProject();
-  return h(
-    React.Suspense,
-    { fallback: Waiting() },
-    h(Canvas, { project: name, branch, onSaved: () => refresh() }),
+  return Section(
+    {
+      title: "Pipeline",
+      about: "The way that rows take. Add steps such as deduplication or lookups after the rules.",
+    },
+    h(
+      React.Suspense,
+      { fallback: Waiting() },
+      h(Canvas, { project: name, branch, onSaved: () => refresh() }),
+    ),
   );
 });
 

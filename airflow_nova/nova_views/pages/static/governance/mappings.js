@@ -67,10 +67,10 @@ const Editor = component(function Editor({ source, analysis }) {
   const mappings = byName({ ...saved, ...edits });
   const fed = new Set(Object.values(mappings).map((mapping) => mapping?.element));
   const free = Object.keys(project.elements).filter((name) => !fed.has(name));
-  const changed = Object.keys(edits).filter(
-    (column) => JSON.stringify(edits[column]) !== JSON.stringify(saved[column]),
-  );
-  const map = (columns) => setEdits(byName({ ...edits, ...columns }));
+  const differs = ([column, mapping]) => JSON.stringify(mapping) !== JSON.stringify(saved[column]);
+  const changed = Object.keys(edits);
+  const map = (columns) =>
+    setEdits(byName(Object.fromEntries(Object.entries({ ...edits, ...columns }).filter(differs))));
   const confirmed = (column) => ({ ...mappings[column], confidence: undefined });
 
   const save = async () => {

@@ -7,6 +7,7 @@ import { useMe } from "../kit/me.js";
 import { component, Fragment, tags, useId, useState } from "../kit/react.js";
 import { Link } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
+import { sizeOf } from "./context.js";
 
 const { code, datalist, div, h3, option, p } = tags;
 const sql = (text) => code({ className: "written" }, text);
@@ -32,7 +33,7 @@ function tableSight({ table, policies, rowFilters, masks, closedBecause }) {
   const facts = {
     Policies: policies.join(", "),
     "Sees rows where": rowFilters.length > 0 && sql(rowFilters.join("\nAND ")),
-    "Masked columns": masksOf(masks),
+    "Masked columns": sizeOf(masks) > 0 && masksOf(masks),
   };
   return Fragment(h3(`In ${table}`), Facts({ facts }));
 }

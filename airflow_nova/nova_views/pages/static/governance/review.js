@@ -105,7 +105,10 @@ export const Review = component(function Review() {
   const [view, setView] = useParameter("view", "rows");
   const enriched = Object.keys(sources).filter((name) => sources[name].enrichment);
   return Section(
-    { title: "Data review", about: "What needs a person's eye." },
+    {
+      title: "Data review",
+      about: "The rows that the rules set aside, as they came, and any facts that a model derived.",
+    },
     enriched.length > 0 &&
       Switch({
         label: "View",

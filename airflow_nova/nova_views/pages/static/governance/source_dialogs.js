@@ -5,7 +5,7 @@ import { FormDialog } from "../kit/dialogs.js";
 import { useFields } from "../kit/hooks.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
-import { ConnectionField, ConnectorSettings, useConnections } from "./connection_fields.js";
+import { ConnectionField, ConnectorSettings, SchemaField, useConnections } from "./connection_fields.js";
 import { useProject } from "./context.js";
 import { EntryDialog } from "./entries.js";
 import { NameField, nameFrom } from "./fields.js";
@@ -104,7 +104,7 @@ export const ConnectDialog = component(function ConnectDialog({ onClose }) {
       kind: "source",
       fits: ({ type, connectors }) => connectors.source || HOLD_FILES.includes(type),
       value: connection,
-      onChange: (name) => change({ connection: name, config: undefined }),
+      onChange: (name) => change({ connection: name, schema: "", config: undefined }),
     }),
     !connection &&
       TextField({ label: "Table", required: true, placeholder: "warehouse.bronze.orders", ...bind("lake") }),
@@ -115,7 +115,7 @@ export const ConnectDialog = component(function ConnectDialog({ onClose }) {
       Fragment(
         div(
           { className: "columns" },
-          TextField({ label: "Schema", hint: "Empty for the usual one.", ...bind("schema") }),
+          SchemaField({ connection: connections.named(connection), ...bind("schema") }),
           TextField({ label: "Table", hint: "Empty to choose from a list next.", ...bind("table") }),
         ),
         ConnectorSettings({ key: connection, connection: connections.named(connection), ...bind("config") }),
@@ -174,7 +174,7 @@ export const SourceSettings = component(function SourceSettings({ name, onClose 
     !source.knowledge &&
       div(
         { className: "columns" },
-        from && !from.files && TextField({ label: "Schema", ...bind("schema") }),
+        from && !from.files && SchemaField({ connection, ...bind("schema") }),
         from?.files && TextField({ label: "Sheet", hint: "Needed if there are several.", ...bind("sheet") }),
         from?.connection &&
           TextField({ label: "Table", hint: "Needed if there are several.", ...bind("table") }),

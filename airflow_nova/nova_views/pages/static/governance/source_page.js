@@ -7,13 +7,13 @@ import { useLoad } from "../kit/hooks.js";
 import { Badge, Card, Empty, Facts, Loaded, Notice, Switch } from "../kit/layout.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useParameter, useParams } from "../kit/router.js";
+import { Analysed, ColumnType } from "./analysed.js";
 import { sizeOf, useProject } from "./context.js";
 import { ElementsFromColumns } from "./elements_from_columns.js";
 import { EditButton, ForEditors, Listing, Missing, Section, Text } from "./entries.js";
-import { WideTable } from "./wide_table.js";
 import { analyse, SourceSettings, UploadDialog } from "./source_dialogs.js";
 import { placeOf, rowCount, SourceBadges } from "./sources.js";
-import { Analysed, ColumnType } from "./analysed.js";
+import { WideTable } from "./wide_table.js";
 
 const { div, p } = tags;
 
