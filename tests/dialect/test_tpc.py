@@ -52,6 +52,7 @@ def test_tpch(trino, tpch, number):
     assert compared(trino, tpch, "h", tpc.tpch_query(number)).rows
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("number", range(1, 100))
 def test_tpcds(trino, tpcds, number):
     outcomes = [compared(trino, tpcds, "ds", query) for query in tpc.tpcds_queries(number)]

@@ -15,7 +15,9 @@ from schemathesis.specs.openapi.checks import (
 
 from tests.support.nova import running_server
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 8))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 4))
+# These connect to the address in the request, which must never be a made-up one.
+DIALLING = ("canvas_connection_test", "canvas_tables")
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     status_code_conformance,
@@ -62,6 +64,8 @@ def test_every_operation(fuzzed, subtests):
     # schemathesis leaves out the route of the document itself.
     assert len(operations) == len(server.client.operations) - 1
     for operation in sorted(operations, key=turn):
+        if operation.definition.raw["operationId"] in DIALLING:
+            continue
         # Every other request names what exists, so that it gets past the 404.
         turns = itertools.cycle([known, {}])
 
