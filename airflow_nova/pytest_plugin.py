@@ -53,12 +53,10 @@ class TemporaryLake:
         check: bool = True,
     ) -> dict[str, TaskResult]:
         """As `nova run`. Returns the results by `pipeline.task`; with `check`, a failure fails the test."""
-        from airflow_nova.cli.local_run import LocalRun, choose_pipelines
-        from airflow_nova.resources.bundle.loader import Bundle
+        from airflow_nova.cli.chosen_pipelines import choose_pipelines
+        from airflow_nova.cli.local_run import LocalRun
 
-        bundle = Bundle(Path(folder))
-        [resolved] = bundle.resolve([bundle.target_name(target)], "test")
-        pipelines = choose_pipelines(resolved.pipelines, only, task, params or {})
+        pipelines = choose_pipelines(Path(folder), target, "test", only, task, params or {}).pipelines
         for pipeline in pipelines:
             for _, catalog in pipeline.plan.grants:
                 self._add_catalog(catalog)

@@ -45,6 +45,9 @@ def validate(
     target: Annotated[str | None, typer.Option("--target", "-t", help="Just this target.")] = None,
 ) -> None:
     """Report every problem of a bundle, without a server."""
+    from airflow_nova.resources.base import skip_field_descriptions
+
+    skip_field_descriptions()
     from airflow_nova.cli.project_checks import require_projects_compile
     from airflow_nova.resources.bundle.loader import Bundle
 

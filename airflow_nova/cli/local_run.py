@@ -9,35 +9,14 @@ from datetime import UTC, date, datetime
 
 from airflow_nova.cli.local_tasks import LocalTasks
 from airflow_nova.cli.output import print_task
-from airflow_nova.errors import ConfigError
 from airflow_nova.resources.bundle.pipeline_file import BundlePipeline
 from airflow_nova.resources.order import OrderError, Upstream, in_order, infer_upstream
-from airflow_nova.resources.problems import closest
 from airflow_nova.resources.results import TaskResult
 from airflow_nova.resources.run import Run, due_on
 from airflow_nova.resources.task import Task
 from airflow_nova.runtime.context import TaskContext
 from airflow_nova.runtime.tasks import run_task
 from airflow_nova.settings import Settings
-
-
-def choose_pipelines(
-    pipelines: list[BundlePipeline], only: str | None, task: str | None, params: Mapping[str, str]
-) -> list[BundlePipeline]:
-    if only is not None:
-        _require("pipeline", only, [pipeline.header.name for pipeline in pipelines])
-        pipelines = [pipeline for pipeline in pipelines if pipeline.header.name == only]
-    if task is not None:
-        _require("task", task, [each.name for pipeline in pipelines for each in pipeline.tasks])
-        pipelines = [pipeline for pipeline in pipelines if task in pipeline.plan.upstream]
-    for name in params:
-        _require("parameter", name, [each for pipeline in pipelines for each in pipeline.header.params])
-    return pipelines
-
-
-def _require(what: str, name: str, known: list[str]) -> None:
-    if name not in known:
-        raise ConfigError(f"no {what} is named {name}; {closest(name, dict.fromkeys(known))}")
 
 
 def _run_in_order(upstream: Upstream, run: Callable[[str], bool], prefix: str = "") -> bool:

@@ -35,19 +35,17 @@ def run(
     ] = None,
 ) -> None:
     """Run a bundle in this process, without Airflow."""
-    from airflow_nova.cli.local_run import LocalRun, choose_pipelines
-    from airflow_nova.resources.bundle.loader import Bundle
+    from airflow_nova.cli.chosen_pipelines import choose_pipelines
+    from airflow_nova.cli.local_run import LocalRun
 
-    bundle = Bundle(folder)
-    [resolved] = bundle.resolve([bundle.target_name(target)], local_user())
     params = parse_pairs(param, "--param")
-    pipelines = choose_pipelines(resolved.pipelines, only, task, params)
+    chosen = choose_pipelines(folder, target, local_user(), only, task, params)
     local = LocalRun(Settings.load(), date and date.date(), params, task, reload or ())
-    if resolved.target.mode == "development":
-        local.refuse_production_tables(bundle.spec.bundle.name, pipelines)
+    if chosen.is_development:
+        local.refuse_production_tables(chosen.bundle, chosen.pipelines)
     # Unwind on SIGTERM as on Ctrl-C, so that kernels, workers and unfinished files go too.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if not local.run(pipelines):
+    if not local.run(chosen.pipelines):
         raise typer.Exit(FAILED)
     if unused := local.unused_reloads():
         raise ConfigError(f"no load has a table {unused[0]}, so it was not reloaded; check its name")

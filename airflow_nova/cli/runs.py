@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from airflow_nova.cli.options import Params, parse_pairs
+from airflow_nova.cli.options import Params, RunDate, parse_pairs
 from airflow_nova.cli.output import print_json_line, table_lines
 from airflow_nova.client import Client
 
@@ -50,9 +50,7 @@ def trigger(
     pipeline: Pipeline,
     wait: Wait = False,
     timeout: Timeout = None,
-    date: Annotated[
-        dt.datetime | None, typer.Option(formats=_DAY, metavar="YYYY-MM-DD", help="The run's date.")
-    ] = None,
+    date: RunDate = None,
     param: Params = None,
     reload: Annotated[
         list[str] | None, typer.Option(metavar="TABLE", help="Load this table afresh; repeatable.")

@@ -17,7 +17,7 @@ from airflow_nova.cli.options import (
     local_user,
     parse_pairs,
 )
-from airflow_nova.cli.output import FAILED
+from airflow_nova.cli.output import FAILED, printable
 from airflow_nova.errors import ConfigError
 from airflow_nova.settings import Settings
 
@@ -34,16 +34,15 @@ def verify(
     param: Params = None,
 ) -> None:
     """Compare the tables that a bundle loaded with their sources, row by row."""
-    from airflow_nova.cli.local_run import LocalRun, choose_pipelines
-    from airflow_nova.resources.bundle.loader import Bundle
+    from airflow_nova.cli.chosen_pipelines import choose_pipelines
+    from airflow_nova.cli.local_run import LocalRun
     from airflow_nova.runtime.ingest.verify import verify_load
 
-    bundle = Bundle(folder)
-    [resolved] = bundle.resolve([bundle.target_name(target)], local_user())
     params = parse_pairs(param, "--param")
+    chosen = choose_pipelines(folder, target, local_user(), only, task, params)
     local = LocalRun(Settings.load(), date and date.date(), params, task)
     comparisons: list[Comparison] = []
-    for pipeline in choose_pipelines(resolved.pipelines, only, task, params):
+    for pipeline in chosen.pipelines:
         for each in pipeline.tasks:
             if each.ingest and task in (None, each.name):
                 with local.context_of(pipeline, each) as context:
@@ -59,7 +58,7 @@ def verify(
 
 def _print(comparison: Comparison) -> None:
     verdict = f"{'matches' if comparison.is_same else 'differs from'} the source's {comparison.rows:,} rows"
-    print(f"{comparison.table}: {comparison.error or verdict}")
+    print(printable(f"{comparison.table}: {comparison.error or verdict}"))
     for finding in comparison.findings:
         expected = "" if finding.is_fault else ", as this kind of load allows"
         print(f"  {finding.rows:,} {finding.what}{expected}")

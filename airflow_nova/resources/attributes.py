@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.resources.base import NOT_TEXT
 
 Scalar = str | int | float | bool
 Attribute = Scalar | list[Scalar]
@@ -16,7 +17,6 @@ Attributes = dict[str, Attribute]
 
 BUILT_IN = ("user", "email", "groups")
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _MOST_ATTRIBUTES = 100
 _MOST_VALUES = 10_000
 _LONGEST_TEXT = 1000
@@ -70,5 +70,5 @@ def _problem(name: str, value: Any) -> str | None:
 
 def _is_scalar(value: Any) -> bool:
     if isinstance(value, str):
-        return len(value) <= _LONGEST_TEXT and not _NOT_TEXT.search(value)
+        return len(value) <= _LONGEST_TEXT and not NOT_TEXT.search(value)
     return abs(value) < 2**63 if isinstance(value, int) else isinstance(value, float) and math.isfinite(value)

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.resources.base import NOT_TEXT
 from airflow_nova.resources.connection import SECRET_KEY, URL_WITH_PASSWORD
 from airflow_nova.resources.connection_views import NewConnection
 from airflow_nova.resources.group_name import is_group_name
@@ -15,7 +16,6 @@ from airflow_nova.resources.group_name import is_group_name
 CONNECTION_NAME = re.compile(r"[a-z][a-z0-9-]{0,39}")
 _CONFIG_KEY = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,62}")
 _SECRET_FIELD = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 class Required(NamedTuple):
@@ -109,7 +109,7 @@ def _check_secret(secret: Mapping[str, str]) -> None:
 
 
 def _check_value(place: str, value: str, most_bytes: int) -> None:
-    if _NOT_TEXT.search(value):
+    if NOT_TEXT.search(value):
         raise ConfigError(f"{place} holds a NUL or is not valid Unicode")
     if len(value.encode()) > most_bytes:
         raise ConfigError(f"{place} is longer than {most_bytes} bytes")

@@ -5,11 +5,9 @@ from __future__ import annotations
 import json
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from airflow_nova.errors import ConfigError
-from airflow_nova.resources.base import Digest, GroupName, Model, Text, spelled
-from airflow_nova.resources.names import TableName
+from airflow_nova.resources.base import Digest, GroupName, LakeTable, Model, Text, spelled
 from airflow_nova.resources.notebook import Notebook
 from airflow_nova.resources.notify import Notify
 from airflow_nova.resources.object_keys import digest_of
@@ -48,19 +46,10 @@ class Options(Model):
     """`Allow` lets runs overlap. `Replace` behaves as `Forbid`."""
 
 
-def _table_name(text: str) -> str:
-    try:
-        return str(TableName.parse(text))
-    except ConfigError as error:
-        raise ValueError(str(error)) from None
-
-
 class Trigger(Model):
     """Any one of these starts a run."""
 
-    tables: list[Annotated[str, Field(max_length=500), AfterValidator(_table_name)]] = Field(
-        default=[], max_length=100
-    )
+    tables: list[LakeTable] = Field(default=[], max_length=100)
     """Start when a task has written one of these, each as catalog.schema.table."""
     pipelines: list[PipelineName] = Field(default=[], max_length=100)
     """Start when a run of one of these has succeeded."""

@@ -6,10 +6,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from airflow_nova.resources.base import Digest, Model
+from airflow_nova.resources.base import Digest, LakeTable, Model
 from airflow_nova.resources.ingest import ColumnType, SinkOptions, SourceOptions, TableOptions
 from airflow_nova.resources.recipe.derived import DEFAULT_PLACE, Enrichment, Extraction, KnowledgeBase, Place
-from airflow_nova.resources.recipe.words import Code, LakeTable, Name, Prose, SourceField
+from airflow_nova.resources.recipe.words import Code, Name, Prose, SourceField
 
 TargetType = Literal["lake", "relational", "document"]
 

@@ -2,18 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
-from airflow_nova.errors import ConfigError
 from airflow_nova.resources.base import spelled
-from airflow_nova.resources.names import TableName
-
-
-def _table_name(text: str) -> str:
-    try:
-        return str(TableName.parse(text))
-    except ConfigError as error:
-        raise ValueError(str(error)) from None
 
 
 def short_for(key: str, short: type) -> BeforeValidator:
@@ -36,4 +27,3 @@ Name = Annotated[
 SourceField = Annotated[str, Field(min_length=1, max_length=1000)]
 Prose = Annotated[str, Field(max_length=4000)]
 Code = Annotated[str, Field(min_length=1, max_length=100_000)]
-LakeTable = Annotated[str, Field(max_length=500), AfterValidator(_table_name)]

@@ -10,13 +10,13 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from airflow_nova.errors import SqlError
+from airflow_nova.resources.base import NOT_TEXT
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import DEFAULT_CATALOG
 
 T = TypeVar("T")
 _SPACE = re.compile(r"(?:\s+|--[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
 _TOKEN = re.compile(r"""'[^']*(?:''[^']*)*'|"[^"]*(?:""[^"]*)*"|\w+|\S""")
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _MAX_TYPE_DEPTH = 20
 _TYPE_ENDS = ("NOT", "COMMENT", ",", ")", ";", "")
 
@@ -119,7 +119,7 @@ class Words:
 
     def _text(self) -> str:
         """A name or a comment, which is stored, and so must be valid UTF-8."""
-        if _NOT_TEXT.search(self.current):
+        if NOT_TEXT.search(self.current):
             raise SqlError("A name or a comment holds NUL or half of a surrogate pair; remove it.")
         return self._advance()
 
