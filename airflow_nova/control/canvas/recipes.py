@@ -8,7 +8,13 @@ from pydantic import Field, JsonValue, ValidationError
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.conflicts import StaleError
-from airflow_nova.control.projects.snapshots import Snapshot, entries_of, tree_of, without_statistics
+from airflow_nova.control.projects.snapshots import (
+    Snapshot,
+    entries_of,
+    reads_same_data,
+    tree_of,
+    without_statistics,
+)
 from airflow_nova.control.projects.trees import Delta, Tree, delta_between
 from airflow_nova.control.projects.views import Address, Saved
 from airflow_nova.control.services import Services
@@ -22,7 +28,6 @@ from airflow_nova.resources.recipe.places import Source, Target
 from airflow_nova.runtime.recipe import inspection
 
 _SECTIONS = ("sources", "nodes", "targets")
-_BESIDE_THE_DATA = ("description", "invalid", "analysis")
 Entries = dict[str, dict[str, JsonValue]]
 
 
@@ -134,13 +139,8 @@ def _change(base: Snapshot, head: Snapshot, drawing: Drawing) -> Delta:
         delta["nodes"] = now["nodes"] | delta["nodes"]
     for name, source in delta["sources"].items():
         old = head.tree.get("sources", {}).get(name, {})
-        if source and "analysis" in old and _data_of(source) == _data_of(old):
+        if source and "analysis" in old and reads_same_data(source, old):
             delta["sources"][name] = source | {"analysis": old["analysis"]}
     removed = {name for name, source in delta["sources"].items() if source is None}
     mapped = entries_of(head.recipe).get("mappings", {})
     return delta | {"mappings": {key: None for key in mapped if key.partition("/")[0] in removed}}
-
-
-def _data_of(source: dict[str, Any]) -> dict[str, Any]:
-    """An analysis holds as long as this stays."""
-    return {key: value for key, value in source.items() if key not in _BESIDE_THE_DATA}

@@ -18,6 +18,7 @@ from airflow_nova.resources.recipe.model import Recipe
 Entry = TypeVar("Entry")
 _FIELDS = {field.alias or name: name for name, field in Recipe.model_fields.items()}
 _VERSION_KEYS = ("version", "history")
+_BESIDE_THE_DATA = {"description", "invalid", "analysis"}
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,15 @@ def without_versions(tree: Tree) -> Tree:
 
 def without_statistics(tree: Tree) -> Tree:
     return without(tree, "sources", "analysis")
+
+
+def without_bulk(tree: Tree) -> Tree:
+    return without(without_statistics(tree), "elements", "history")
+
+
+def reads_same_data(source: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    """An analysis holds only for the data that it was made from."""
+    return all(source.get(key) == other.get(key) for key in {*source, *other} - _BESIDE_THE_DATA)
 
 
 def without(tree: Tree, section: str, *fields: str) -> Tree:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
 
-from airflow_nova.control.projects.snapshots import Snapshot, document_of, without
+from airflow_nova.control.projects.snapshots import Snapshot, document_of, without, without_bulk
 from airflow_nova.control.projects.suggestions import SuggestedElement, suggested_elements
 from airflow_nova.control.projects.trees import Delta
 from airflow_nova.control.projects.views import ProjectView, Saved
@@ -81,12 +81,11 @@ def get_recipe(call: Call) -> Outline:
     projects, settings = call.services.projects, call.services.settings
     opened = projects.commits.open(call.caller, call.at)
     tree = projects.commits.shown(call.caller, opened.project, opened.snapshot.tree)
-    brief = without(without(tree, "sources", "analysis"), "elements", "history")
     task = RecipeTask(project=call.at.project, recipe=opened.recipe)
     return Outline(
         project=projects.get(call.caller, call.at.project),
         commit=opened.commit,
-        recipe=document_of(without(brief, "lists", "values", "aliases")),
+        recipe=document_of(without(without_bulk(tree), "lists", "values", "aliases")),
         analyses={
             name: Size(rows=found.rows, is_complete=found.is_complete, columns=len(found.columns))
             for name, source in opened.recipe.sources.items()

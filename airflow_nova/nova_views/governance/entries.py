@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from pydantic.alias_generators import to_snake
 
 from airflow_nova.control.projects.commits import refuse
-from airflow_nova.control.projects.snapshots import Snapshot, entry_of, without
+from airflow_nova.control.projects.snapshots import Snapshot, entry_of, without_bulk
 from airflow_nova.control.projects.trees import Delta, Tree
 from airflow_nova.control.projects.views import Saved
 from airflow_nova.errors import ConflictError
@@ -108,8 +108,7 @@ def add_collection(
         call: Call, search: Search = "", commit: Commit = "", offset: Offset = 0, limit: Limit = 100
     ) -> Entries:
         commit, tree = shown(call, commit)
-        brief = without(without(tree, "sources", "analysis"), "elements", "history")
-        return page(commit, brief.get(section, {}), search, offset, limit)
+        return page(commit, without_bulk(tree).get(section, {}), search, offset, limit)
 
     @operations.add(
         "PATCH",

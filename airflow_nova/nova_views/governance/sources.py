@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, JsonValue
 
 from airflow_nova.control.projects.commits import Opened
-from airflow_nova.control.projects.snapshots import Snapshot, entry_of
+from airflow_nova.control.projects.snapshots import Snapshot, entry_of, reads_same_data
 from airflow_nova.control.projects.trees import Delta
 from airflow_nova.control.projects.views import Checked, Rows, Saved
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError
@@ -55,12 +55,10 @@ class Tables(Model):
 
 
 def patched_source(source: dict[str, Any], changes: dict[str, JsonValue]) -> Any:
-    """An analysis holds only for the data that it was made from."""
+    """A patch can keep or lose the source's analysis, but not write one."""
     changed = patched(source, changes)
-    is_same_data = all(
-        source.get(key) == changed.get(key) for key in changes.keys() - {"description", "invalid"}
-    )
-    return changed if is_same_data else patched(changed, {"analysis": None})
+    holds = reads_same_data(source, changed) and source.get("analysis") == changed.get("analysis")
+    return changed if holds else patched(changed, {"analysis": None})
 
 
 add_collection(

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from airflow_nova.control.services import Services
 from airflow_nova.errors import ConfigError
 from airflow_nova.nova_views.ingestion_rpc.codes import UnimplementedError, add_error_handlers
-from airflow_nova.nova_views.ingestion_rpc.messages import Message, is_storable
+from airflow_nova.nova_views.ingestion_rpc.messages import NOT_STORABLE, Message, is_storable
 from airflow_nova.nova_views.ingestion_rpc.registry import GROUP_HEADER, RPCS, Call, Rpc
 from airflow_nova.nova_views.rest.dependencies import Authenticate, CallerDep
 from airflow_nova.nova_views.rest.guard import GuardMiddleware
@@ -60,7 +60,7 @@ def _parse(model: type[Message], body: bytes) -> Message:
     except ValueError as error:
         raise ConfigError(f"the body is not valid JSON: {error}") from None
     if not is_storable(fields):
-        raise ConfigError("the body holds a NUL character or a number that is too large; remove it")
+        raise ConfigError(NOT_STORABLE)
     try:
         return model.model_validate(fields)
     except ValidationError as error:

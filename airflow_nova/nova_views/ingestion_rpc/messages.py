@@ -16,6 +16,7 @@ from airflow_nova.control.store.tables import ConnectionRow, PipelineRow
 from airflow_nova.resources.pipeline import NAMESPACE
 
 TENANT = NAMESPACE
+NOT_STORABLE = "the body holds a NUL character or a number that is too large; remove it"
 
 Int32 = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 Int64 = Annotated[int, Field(ge=-(2**63), lt=2**63), PlainSerializer(str, when_used="json")]

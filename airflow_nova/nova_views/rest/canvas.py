@@ -14,7 +14,7 @@ from airflow_nova.nova_views.ingestion_rpc.connectors import (
     named_connector,
     survey_of,
 )
-from airflow_nova.nova_views.ingestion_rpc.messages import is_storable
+from airflow_nova.nova_views.ingestion_rpc.messages import NOT_STORABLE, is_storable
 from airflow_nova.nova_views.ingestion_rpc.registry import Call
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
 from airflow_nova.nova_views.rest.own_threads import in_own_threads
@@ -63,7 +63,7 @@ class _Storable(Model):
     @model_validator(mode="after")
     def _check_storable(self) -> Self:
         if not is_storable(dict(self)):
-            raise ValueError("the body holds a NUL character or a number that is too large; remove it")
+            raise ValueError(NOT_STORABLE)
         return self
 
 

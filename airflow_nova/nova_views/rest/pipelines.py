@@ -143,9 +143,15 @@ def pipelines_schedule_put(
 ) -> None:
     """Set the schedule of a pipeline of any kind, or turn it off, and change nothing else."""
     row, pipeline = services.edits.get(caller, name)
-    kept = {"overlap": pipeline.schedule.overlap} if pipeline.schedule else {}
-    schedule = body.checked().model_copy(update={"enabled": body.enabled, **kept})
-    services.graphs.set_schedule(caller, row.id, schedule, is_new=not pipeline.schedule, may_overlap=False)
+    before = pipeline.schedule
+    # A bundle's cron may fire more often than this face allows, and must still be able to stop and resume.
+    if before and (before.cron, before.timezone) == (body.cron, body.timezone):
+        schedule = before
+    else:
+        schedule = body.checked()
+    kept = {"overlap": before.overlap} if before else {}
+    schedule = schedule.model_copy(update={"enabled": body.enabled, **kept})
+    services.graphs.set_schedule(caller, row.id, schedule, is_new=not before, may_overlap=False)
 
 
 @router.get(_ONE + "/outline")

@@ -28,6 +28,7 @@ def streams_lag(namespace: str, name: str, caller: CallerDep, services: Services
 
 
 @router.patch("/{namespace}/{name}")
+@in_own_threads
 def streams_patch(
     namespace: str, name: str, body: StreamPatch, caller: CallerDep, services: ServicesDep
 ) -> StreamView:
