@@ -18,6 +18,7 @@ from airflow_nova.governance.access import MACHINE_OWNER
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.objects import FolderObjects, open_lake_objects
 from airflow_nova.providers.postgres import splits
+from airflow_nova.resources.bundle.loader import Bundle
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.fan_out import Instance, Roster
 from airflow_nova.resources.ingest import Ingest
@@ -31,6 +32,7 @@ from airflow_nova.runtime.ingest.fan_out.tasks import help_load
 from airflow_nova.runtime.ingest.load import run_ingest
 from airflow_nova.settings import Settings
 from tests.ingest.loading import Port, commits, lake_rows, lake_table
+from tests.support.bundles import write_bundle
 from tests.support.gates import gates_at
 from tests.support.kills import KILLS, PROCESSES
 from tests.support.nova import wait_for
@@ -308,3 +310,14 @@ def test_tasks_with_homes_of_their_own_share_only_a_bucket_and_a_catalog(
         assert sum(key.endswith(".parquet") for key in left) == len(list(table.scan().plan_files()))
         assert len(table.snapshots()) == 1
         assert not [key for key in left if "_fan_outs" in key]
+
+
+def test_each_route_of_a_graph_fans_out(tmp_path):
+    nodes = [
+        {"id": "shop", "kind": "source", "connection": "shop"},
+        {"id": "lake", "kind": "sink", "config": {"schema": "raw"}},
+    ]
+    ingest = {"graph": {"nodes": nodes, "edges": [{"from": "shop", "to": "lake"}]}, "fanOut": 4}
+    folder = write_bundle(tmp_path, [{"name": "p", "tasks": [{"name": "load", "ingest": ingest}]}])
+    [resolved] = Bundle(folder).resolve(["prod"], "ada")
+    assert [task.ingest.fan_out for task in resolved.pipelines[0].tasks] == [4]
