@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airflow_nova.errors import NotConfiguredError, UnavailableError
-from airflow_nova.providers.web.extras import needs_extra
+from airflow_nova.providers.extras import needs_extra
 
 Vectors = NDArray[np.float32]
 EXTRA = ("knowledge", "a knowledge base")

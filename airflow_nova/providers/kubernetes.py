@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from airflow_nova.errors import NotConfiguredError, UnavailableError
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.resources.custom_resource import API_GROUP, API_VERSION
 from airflow_nova.resources.custom_resource_kinds import KINDS, Status, plural
 from airflow_nova.settings import Settings
@@ -76,12 +77,8 @@ class Namespace:
     @cached_property
     def _api(self) -> Any:
         """The pod's own cluster, unless KUBECONFIG names a file. A developer's ~/.kube is never read."""
-        try:
+        with needs_extra("kubernetes", "[nova] kubernetes_namespace"):
             from kubernetes import client, config
-        except ImportError:
-            raise NotConfiguredError(
-                '[nova] kubernetes_namespace needs a package; run `pip install "airflow-nova[kubernetes]"`'
-            ) from None
         configuration = client.Configuration()
         # The next sync is the retry.
         configuration.retries = 0

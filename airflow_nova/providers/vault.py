@@ -9,16 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from airflow_nova.errors import NotConfiguredError, UnavailableError
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.settings import Settings
 
-try:
+with needs_extra("vault", "[nova] vault_url"):
     import hvac
     from hvac import exceptions
     from requests import RequestException
-except ImportError:
-    raise NotConfiguredError(
-        "[nova] vault_url is set, but Vault's client is missing; run: pip install 'airflow-nova[vault]'"
-    ) from None
 
 SERVICE_ACCOUNT_TOKEN = Path("/var/run/secrets/kubernetes.io/serviceaccount/token")
 _TIMEOUT_SECONDS = 10

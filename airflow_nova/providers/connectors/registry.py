@@ -11,8 +11,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
-from airflow_nova.errors import ConfigError, NotConfiguredError
+from airflow_nova.errors import ConfigError
 from airflow_nova.providers.connectors.settings import Config, ConnectionSettings, NodeConfig, Values
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SinkOptions, SourceOptions, WriteMode
 from airflow_nova.resources.problems import validated
@@ -87,13 +88,8 @@ class Connector:
 
 def imported(name: str, connection: str, extra: str | None) -> Any:
     """`module:attribute`, which a connection needs."""
-    try:
+    with needs_extra(extra, f"connection {connection}"):
         return resolve_name(name)
-    except ModuleNotFoundError as error:
-        wanted = f"'airflow-nova[{extra}]'" if extra else error.name
-        raise NotConfiguredError(
-            f"connection {connection} needs {error.name}; install {wanted} where Nova runs"
-        ) from None
 
 
 @cache

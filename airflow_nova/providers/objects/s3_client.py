@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from airflow_nova.errors import NotConfiguredError, UnavailableError
+from airflow_nova.providers.extras import needs_extra
 
 if TYPE_CHECKING:
     from boto3 import Session
@@ -25,13 +26,9 @@ def split_location(location: str) -> tuple[str, str]:
 @contextmanager
 def s3_client(endpoint: str, subject: str, unusable: str = "S3 is not configured") -> Iterator[S3Client]:
     """boto3's errors leave as Nova's, opening with `subject`, or with `unusable` if a setting is wrong."""
-    try:
+    with needs_extra("s3", f"{unusable}: a bucket"):
         from boto3 import Session
         from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
-    except ImportError:
-        raise NotConfiguredError(
-            f"{unusable}: a bucket needs boto3; run `pip install 'airflow-nova[s3]'`"
-        ) from None
     try:
         with _making(os.getpid()):
             client = _client(Session, endpoint, os.getpid(), os.environ.get("AWS_ACCESS_KEY_ID"))

@@ -11,8 +11,8 @@ from typing import Any
 import httpx
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.providers.web.addresses import origin_of, web_address
-from airflow_nova.providers.web.extras import needs_extra
 from airflow_nova.resources.connection import Connection
 
 PostForm = Callable[[str, Mapping[str, str]], httpx.Response]

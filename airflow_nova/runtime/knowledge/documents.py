@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.embeddings import EXTRA
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.providers.files import FileSource
 from airflow_nova.providers.items import storable
 from airflow_nova.providers.source import Source
-from airflow_nova.providers.web.extras import needs_extra
 from airflow_nova.resources.ingest import SourceOptions
 from airflow_nova.resources.patterns import matching
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from airflow_nova.errors import DataError
 from airflow_nova.providers.embeddings import EXTRA, Embedder, embedder
-from airflow_nova.providers.web.extras import needs_extra
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.resources.recipe import KnowledgeBase

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from airflow_nova.errors import ConfigError, DataError, NovaError
-from airflow_nova.providers.web.extras import needs_extra
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.resources.masters import Blueprint, Step
 from airflow_nova.resources.names import snake_case
 from airflow_nova.runtime.masters.bench import NAME, PREVIEW_ROWS, Bench, Built
