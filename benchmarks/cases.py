@@ -9,6 +9,7 @@ from pathlib import Path
 import psycopg2
 import pymysql
 
+_GENERATOR = Path(sys.executable).with_name("tpchgen-cli")
 ORDERS = """
     o_orderkey bigint, o_custkey bigint, o_orderstatus char(1), o_totalprice numeric(15,2), o_orderdate date,
     o_orderpriority varchar(15), o_clerk varchar(15), o_shippriority integer, o_comment varchar(79)"""
@@ -49,9 +50,15 @@ def orders_in_mysql(postgres, mysql, folder):
         session.query(f"LOAD DATA LOCAL INFILE '{rows.name}' INTO TABLE orders")
 
 
+def tpch_files(folder, scale, tables):
+    for table in tables:
+        (folder / f"{table}.parquet").unlink(missing_ok=True)
+    options = [f"--scale-factor={scale}", f"--tables={','.join(tables)}", f"--output-dir={folder}", "--quiet"]
+    subprocess.run([_GENERATOR, "parquet", *options], check=True)
+
+
 def _generate(database, table, columns, scale):
-    generator = Path(sys.executable).with_name("tpchgen-cli")
-    command = [generator, "csv", f"--scale-factor={scale}", f"--tables={table}", "--stdout", "--quiet"]
+    command = [_GENERATOR, "csv", f"--scale-factor={scale}", f"--tables={table}", "--stdout", "--quiet"]
     with (
         subprocess.Popen(command, stdout=subprocess.PIPE) as rows,
         closing(psycopg2.connect(database.url)) as session,

@@ -5,40 +5,70 @@ import time
 from benchmarks.table import record
 from tests.support.browser import running_chromium, visiting
 
-# Each with what shows once it can be used.
-PAGES = {
-    "Pipelines": ("pipelines", "tbody tr"),
-    "A pipeline": ("pipelines/p0", ".node"),
-    "Catalog": ("catalog", "tbody tr"),
-    "A schema's tables": ("catalog/warehouse/s0", "tbody tr"),
-    "Table search": ("catalog?search=t99", "tbody tr"),
-    "A table": ("catalog/warehouse/s0/t0", "tbody tr"),
-    "SQL editor": ("sql", ".tree details details"),
-    "Audit log": ("admin/audit", "tbody tr"),
+ROWS, TITLE = "tbody tr", "h1"
+_TABLE, _PROJECT = "catalog/warehouse/s0/t0", "governance/customers/main"
+_PROJECT_PAGES = (
+    *("", "sources", "sources/sheet", "elements", "mappings", "rules", "lists", "targets", "graph"),
+    *("runs", "quality", "review", "reports", "knowledge", "policies", "branches"),
+)
+# By section: each page, with what shows once it can be used.
+SECTIONS = {
+    "pipelines": {
+        "pipelines": ROWS,
+        "pipelines/_runs": ROWS,
+        "pipelines/p0": ".node",
+        "pipelines/p0/runs/{run}": ".node",
+        **dict.fromkeys(["pipelines/p0/runs", "pipelines/p0/versions", "pipelines/p0/notifiers"], TITLE),
+    },
+    "the catalog": {
+        **dict.fromkeys(["catalog", "catalog/warehouse", "catalog/warehouse/s0", "catalog?search=t99"], ROWS),
+        _TABLE: ROWS,
+        "catalog/warehouse/p0/t0/sample": ROWS,
+        "catalog/warehouse/p0/t0/history": ROWS,
+        "catalog/warehouse/p0/t0/lineage": TITLE,
+    },
+    "SQL": {
+        "sql": ".tree details details",
+        **dict.fromkeys(["sql/saved", "sql/log", "sql/warehouses"], TITLE),
+    },
+    "governance": dict.fromkeys(
+        ["governance", "governance/policies", *(f"{_PROJECT}/{page}" for page in _PROJECT_PAGES)], TITLE
+    ),
+    "the other sections": {
+        **dict.fromkeys(["loads", "loads/new", "connections", "notebooks", "streams"], TITLE),
+        **dict.fromkeys(["admin", "admin/users", "admin/audit"], ROWS),
+        "admin/groups/data": TITLE,
+    },
 }
-OTHERS = ("loads", "loads/new", "connections", "notebooks", "streams", "governance", "admin", "sql/log")
 GO = "to => { history.pushState({}, '', `/plugin/nova/${to}`); dispatchEvent(new PopStateEvent('popstate')) }"
 SHOWN = (
     "shown => document.querySelector(`.nova ${shown}`) && !document.querySelector('.nova [aria-busy=true]')"
 )
 
 
-def seconds_to_open(page, route, shown):
-    page.evaluate(GO, "nowhere")
-    page.get_by_text("There is no such page").wait_for()
+def seconds_until(page, shown, action, *arguments):
     started = time.perf_counter()
-    page.evaluate(GO, route)
+    action(*arguments)
     page.wait_for_function(SHOWN, arg=shown)
     return time.perf_counter() - started
 
 
-def measure(server, size):
-    """The first visit to each page, which also fetches its scripts."""
+def seconds_to_open(page, route, shown):
+    page.evaluate(GO, "nowhere")
+    page.get_by_text("There is no such page").wait_for()
+    seconds = seconds_until(page, shown, page.evaluate, GO, route)
+    print(f"  {route}: {seconds:.2f} s")
+    return seconds
+
+
+def measure(server, size, run):
+    """The first visit to each page, which also fetches its scripts. `run` is one of pipeline p0."""
     token = (server.path / "admin.token").read_text()
     with running_chromium() as chromium, visiting(chromium, server.url, token) as visit:
-        visit.open("Streams")
-        visit.settle()
-        for title, (route, shown) in PAGES.items():
-            record(f"Open: {title}", "pages", size, [seconds_to_open(visit.page, route, shown)])
-        others = [seconds_to_open(visit.page, route, "h1") for route in OTHERS]
-        record("Open: the slowest other page", "pages", size, [max(others)])
+        page = visit.page
+        page.goto(server.url, wait_until="networkidle")
+        enter = page.get_by_role("link", name="Nova", exact=True).click
+        record("From Airflow's home to the pipelines", "pages", size, [seconds_until(page, ROWS, enter)])
+        for section, pages in SECTIONS.items():
+            times = [seconds_to_open(page, route.format(run=run), shown) for route, shown in pages.items()]
+            record(f"The slowest of {len(times)} pages of {section}", "pages", size, [max(times)])

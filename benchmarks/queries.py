@@ -1,9 +1,6 @@
 """TPC-H's 22 queries on one set of Iceberg tables: through /api/query, on Trino, and on bare DuckDB."""
 
 import math
-import subprocess
-import sys
-from pathlib import Path
 
 import duckdb
 import sqlglot
@@ -11,6 +8,7 @@ import sqlglot
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.names import TableName
 from airflow_nova.settings import Settings
+from benchmarks import cases
 from benchmarks.measure import scratch, seconds_of
 from benchmarks.table import record
 from tests.dialect.tpc import tpch_query
@@ -25,12 +23,9 @@ TRINO_WARM_UPS = 3
 
 
 def load(home, folder, scale, environment):
-    generator = Path(sys.executable).with_name("tpchgen-cli")
     ingest = {"from": {"files": "*.parquet"}, "to": {"schema": "tpch"}}
     write_bundle(folder, [{"name": "tpch", "tasks": [{"name": "load", "ingest": ingest}]}])
-    subprocess.run(
-        [generator, "parquet", f"--scale-factor={scale}", f"--output-dir={folder}", "--quiet"], check=True
-    )
+    cases.tpch_files(folder, scale, TABLES)
     home.nova("run", folder, **environment)
 
 

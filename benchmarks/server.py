@@ -88,13 +88,16 @@ def run(options):
             time.sleep(10)
             idle = sum(process.memory_full_info().pss for process in home.processes())
             record("A later start, and idle memory", "`nova up`", "", [Measurement(seconds, idle)])
+            server.deploy(EXAMPLE.with_name("customers"))
             had = 0
             for count in (round(1000 * scale) for scale in options.scales):
                 deploy(server, folder / f"to{count}", range(had, count))
                 add_tables(server, range(5 * had, 5 * count))
                 had = count
-                assert len(server.client.call("pipelines_list")["pipelines"]) == count
+                assert len(server.client.call("pipelines_list")["pipelines"]) >= count
                 listings = [seconds_of(server.client.call, "pipelines_list") for _ in range(20)]
                 record("List pipelines", "REST", f"{count:,} pipelines", listings)
                 lifecycle(server, count)
-                pages.measure(server, f"{count:,} pipelines, {5 * count:,} tables")
+                run_id = server.trigger("p0")
+                assert server.finished("p0", run_id) == "success"
+                pages.measure(server, f"{count:,} pipelines, {5 * count:,} tables", run_id)
