@@ -16,7 +16,7 @@ Attribute = Scalar | list[Scalar]
 Attributes = dict[str, Attribute]
 
 BUILT_IN = ("user", "email", "groups")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+ATTRIBUTE_NAME = "[A-Za-z_][A-Za-z0-9_]{0,63}"
 _MOST_ATTRIBUTES = 100
 _MOST_VALUES = 10_000
 _LONGEST_TEXT = 1000
@@ -56,7 +56,7 @@ def as_list(value: Attribute) -> list[Scalar]:
 
 
 def _problem(name: str, value: Any) -> str | None:
-    if not _NAME.fullmatch(name):
+    if not re.fullmatch(ATTRIBUTE_NAME, name):
         return "is not a name; use up to 64 letters, digits and underscores, first no digit"
     if name.lower() in BUILT_IN:
         return "comes from the account; choose another name"

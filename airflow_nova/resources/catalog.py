@@ -6,10 +6,9 @@ from pydantic import Field
 
 from airflow_nova.resources.base import GroupName, Model, spelled
 from airflow_nova.resources.managed_by import Manageable
+from airflow_nova.resources.names import CATALOG_NAME
 
-CatalogName = Annotated[
-    str, spelled(r"[a-z][a-z0-9]{0,39}", "1 to 40 lower-case letters and digits, first a letter")
-]
+CatalogName = Annotated[str, spelled(CATALOG_NAME, "1 to 40 lower-case letters and digits, first a letter")]
 Layer = Literal["bronze", "silver", "gold"]
 Verb = Literal["browse", "select", "write", "create", "manage"]
 

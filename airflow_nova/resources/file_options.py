@@ -7,6 +7,8 @@ from pydantic import Field, field_validator
 from airflow_nova.resources.base import Model
 
 FileFormat = Literal["csv", "json", "jsonl", "parquet", "spreadsheet"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal[".", ","]
 
 
 class FileOptions(Model):
@@ -24,9 +26,9 @@ class FileOptions(Model):
     """The line or row that holds the column names, counted from 1; 0 if there is none."""
     footer_rows: int | None = Field(default=None, ge=0, le=1000)
     """How many non-empty lines or rows at the end are totals or notes to leave out; 0 if none is."""
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    date_order: DateOrder | None = None
     """The order of day, month and year in dates such as 01/02/2024."""
-    decimal_mark: Literal[".", ","] | None = None
+    decimal_mark: DecimalMark | None = None
     """The mark before the decimals in numbers such as 1.234; the other one separates thousands."""
     null_values: list[str] = Field(default=[])
     """Values that stand for NULL in every column, such as `NA` or a spreadsheet's `#N/A`."""

@@ -8,12 +8,11 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from airflow_nova.resources.graph import Edge, Graph, RouteKey
-from airflow_nova.resources.ingest import EVERY_TABLE, WriteMode
+from airflow_nova.resources.ingest import EVERY_TABLE, MAX_LOOKBACK_SECONDS, WriteMode
 from airflow_nova.resources.names import snake_case
 
 STANDARD_WRITES: tuple[WriteMode, ...] = ("append", "replace", "upsert")
 CDC_WRITES: tuple[WriteMode, ...] = ("append", "merge")
-_LONGEST_LOOKBACK = 10**9
 
 
 class Fault(NamedTuple):
@@ -129,6 +128,8 @@ def _cursor_faults(edge: Edge) -> Iterator[Fault]:
             yield Fault("cursors", f"cursor {index} is not for {edge.resource}, which this edge routes")
         elif cursor.resource in seen:
             yield Fault("cursors", f"{cursor.resource} has two cursors; keep one")
-        if not 0 <= cursor.lookback_seconds <= _LONGEST_LOOKBACK:
-            yield Fault("cursors", f"cursor {index} needs a lookback of 0 to {_LONGEST_LOOKBACK:,} seconds")
+        if not 0 <= cursor.lookback_seconds <= MAX_LOOKBACK_SECONDS:
+            yield Fault(
+                "cursors", f"cursor {index} needs a lookback of 0 to {MAX_LOOKBACK_SECONDS:,} seconds"
+            )
         seen.add(cursor.resource)

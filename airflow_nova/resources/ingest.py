@@ -11,11 +11,12 @@ from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_val
 from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.fan_out import MAX_TASKS
 from airflow_nova.resources.file_options import FileOptions
-from airflow_nova.resources.names import snake_case
+from airflow_nova.resources.names import CATALOG_NAME, snake_case
 from airflow_nova.settings import DEFAULT_CATALOG
 
 EVERY_TABLE = "*"
 DEFAULT_LOOKBACK_SECONDS = 300
+MAX_LOOKBACK_SECONDS = 10**9
 WriteMode = Literal["replace", "append", "upsert", "merge"]
 WRITE_MODES: tuple[WriteMode, ...] = get_args(WriteMode)
 DestinationName = Annotated[
@@ -71,7 +72,7 @@ class TableOptions(Model):
     """`incremental` reads the rows past the cursor, or the files not yet loaded. `full` when omitted."""
     cursor: str | None = None
     """A timestamp, date or integer column that rises with each change; found by its name when omitted."""
-    lookback_seconds: int | None = Field(default=None, ge=0, le=10**9)
+    lookback_seconds: int | None = Field(default=None, ge=0, le=MAX_LOOKBACK_SECONDS)
     """How far behind the last value a timestamp or date cursor reads again; 300 when omitted."""
     key: Annotated[list[str], Field(min_length=1)] | None = None
     """The columns that identify a row; the source's primary key when omitted."""
@@ -124,7 +125,7 @@ class SourceOptions(FileOptions):
 
 
 class SinkOptions(Model):
-    catalog: str = Field(default=DEFAULT_CATALOG, pattern=r"^[a-z][a-z0-9]{0,39}$")
+    catalog: str = Field(default=DEFAULT_CATALOG, pattern=f"^{CATALOG_NAME}$")
     connection: str | None = None
     """A database, a bucket or another Iceberg catalog, in place of `catalog`."""
     schema_name: str = Field(alias="schema", min_length=1, max_length=1000)

@@ -21,8 +21,7 @@ class Dataset(NamedTuple):
 
     @classmethod
     def of(cls, table: TableName) -> Dataset:
-        # `orders$snapshots` is a face of `orders`.
-        return cls(f"{table.catalog}.{table.schema}", table.table.partition("$")[0])
+        return cls(f"{table.catalog}.{table.schema}", table.subject.table)
 
     @property
     def catalog(self) -> str | None:

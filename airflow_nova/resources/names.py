@@ -10,7 +10,8 @@ from typing import NamedTuple
 from airflow_nova.errors import ConfigError, DataError
 
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_TABLE_NAME = re.compile(r"([a-z][a-z0-9]{0,39})\.(\w+)\.(\w+)")
+CATALOG_NAME = "[a-z][a-z0-9]{0,39}"
+_TABLE_NAME = re.compile(rf"({CATALOG_NAME})\.(\w+)\.(\w+)")
 
 
 class TableName(NamedTuple):
@@ -35,12 +36,22 @@ class TableName(NamedTuple):
         return ".".join(self)
 
     @property
+    def subject(self) -> TableName:
+        """`orders` for a metadata table such as `orders$snapshots`, and otherwise itself."""
+        return self._replace(table=self.table.partition("$")[0])
+
+    @property
     def sql(self) -> str:
         return ".".join(quote_identifier(part) for part in self)
 
 
 def quote_identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def quote_text(text: str) -> str:
+    """A string literal of standard SQL, where a backslash is no escape."""
+    return "'" + text.replace("'", "''") + "'"
 
 
 def snake_case(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.resources.attributes import ATTRIBUTE_NAME
 from airflow_nova.resources.base import Model, spelled
 from airflow_nova.resources.names import TableName
 
@@ -14,7 +15,7 @@ PolicyName = Annotated[
     str, spelled(r"[a-z][a-z0-9_-]{0,62}", "up to 63 lower-case letters, digits, dashes and underscores")
 ]
 AttributeName = Annotated[
-    str, spelled(r"[A-Za-z_][A-Za-z0-9_]{0,63}", "up to 64 letters, digits and underscores, first no digit")
+    str, spelled(ATTRIBUTE_NAME, "up to 64 letters, digits and underscores, first no digit")
 ]
 # A group, or the principal of a group's pipelines, such as `pipeline-data`.
 Role = Annotated[

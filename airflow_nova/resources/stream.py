@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from airflow_nova.resources.base import GroupName, Model, spelled
 from airflow_nova.resources.ingest import ColumnType, Ingest, TopicName
-from airflow_nova.resources.names import snake_case
+from airflow_nova.resources.names import CATALOG_NAME, snake_case
 from airflow_nova.resources.notify import Notify
 from airflow_nova.resources.pipeline import SINGLE_TASK, Pipeline
 from airflow_nova.resources.schedule import Schedule
@@ -23,7 +23,7 @@ class StreamSource(Model):
 
 
 class StreamSink(Model):
-    catalog: str = Field(default=DEFAULT_CATALOG, pattern=r"^[a-z][a-z0-9]{0,39}$")
+    catalog: str = Field(default=DEFAULT_CATALOG, pattern=f"^{CATALOG_NAME}$")
     table: Annotated[
         str,
         spelled(

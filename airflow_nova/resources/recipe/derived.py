@@ -9,12 +9,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError, model_validator
 
 from airflow_nova.resources.base import Digest, Model, spelled
+from airflow_nova.resources.names import CATALOG_NAME
 from airflow_nova.resources.recipe.words import Name, Prose, SourceField, short_for
 
 DEFAULT_PLACE = "warehouse.sources"
-Place = Annotated[
-    str, spelled(r"[a-z][a-z0-9]{0,39}\.[a-z_][a-z0-9_]{0,62}", "catalog.schema, in lower case")
-]
+Place = Annotated[str, spelled(rf"{CATALOG_NAME}\.[a-z_][a-z0-9_]{{0,62}}", "catalog.schema, in lower case")]
 Cap = Annotated[int, Field(ge=1, le=10**6)]
 Columns = Annotated[list[SourceField], Field(min_length=1, max_length=100)]
 FactType = Literal["varchar", "boolean", "bigint", "double", "date"]

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from airflow_nova.resources.base import Digest, LakeTable, Model
+from airflow_nova.resources.file_options import DateOrder, DecimalMark
 from airflow_nova.resources.ingest import ColumnType, SinkOptions, SourceOptions, TableOptions
 from airflow_nova.resources.recipe.derived import DEFAULT_PLACE, Enrichment, Extraction, KnowledgeBase, Place
 from airflow_nova.resources.recipe.words import Code, Name, Prose, SourceField
@@ -48,9 +49,9 @@ class Source(Model):
     exclude: list[SourceField] = Field(default=[])
     """Columns that are not read, and so reach no invalid set either."""
     types: dict[str, ColumnType] = Field(default={})
-    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    date_order: DateOrder | None = None
     """Of dates that a database or the lake holds as text. Files have this key in `from`."""
-    decimal_mark: Literal[".", ","] | None = None
+    decimal_mark: DecimalMark | None = None
     """Likewise, of numbers."""
     connector_type: Name | None = None
     """One of the recipe's, whose form `from.config` fills in."""
