@@ -46,6 +46,7 @@ apiServer:
     - {name: AIRFLOW__NOVA__VAULT_ROLE, value: nova}
     - {name: AIRFLOW__NOVA__OIDC_ISSUER, value: "https://id.example.com"}
     - {name: AIRFLOW__NOVA__OIDC_CLIENT_ID, value: nova}
+    - {name: AIRFLOW__NOVA__OIDC_CLI_CLIENT_ID, value: nova-cli}
     - {name: AIRFLOW__NOVA__OIDC_ADMIN_GROUP, value: nova-admins}
     - name: AIRFLOW__NOVA__STORE_CREDENTIAL
       valueFrom: {secretKeyRef: {name: nova-server, key: store-credential}}
