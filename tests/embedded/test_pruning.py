@@ -104,6 +104,16 @@ def test_pruning_never_changes_an_answer(sql, monkeypatch):
     assert verdicts.count(False) > len(verdicts) / 10
 
 
+def test_joins_that_change_what_a_condition_is_about(sql):
+    sql("CREATE TABLE s.t AS SELECT 1 AS id, 5 AS x")
+    sql("INSERT INTO s.t VALUES (2, NULL)")
+    joined = "s.t a JOIN s.t b RIGHT JOIN s.t c ON b.id = c.id ON a.id = c.id"
+    for last_word in ("WHERE", "AND"):
+        assert sql(f"SELECT c.id FROM {joined} {last_word} b.x IS NULL") == [(2,)]
+    inner = "SELECT count(*) FROM s.t a JOIN s.t b USING (id) WHERE a.id = 1"
+    assert sql(f"SELECT ({inner}) FROM (VALUES 1) a(id)") == [(2,)]
+
+
 @pytest.mark.parametrize("layout", ["", "'u'"])
 def test_which_conditions_prune(sql, layout):
     columns = "id bigint, ts timestamp(6), s varchar, u uuid"

@@ -27,7 +27,9 @@ def file_test(mention: exp.Table, schema: Schema, specs: Specs) -> FileTest:
     """False only for a file that has no row which could change the query's answer."""
     holder, tests = mention.parent, list[FileTest | None]()
     if select := _plain_reader(mention):
-        conditions = _Conditions(mention, schema, specs, select.args.get("joins") or [])
+        # In `a JOIN b RIGHT JOIN c ON ... ON ...`, the second join hangs on `b`.
+        joins = [*(select.args.get("joins") or ()), *(mention.args.get("joins") or ())]
+        conditions = _Conditions(mention, schema, specs, joins)
         if where := select.args.get("where"):
             tests.append(conditions.test(where.this))
         if isinstance(holder, exp.Join) and holder.side in ("", "LEFT") and (on := holder.args.get("on")):
@@ -54,13 +56,15 @@ def _plain_reader(mention: exp.Table) -> exp.Select | None:
 
 class _Conditions:
     def __init__(self, mention: exp.Table, schema: Schema, specs: Specs, joins: list[exp.Join]) -> None:
-        self._fields = {field.name.lower(): field for field in schema.fields if field.field_type.is_primitive}
-        self._specs = specs
-        # After USING, a bare name stands for the columns of both sides.
-        self._qualifiers = {
-            mention.alias_or_name,
-            *(() if any(j.args.get("using") for j in joins) else ("",)),
+        # After USING, the name stands for the columns of both sides, and `table.name` for an outer query's.
+        shared = {column.name for join in joins for column in join.args.get("using") or ()}
+        self._fields = {
+            field.name.lower(): field
+            for field in schema.fields
+            if field.field_type.is_primitive and field.name.lower() not in shared
         }
+        self._specs = specs
+        self._qualifiers = {mention.alias_or_name, ""}
         # An outer join makes NULLs of the rows that it does not find.
         self._nulls_are_stored = not any(join.side for join in joins)
 
