@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import shlex
+from collections.abc import Callable, Mapping
 from configparser import ConfigParser, Error, InterpolationError
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -15,6 +16,17 @@ DEFAULT_CATALOG = "warehouse"
 FIRST_GROUP = "data"
 SECTION = "nova"
 ENVIRONMENT_PREFIX = "AIRFLOW__NOVA__"
+
+
+def nova_home() -> Path:
+    return Path(os.environ.get("NOVA_HOME") or "~/.nova").expanduser().resolve()
+
+
+def _no_backend(key: str) -> str:
+    raise ConfigError(
+        f"[{SECTION}] {key}_secret names an entry of Airflow's secrets backend, which only Airflow reads; "
+        f"for this command, set {ENVIRONMENT_PREFIX}{key.upper()}"
+    )
 
 
 @dataclass(frozen=True)
@@ -64,9 +76,11 @@ class Settings:
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
 
     @classmethod
-    def load(cls, section: Mapping[str, Any] | None = None) -> Settings:
-        """Code inside Airflow passes Airflow's view of the section. Other code reads `config_file`."""
-        home = Path(os.environ.get("NOVA_HOME") or "~/.nova").expanduser().resolve()
+    def load(
+        cls, section: Mapping[str, str] | None = None, from_backend: Callable[[str], str] = _no_backend
+    ) -> Settings:
+        """Code inside Airflow passes the section of Airflow's file. Other code reads `config_file`."""
+        home = nova_home()
         if section is None:
             section = _section_in(cls(home).config_file)
         overrides = {
@@ -74,7 +88,15 @@ class Settings:
             for k, v in os.environ.items()
             if k.startswith(ENVIRONMENT_PREFIX)
         }
-        return cls(home, **{key: _parse(key, str(text)) for key, text in {**section, **overrides}.items()})
+        texts = {**section, **overrides}
+        for key in SECRET_KEYS:
+            # In Airflow's order, the environment first.
+            names = (key, f"{key}_cmd", f"{key}_secret")
+            given = [*filter(overrides.__contains__, names), *filter(section.get, names)]
+            found = {name: texts.pop(name, "") for name in names}
+            if given:
+                texts[key] = _secret(key, given[0], found[given[0]], from_backend)
+        return cls(home, **{key: _parse(key, text) for key, text in texts.items()})
 
     @property
     def airflow_home(self) -> Path:
@@ -126,6 +148,27 @@ def _section_in(path: Path) -> dict[str, str]:
         raise ConfigError(f"[{SECTION}] {error.option} has a %; write it as %%") from None
     except Error as error:
         raise ConfigError(f"{path} cannot be read as an INI file: {type(error).__name__}") from None
+
+
+def _secret(key: str, name: str, text: str, from_backend: Callable[[str], str]) -> str:
+    """`name` is the key, or the key with `_cmd` or `_secret`."""
+    if name == key or not text:
+        return text
+    if secret := (_output_of(name, text) if name.endswith("_cmd") else from_backend(key)).rstrip("\r\n"):
+        return secret
+    raise ConfigError(f"[{SECTION}] {name} gave nothing; check it, and remove any empty {key} beside it")
+
+
+def _output_of(name: str, command: str) -> str:
+    import subprocess
+
+    try:
+        return subprocess.run(
+            shlex.split(command), stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True
+        ).stdout
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        # The command and what it printed may hold the secret.
+        raise ConfigError(f"[{SECTION}] {name} failed ({type(error).__name__}); try it in a shell") from None
 
 
 def _parse(key: str, text: str) -> Any:

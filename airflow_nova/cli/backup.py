@@ -9,7 +9,7 @@ import typer
 
 from airflow_nova.cli.output import complain, printable
 from airflow_nova.errors import ConfigError, NovaError
-from airflow_nova.settings import Settings
+from airflow_nova.settings import Settings, nova_home
 
 File = Annotated[Path, typer.Argument(help="The backup, such as nova.tar.gz.", show_default=False)]
 _STATE_ELSEWHERE = ("store_url", "objects_location", "catalog_url", "lake_location")
@@ -44,7 +44,7 @@ def restore(file: File) -> None:
     """Put a backup back into an empty home, at the path that it was made from."""
     from airflow_nova.cli.home_archive import read_backup
 
-    home = Settings.load({}).home
+    home = nova_home()
     try:
         files = read_backup(file, home)
     except OSError as error:

@@ -6,7 +6,7 @@ import fcntl
 from dataclasses import dataclass
 from pathlib import Path
 
-from airflow_nova.settings import Settings
+from airflow_nova.settings import Settings, nova_home
 
 
 def lock_path(settings: Settings) -> Path:
@@ -33,7 +33,7 @@ class LocalServer:
 
     @classmethod
     def find(cls) -> LocalServer | None:
-        settings = Settings.load()
+        settings = Settings(nova_home())
         try:
             with lock_path(settings).open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -6,7 +6,9 @@ from airflow_nova.settings import SECTION, Settings
 
 
 def airflow_settings() -> Settings:
-    return Settings.load(conf.getsection(SECTION) or {})
+    # Not `getsection`, which would turn the secret 007 into 7, and `t` into True.
+    section = dict(conf.items(SECTION)) if conf.has_section(SECTION) else {}
+    return Settings.load(section, lambda key: conf.get(SECTION, key, fallback=""))
 
 
 def server_url() -> str:
