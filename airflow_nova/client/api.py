@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from string import Formatter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -66,7 +67,7 @@ class Client:
             if local is None:
                 raise ConfigError("no server is running here; start one with `nova up`, or set NOVA_URL")
             base_url = local.url
-        self.base_url = base_url
+        self.base_url = _checked(base_url)
         if not token and (stored := StoredSignIn(base_url)).exists():
             token = stored.token
         # The local administrator's token goes to the local server and nowhere else.
@@ -75,7 +76,9 @@ class Client:
 
     @cached_property
     def operations(self) -> dict[str, Operation]:
-        paths = self.request("GET", "/api/openapi.json").json()["paths"]
+        paths = _field(self.request("GET", "/api/openapi.json"), "paths")
+        if paths is None:
+            raise UnavailableError(self._not_nova)
         return {
             details["operationId"]: Operation(method.upper(), path)
             for path, methods in paths.items()
@@ -106,7 +109,10 @@ class Client:
         """For bodies that are not JSON. `options` go to httpx."""
         import httpx
 
-        token = self._token() if callable(self._token) else self._token
+        token = ((self._token() if callable(self._token) else self._token) or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            # httpx would quote it in its error.
+            raise ConfigError("the token holds a line break or another stray character; copy it again")
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         try:
             response = self._session.request(
@@ -119,12 +125,12 @@ class Client:
         except httpx.HTTPError as error:
             raise UnavailableError(f"{self.base_url} did not answer: {error}") from error
         if response.status_code >= 300:
-            is_json = response.headers.get("content-type") == "application/json"
-            message = response.json().get("error") if is_json else None
-            raise ApiError(
-                response.status_code, message or f"{self.base_url} did not answer as a Nova server"
-            )
+            raise ApiError(response.status_code, _field(response, "error") or self._not_nova)
         return response
+
+    @property
+    def _not_nova(self) -> str:
+        return f"{self.base_url} did not answer as a Nova server"
 
     def me(self) -> dict[str, Any]:
         answer: dict[str, Any] = self.call("me")
@@ -138,6 +144,23 @@ class Client:
         timeout = httpx.Timeout(self._session.timeout.connect, read=None)
         answer: dict[str, Any] = self.request("POST", "/api/query", json={"sql": sql}, timeout=timeout).json()
         return answer
+
+
+def _checked(url: str) -> str:
+    import httpx
+
+    with suppress(httpx.InvalidURL, ValueError):
+        if urlsplit(url).scheme in ("http", "https") and httpx.URL(url).host:
+            return url
+    raise ConfigError(f"the server's address is {url.rpartition('@')[2]!r}; write it as https://host:port")
+
+
+def _field(response: httpx.Response, name: str) -> Any:
+    """None if the answer is no JSON object, as that of a proxy or another site may be."""
+    try:
+        return response.json().get(name)
+    except (ValueError, AttributeError):
+        return None
 
 
 def _segment(value: str) -> str:
