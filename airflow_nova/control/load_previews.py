@@ -2,6 +2,7 @@
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.trust import require_trusted_for
 from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.connectors.registry import connector_for
@@ -26,14 +27,11 @@ def preview_for_group(
         for write in sorted(set(map(ingest.write_of, ingest.tables.values())) - set(sink.write_modes)):
             raise ConfigError(sink.refusal_of(write, sink.write_modes))
     connection = connections.resolve(group, ingest.source.connection)
-    if not caller.is_admin:
-        connections.require_trusted(connection.type, group)
-    with workers.run(_LIMITS, preview_load, ingest, connection, {}) as job:
-        previews = list(job)
+    require_trusted_for(connections.settings, caller, group, connection.type)
+    previews = workers.gather(_LIMITS, preview_load, ingest, connection, {}, connections.settings)
     if ingest.source.files or ingest.source.topic:
         return previews
-    with workers.run(_LIMITS, load_requirements, ingest, connection, connections.settings) as needs:
-        by_table = dict(needs)
+    by_table = dict(workers.gather(_LIMITS, load_requirements, ingest, connection, connections.settings))
     return [_judged(preview, by_table.get(preview.source, [])) for preview in previews]
 
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from airflow_nova.control.policies.book import API_SCOPE
 from airflow_nova.control.policies.views import AttributeProvider, Membership, Opening, Preview, StoredPolicy
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
+from airflow_nova.nova_views.rest.own_threads import in_own_threads
 from airflow_nova.nova_views.rest.shapes import Shape
 
 router = APIRouter(prefix="/governance")
@@ -75,6 +76,7 @@ def policies_delete(name: str, caller: CallerDep, services: ServicesDep, scope: 
 
 
 @router.get("/policy-preview")
+@in_own_threads
 def policies_preview(
     user: str, caller: CallerDep, services: ServicesDep, table: str | None = None
 ) -> Preview:
@@ -83,6 +85,7 @@ def policies_preview(
 
 
 @router.put("/opened-tables/{table}")
+@in_own_threads
 def policies_table_open(table: str, caller: CallerDep, services: ServicesDep) -> Opening:
     """Opens a table that is closed because a policy could not be traced to it. For administrators.
 
@@ -92,6 +95,7 @@ def policies_table_open(table: str, caller: CallerDep, services: ServicesDep) ->
 
 
 @router.delete("/opened-tables/{table}", status_code=204)
+@in_own_threads
 def policies_table_close(table: str, caller: CallerDep, services: ServicesDep) -> None:
     """Takes back every opening of a table. For administrators."""
     services.policies.tables.close(caller, table)

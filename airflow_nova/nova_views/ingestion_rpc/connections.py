@@ -99,7 +99,5 @@ def list_connections(call: Call, request: ListConnectionsRequest) -> Answer:
 
 @rpc
 def delete_connection(call: Call, request: ById) -> Answer:
-    # Dropping the slots of deleted pipelines takes their connections.
-    call.services.slot_chores.release_deleted()
     call.services.connection_edits.delete(call.caller, request.id)
     return {}

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request
 
 from airflow_nova.control.load_previews import preview_for_group
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep, body_chunks
+from airflow_nova.nova_views.rest.own_threads import in_own_threads
 from airflow_nova.resources.base import Digest, GroupName, Model
 from airflow_nova.resources.deploy import (
     DeployOutcome,
@@ -58,6 +59,7 @@ def bundles_plan(body: DeployRequest, caller: CallerDep, services: ServicesDep) 
 
 
 @router.post("/preview-load")
+@in_own_threads
 def bundles_preview_load(
     body: LoadPreviewRequest, caller: CallerDep, services: ServicesDep
 ) -> list[TablePreview]:

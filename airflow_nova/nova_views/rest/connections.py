@@ -6,6 +6,7 @@ from pydantic import Field
 from airflow_nova.control.connections import ConnectionName
 from airflow_nova.nova_views.rest.dependencies import CallerDep, ServicesDep
 from airflow_nova.nova_views.rest.errors import ErrorBody
+from airflow_nova.nova_views.rest.own_threads import in_own_threads
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.connection_views import (
     BreakGlassEvent,
@@ -53,10 +54,9 @@ def connections_break_glass_log(caller: CallerDep, services: ServicesDep) -> Bre
 
 
 @router.delete("/group/{group}/{name}", status_code=204)
+@in_own_threads
 def connections_group_delete(group: str, name: str, caller: CallerDep, services: ServicesDep) -> None:
     """Remove a group's connection, as a member or an administrator."""
-    # Dropping the slots of deleted pipelines takes their connections.
-    services.slot_chores.release_deleted()
     services.connections.delete(caller, ConnectionName("group", name, group))
 
 
@@ -83,9 +83,9 @@ def connections_group_break_glass(
 
 
 @router.delete("/managed/{name}", status_code=204)
+@in_own_threads
 def connections_managed_delete(name: str, caller: CallerDep, services: ServicesDep) -> None:
     """Remove a managed connection, as an administrator."""
-    services.slot_chores.release_deleted()
     services.connections.delete(caller, ConnectionName("managed", name))
 
 

@@ -1,4 +1,4 @@
-"""Threads for the routes that call Airflow's API in process."""
+"""Threads for the routes that call Airflow's API in process, or wait for a worker."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial, wraps
@@ -11,7 +11,7 @@ _THREADS = CapacityLimiter(16)
 
 
 def in_own_threads(route: Callable[..., Answer]) -> Callable[..., Awaitable[Answer]]:
-    """Airflow's routes need a thread of the server's pool. Were it full of their callers, all would hang."""
+    """Airflow's routes, and tasks' heartbeats, need the server's pool, which waiting routes would fill."""
 
     @wraps(route)
     async def run(**arguments: Any) -> Answer:
