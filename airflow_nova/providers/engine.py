@@ -49,6 +49,20 @@ def no_rows() -> Answer:
     return text_rows([], [])
 
 
+def row_count(written: Written) -> Answer:
+    import pyarrow as pa
+
+    return Answer([Column("rows", "bigint")], pa.table({"rows": [written.rows]}).to_reader(), written)
+
+
+def cancelled() -> SqlError:
+    return SqlError("The statement was cancelled.")
+
+
+def no_snapshot(name: TableName, snapshot_id: int) -> SqlError:
+    return SqlError(f'{name} has no snapshot {snapshot_id}; "{name.table}$snapshots" lists those it has.')
+
+
 @contextmanager
 def as_sql_errors() -> Iterator[None]:
     try:

@@ -1,10 +1,19 @@
-"""What `into` refuses, on either engine: rows that a second run of the same write would not replace."""
+"""What `into` refuses, on either engine: unnamed columns, and rows that a second run would not replace."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from sqlglot import exp
+
 from airflow_nova.errors import SqlError
 from airflow_nova.resources.names import TableName
+
+
+def require_names(columns: Iterable[str], query: exp.Expr) -> None:
+    """Both engines call an unnamed column `_col0`, which a query may also choose."""
+    for position, column in enumerate(columns):
+        if column == f"_col{position}" and exp.to_identifier(column) not in query.walk():
+            raise SqlError(f"Column {position + 1} of the query has no name; give it one with AS.")
 
 
 def upsert_key(table: TableName, key: Sequence[str], query_columns: Sequence[str]) -> list[str]:

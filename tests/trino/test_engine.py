@@ -19,6 +19,7 @@ from airflow_nova.errors import (
 from airflow_nova.governance.access import MACHINE_OWNER, Identity
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
+from airflow_nova.providers.trino.client import Query
 from airflow_nova.resources.catalog import Catalog
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
@@ -153,6 +154,22 @@ def test_an_insert_lands_once_when_a_reply_is_lost(
     assert rows(on_trino, f"INSERT INTO {schema}.t VALUES 1", "run") == [(retried_rows,)]
     assert rows(on_trino, f"SELECT * FROM {schema}.t") == [(1,)]
     assert Lake(shared).has_landed(TableName.parse(f"{schema}.t"), "run")
+
+
+def test_a_failed_write_is_unconfirmed_while_the_catalog_cannot_tell(on_trino, schema, monkeypatch):
+    def down(*_):
+        raise UnavailableError("the catalog is down")
+
+    def failing_after_its_commit(query):
+        all_rows(query)
+        monkeypatch.setattr(Lake, "find_table", down)
+        raise SqlError("a worker died")
+
+    rows(on_trino, f"CREATE TABLE {schema}.t (id integer)")
+    all_rows = Query.all_rows
+    monkeypatch.setattr(Query, "all_rows", failing_after_its_commit)
+    with pytest.raises(CommitUnknownError, match="a worker died"):
+        rows(on_trino, f"INSERT INTO {schema}.t VALUES 1")
 
 
 def test_a_retry_stops_if_the_snapshot_that_would_tell_has_expired(

@@ -10,6 +10,8 @@ _CLOCK = r"([01]?\d|2[0-3]):([0-5]?\d)(?::([0-5]?\d)(?:\.(\d{1,12}))?)?"
 OFFSET = r"[+-](?:0\d|1[0-4])(?::?[0-5]\d)?"
 LOCAL_TIMESTAMP = rf"\s*([+-]?\d{{4,}})-(\d\d?)-(\d\d?)(?: {_CLOCK})?\s*"
 
+MATCHED_DAY = "make_date(CAST(@p.y AS INTEGER), CAST(@p.m AS INTEGER), CAST(@p.d AS INTEGER))"
+"""The date in the groups `y`, `m` and `d` of a match `@p`."""
 CLOCK_MICROS = (
     "(coalesce(TRY_CAST(@p.h AS BIGINT), 0) * 3600 + coalesce(TRY_CAST(@p.n AS BIGINT), 0) * 60"
     " + coalesce(TRY_CAST(@p.s AS BIGINT), 0)) * 1000000"
@@ -56,11 +58,10 @@ def _fraction(digits: int) -> str:
 
 def _timestamp(target: Type, zones: str, result: str) -> _Reader:
     pattern = rf"{LOCAL_TIMESTAMP}({zones})?\s*"
-    day = "make_date(CAST(@p.y AS INTEGER), CAST(@p.m AS INTEGER), CAST(@p.d AS INTEGER))"
     template = let(
         result,
         p=f"regexp_extract($0, '^{pattern}$', ['y', 'm', 'd', 'h', 'n', 's', 'f', 'z'])",
-        local=f"epoch_us({day}) + {CLOCK_MICROS} + {_fraction(target.digits)}",
+        local=f"epoch_us({MATCHED_DAY}) + {CLOCK_MICROS} + {_fraction(target.digits)}",
     )
     return _Reader(pattern, template, unsure=rf"^{LOCAL_TIMESTAMP}[A-Za-z]{{2}}[\w/+:-]*\s*$")
 
@@ -78,9 +79,8 @@ def _reader(target: Type) -> _Reader | None:
         case "boolean":
             return _Reader("[tT]([rR][uU][eE])?|[fF]([aA][lL][sS][eE])?|1|0", "CAST($0 AS BOOLEAN)")
         case "date":
-            day = "make_date(CAST(@p.y AS INTEGER), CAST(@p.m AS INTEGER), CAST(@p.d AS INTEGER))"
             parts = r"([+-]?\d{1,7})-(\d\d?)-(\d\d?)"
-            template = let(day, p=f"regexp_extract($0, '{parts}', ['y', 'm', 'd'])")
+            template = let(MATCHED_DAY, p=f"regexp_extract($0, '{parts}', ['y', 'm', 'd'])")
             return _Reader(rf"[\x00- ]*{parts}[\x00- ]*", template)
         case "time":
             micros = f"({CLOCK_MICROS} + {_fraction(target.digits)})"

@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect.refusals import RefusedError
+from airflow_nova.resources.names import quote_identifier
 from airflow_nova.resources.statements.grammar import precision_and_scale
 
 MAX_DIGITS = 38
@@ -109,7 +110,7 @@ UNKNOWN, BOOLEAN, INTEGER, BIGINT, DOUBLE, VARCHAR = map(
 def quote_name(name: str) -> str:
     if not name or "\0" in name:
         raise SqlError("A name cannot be empty or hold a NUL character.")
-    return '"' + name.replace('"', '""') + '"'
+    return quote_identifier(name)
 
 
 def _label(name: str) -> str:

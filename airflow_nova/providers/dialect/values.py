@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect.refusals import MESSAGE_MARK, RefusedError, refusal
 from airflow_nova.providers.dialect.types import Type
+from airflow_nova.resources.names import quote_text
 
 MAX_SQL_CHARACTERS = 20_000_000
 
@@ -39,7 +40,7 @@ def typed(sql: str, kind: Type, constant: Any = None) -> Value:
 
 
 def quote(text: str) -> str:
-    quoted = "'" + text.replace("'", "''") + "'"
+    quoted = quote_text(text)
     return "(" + quoted.replace("\0", "' || chr(0) || '") + ")" if "\0" in text else quoted
 
 

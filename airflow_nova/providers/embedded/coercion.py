@@ -10,8 +10,8 @@ from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import Translation
 from airflow_nova.providers.dialect.types import parse_type, supertype
 from airflow_nova.providers.embedded.plan import Plan
-from airflow_nova.providers.embedded.type_names import trino_type
 from airflow_nova.providers.engine import Column
+from airflow_nova.providers.iceberg.type_names import trino_type
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements.kinds import Insert
 

@@ -17,11 +17,11 @@ from airflow_nova.providers.embedded.lookups import (
     require_table,
     table_names,
 )
-from airflow_nova.providers.embedded.type_names import iceberg_type, trino_type
 from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.providers.iceberg.partitioning import partition_spec, spec_updates
 from airflow_nova.providers.iceberg.schemas import widens
+from airflow_nova.providers.iceberg.type_names import iceberg_type, trino_type
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements import kinds
 

@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
-import pyarrow as pa
 from pyiceberg.exceptions import CommitFailedException
 
 from airflow_nova.errors import SqlError, UnavailableError
 from airflow_nova.providers.embedded.execution import Execution, Sessions
-from airflow_nova.providers.engine import Answer, Column, Written, as_sql_errors, no_rows
+from airflow_nova.providers.engine import Answer, Written, as_sql_errors, no_rows, row_count
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
@@ -112,7 +111,7 @@ def _answer(execution: Execution, statement: kinds.Statement, write_id: str | No
     written = Written(statement.name, _exclusively(execution, statement.name, write))
     if isinstance(statement, kinds.CreateTable) and not statement.query:
         return no_rows()
-    return Answer([Column("rows", "bigint")], pa.table({"rows": [written.rows]}).to_reader(), written)
+    return row_count(written)
 
 
 def _exclusively(execution: Execution, name: TableName, work: Callable[[], T]) -> T:

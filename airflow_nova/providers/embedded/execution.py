@@ -10,7 +10,8 @@ from typing import Any
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.embedded.plan import Plan
-from airflow_nova.providers.embedded.session import Session, cancelled
+from airflow_nova.providers.embedded.session import Session
+from airflow_nova.providers.engine import cancelled
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.names import TableName
 

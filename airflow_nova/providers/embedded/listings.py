@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from pyiceberg.table import Table
-from sqlglot import exp
 
 from airflow_nova.providers.embedded import metadata_tables
 from airflow_nova.providers.embedded.lookups import require_schema, require_table, table_names
-from airflow_nova.providers.embedded.type_names import column_name, trino_type
 from airflow_nova.providers.engine import Answer, text_rows
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.iceberg.alterations import COMMENT_PROPERTY
 from airflow_nova.providers.iceberg.partitioning import partitioning_of, quote_if_needed
+from airflow_nova.providers.iceberg.type_names import column_name, trino_type
 from airflow_nova.providers.listings import listing
-from airflow_nova.resources.names import TableName
+from airflow_nova.resources.names import TableName, quote_text
 from airflow_nova.resources.statements import kinds
 
 
@@ -48,17 +47,13 @@ def _create_statement(name: TableName, table: Table) -> str:
     columns = ",\n".join(
         f"   {column_name(field)} {trino_type(field.field_type)}"
         + (" NOT NULL" if field.required else "")
-        + (f" COMMENT {_text(field.doc)}" if field.doc else "")
+        + (f" COMMENT {quote_text(field.doc)}" if field.doc else "")
         for field in table.schema().fields
     )
     properties = ["format = 'PARQUET'"]
     if partitioning := partitioning_of(table.metadata):
-        properties.append(f"partitioning = ARRAY[{','.join(map(_text, partitioning))}]")
+        properties.append(f"partitioning = ARRAY[{','.join(map(quote_text, partitioning))}]")
     lines = [f"CREATE TABLE {name.sql} (", columns, ")"]
     if comment := table.properties.get(COMMENT_PROPERTY):
-        lines.append(f"COMMENT {_text(comment)}")
+        lines.append(f"COMMENT {quote_text(comment)}")
     return "\n".join([*lines, "WITH (", ",\n".join(f"   {each}" for each in properties), ")"])
-
-
-def _text(value: str) -> str:
-    return exp.Literal.string(value).sql("trino")

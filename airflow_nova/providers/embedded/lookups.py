@@ -8,6 +8,7 @@ from pyiceberg.table import Table
 from pyiceberg.table.snapshots import Snapshot
 
 from airflow_nova.errors import SqlError
+from airflow_nova.providers.engine import no_snapshot
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.resources.names import TableName
 
@@ -35,7 +36,7 @@ def require_table(lake: Lake, name: TableName) -> Table:
 def require_snapshot(name: TableName, table: Table, snapshot_id: int) -> Snapshot:
     if snapshot := table.snapshot_by_id(snapshot_id):
         return snapshot
-    raise SqlError(f'{name} has no snapshot {snapshot_id}; "{name.table}$snapshots" lists those it has.')
+    raise no_snapshot(name, snapshot_id)
 
 
 def table_names(lake: Lake, schema: TableName) -> list[str]:

@@ -17,9 +17,9 @@ from airflow_nova.providers.embedded import metadata_tables, pruning
 from airflow_nova.providers.embedded.lookups import require_table
 from airflow_nova.providers.embedded.scans import ROW_ID, Scan
 from airflow_nova.providers.embedded.time_travel import snapshot_as_of
-from airflow_nova.providers.embedded.type_names import trino_columns
 from airflow_nova.providers.engine import Column
 from airflow_nova.providers.iceberg import Lake
+from airflow_nova.providers.iceberg.type_names import trino_columns
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements import table_name
 

@@ -16,8 +16,8 @@ from airflow_nova.providers.embedded.lookups import require_table
 from airflow_nova.providers.embedded.plan import WITH_ROW_ID, Plan
 from airflow_nova.providers.embedded.rewrites import rewrite_files
 from airflow_nova.providers.embedded.scans import ROW_ID
-from airflow_nova.providers.embedded.type_names import column_name
 from airflow_nova.providers.iceberg.table_write import TableWrite
+from airflow_nova.providers.iceberg.type_names import column_name
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements.kinds import ChangeRows
 

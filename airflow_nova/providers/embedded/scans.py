@@ -18,11 +18,11 @@ from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.table.snapshots import Snapshot
 
 from airflow_nova.errors import SqlError
-from airflow_nova.providers.embedded.type_names import column_name, duckdb_type
 from airflow_nova.providers.iceberg.alterations import schema_of
 from airflow_nova.providers.iceberg.local_files import is_local, local_path
 from airflow_nova.providers.iceberg.manifests import scan_tasks
-from airflow_nova.resources.names import TableName, quote_identifier
+from airflow_nova.providers.iceberg.type_names import column_name, duckdb_type
+from airflow_nova.resources.names import TableName, quote_identifier, quote_text
 
 ROW_ID = "$row"
 """A column that identifies a row within a scan: its file's number, then its position in that file."""
@@ -126,7 +126,7 @@ class Scan:
         if not has_deletes:
             return rows
         delete_files = {file for number in numbers for file in self.tasks[number].delete_files}
-        locations = ", ".join(f"({_text(self.tasks[each].file.file_path)}, {each})" for each in numbers)
+        locations = ", ".join(f"({quote_text(self.tasks[each].file.file_path)}, {each})" for each in numbers)
         deleted = (
             f"SELECT (number::BIGINT << {POSITION_BITS}) + pos AS row_id "
             f"FROM read_parquet({_path_list(delete_files)}, hive_partitioning = false) "
@@ -172,10 +172,13 @@ def _column_map(
     """The `schema` argument of `read_parquet`, which finds each field by its id, whatever its name was."""
     entries = []
     for field in fields:
-        key = field.field_id if names is None else _text(names.get(field.field_id, f"$no{field.field_id}"))
+        key = (
+            field.field_id if names is None else quote_text(names.get(field.field_id, f"$no{field.field_id}"))
+        )
         # A column called `file_index` would hide the one that DuckDB adds.
         name = f"c{field.field_id}" if is_top_level else field.name.lower()
-        entry = f"name: {_text(name)}, type: {_text(duckdb_type(field.field_type))}, default_value: NULL"
+        kind = duckdb_type(field.field_type)
+        entry = f"name: {quote_text(name)}, type: {quote_text(kind)}, default_value: NULL"
         if children := _children(field.field_type):
             entry += f", children: {_column_map(children, names)}"
         entries.append(f"{key}: {{{entry}}}")
@@ -204,8 +207,4 @@ def _path_of(location: str) -> str:
 
 
 def _path_list(files: Iterable[DataFile]) -> str:
-    return f"[{', '.join(_text(_path_of(file.file_path)) for file in files)}]"
-
-
-def _text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"
+    return f"[{', '.join(quote_text(_path_of(file.file_path)) for file in files)}]"

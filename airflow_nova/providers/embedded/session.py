@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect import explain_error, prepare
+from airflow_nova.providers.engine import cancelled
 
 _BATCH_ROWS = 16_384
 _LOAD_MEMORY = "350MB"
@@ -162,7 +163,3 @@ def _connect(scratch_dir: Path, for_write: bool) -> tuple[duckdb.DuckDBPyConnect
     )
     prepare(connection)
     return connection, spill_dir
-
-
-def cancelled() -> SqlError:
-    return SqlError("The statement was cancelled.")

@@ -13,16 +13,17 @@ from pyiceberg.manifest import DataFile
 from sqlglot import exp
 
 from airflow_nova.errors import SqlError
+from airflow_nova.providers import into_rules
 from airflow_nova.providers.dialect import Translation
 from airflow_nova.providers.embedded import rewrites
 from airflow_nova.providers.embedded.coercion import translate_insert
 from airflow_nova.providers.embedded.execution import Execution
 from airflow_nova.providers.embedded.lookups import require_schema
 from airflow_nova.providers.embedded.plan import Plan
-from airflow_nova.providers.embedded.type_names import iceberg_type
 from airflow_nova.providers.engine import Column
 from airflow_nova.providers.iceberg.new_tables import Definition
 from airflow_nova.providers.iceberg.table_write import Mode, TableWrite
+from airflow_nova.providers.iceberg.type_names import iceberg_type
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.statements import read_condition
@@ -173,9 +174,7 @@ def _named(rows: Translation, query: exp.Expr, names: Sequence[str]) -> Translat
         if len(names) != len(rows.columns):
             raise SqlError(f"The column list has {len(names)} names, but the query has {len(rows.columns)}.")
         return Translation(rows.sql, [*map(Column, names, (column.type for column in rows.columns))])
-    for position, column in enumerate(rows.columns):
-        if column.name == f"_col{position}" and exp.to_identifier(column.name) not in query.walk():
-            raise SqlError(f"Column {position + 1} of the query has no name; give it one with AS.")
+    into_rules.require_names((column.name for column in rows.columns), query)
     return rows
 
 

@@ -19,13 +19,15 @@ from trino.client import ClientSession, TrinoRequest, TrinoStatus
 from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
 
 from airflow_nova.errors import ConfigError, NotConfiguredError, SqlError, UnavailableError
+from airflow_nova.providers.engine import cancelled
 from airflow_nova.resources.warehouse import warehouse_tag
 from airflow_nova.settings import DEFAULT_CATALOG, Settings
 
 Rows = list[list[Any]]
 
 _POLL_ATTEMPTS = 5
-_TIMEOUT_SECONDS = (10, 120)
+# Trino answers each request within seconds, however long its statement runs.
+_TIMEOUT_SECONDS = (10, 30)
 _PAUSE_SECONDS = 0.5
 _NOT_READY = ("SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE", "QUERY_QUEUE_FULL")
 
@@ -119,7 +121,7 @@ class Client:
 
     def stop_if_cancelled(self) -> None:
         if self._is_cancelled:
-            raise SqlError("The statement was cancelled.")
+            raise cancelled()
 
     def pause(self) -> None:
         time.sleep(_PAUSE_SECONDS)
@@ -186,6 +188,7 @@ class Query:
                 raise UnavailableError(f"Trino at {server} is not ready: {error.message}") from None
             raise FailedError(error) from None
         except (requests.RequestException, HttpError, TrinoConnectionError, ValueError, KeyError) as error:
+            self._request.max_attempts = 1  # So that `end` does not wait as long again.
             self._stop_if_cancelled()
             # The library's message would show the page's address, which lets anyone read its rows.
             reason = str(error)[:9] if isinstance(error, HttpError) else type(error).__name__

@@ -15,7 +15,7 @@ from airflow_nova.errors import (
     UnavailableError,
 )
 from airflow_nova.providers.dialect.types import read_pattern
-from airflow_nova.providers.engine import Answer, Column, Written, as_sql_errors, no_rows
+from airflow_nova.providers.engine import Answer, Written, as_sql_errors, no_rows, no_snapshot, row_count
 from airflow_nova.providers.iceberg import Lake, alterations
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.providers.objects import open_lake_objects
@@ -23,7 +23,7 @@ from airflow_nova.providers.trino.client import Client, FailedError, Login, Lost
 from airflow_nova.providers.trino.once import Once, snapshot_by
 from airflow_nova.providers.trino.values import arrow_type, result_column, to_batch
 from airflow_nova.resources.into import Into
-from airflow_nova.resources.names import TableName
+from airflow_nova.resources.names import TableName, quote_text
 from airflow_nova.resources.statements import kinds, read_statement
 from airflow_nova.resources.statements.words import Words
 from airflow_nova.settings import Settings
@@ -84,7 +84,9 @@ class TrinoEngine:
             answer, rows = no_rows(), 0
         else:
             answer, rows = self._run(client, name, sql, once)
-        return _counted(answer, Written(name, rows)) if counts_rows else answer
+        if not counts_rows:
+            return answer
+        return replace(row_count(Written(name, rows)), query_id=answer.query_id, stats=answer.stats)
 
     def _run(self, client: Client, name: TableName, sql: str, once: Once | None = None) -> tuple[Answer, int]:
         """An answer without rows, and the number of rows written."""
@@ -112,15 +114,16 @@ class TrinoEngine:
         if isinstance(error, LostError) or (isinstance(error, FailedError) and error.leaves_commit_open):
             return True
         # A statement can still be cancelled, or fail, just after its commit.
-        return bool(name.table and snapshot_by(query.id, self._lake.find_table(name)))
+        try:
+            return bool(name.table and snapshot_by(query.id, self._lake.find_table(name)))
+        except (UnavailableError, OSError):
+            return True
 
     def _roll_back(self, client: Client, name: TableName, snapshot_id: int) -> Answer:
         table = self._lake.find_table(name)
         snapshot = table and table.snapshot_by_id(snapshot_id)
         if not table or not snapshot:
-            raise SqlError(
-                f'{name} has no snapshot {snapshot_id}; "{name.table}$snapshots" lists those it has.'
-            )
+            raise no_snapshot(name, snapshot_id)
         current = table.metadata.current_snapshot_id
         if current is None or alterations.schema_of(table.metadata, snapshot) == table.schema():
             return self._make_current(client, name, snapshot_id)
@@ -138,9 +141,9 @@ class TrinoEngine:
             if error.name != "PROCEDURE_NOT_FOUND":
                 raise
         # Older releases have it only as a procedure of the catalog.
-        schema, table = (part.replace("'", "''") for part in name[1:])
+        schema, table = map(quote_text, name[1:])
         procedure = TableName(name.catalog, "system", "rollback_to_snapshot").sql
-        return self._run(client, name, f"CALL {procedure}('{schema}', '{table}', {snapshot_id})")[0]
+        return self._run(client, name, f"CALL {procedure}({schema}, {table}, {snapshot_id})")[0]
 
     @contextmanager
     def _client(self) -> Iterator[Client]:
@@ -160,11 +163,6 @@ def _rows_of(query: Query) -> Answer:
         schema, (to_batch(page, names, types) for page in query.pages())
     )
     return Answer([result_column(*each) for each in described], batches, query_id=query.id, stats=query.stats)
-
-
-def _counted(answer: Answer, written: Written) -> Answer:
-    batches = pa.table({"rows": [written.rows]}).to_reader()
-    return replace(answer, columns=[Column("rows", "bigint")], batches=batches, written=written)
 
 
 def _tables_changed_by(statement: kinds.Targeted) -> set[TableName]:

@@ -17,14 +17,14 @@ from sqlglot import exp
 from airflow_nova.errors import SqlError
 from airflow_nova.providers import into_rules
 from airflow_nova.providers.dialect.types import Type
-from airflow_nova.providers.embedded.type_names import column_name, trino_type
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.iceberg.new_tables import check_new_name
 from airflow_nova.providers.iceberg.table_write import TableChangedError, TableWrite
+from airflow_nova.providers.iceberg.type_names import column_name, trino_type
 from airflow_nova.providers.trino.client import Client
 from airflow_nova.providers.trino.staging import Staged, Staging
 from airflow_nova.resources.into import Into
-from airflow_nova.resources.names import TableName, quote_identifier
+from airflow_nova.resources.names import TableName, quote_identifier, quote_text
 from airflow_nova.resources.statements import read_condition, read_query
 from airflow_nova.resources.statements.words import Words
 
@@ -65,9 +65,8 @@ def write_into(
 
 def _check_names(name: TableName, columns: Sequence[tuple[str, Type]], query: exp.Expr) -> None:
     names = [column.lower() for column, _ in columns]
+    into_rules.require_names(names, query)
     for position, column in enumerate(names):
-        if column == f"_col{position}" and exp.to_identifier(column) not in query.walk():
-            raise SqlError(f"Column {position + 1} of the query has no name; give it one with AS.")
         if column in names[:position]:
             raise SqlError(f"{name}, column {column}: the source has two columns of this name")
 
@@ -138,9 +137,7 @@ class _Rewrite:
         with_rest = [path for path, count in counts.items() if count < files[path].record_count]
         kept: list[DataFile] = []
         for start in range(0, len(with_rest), _PATHS_PER_STATEMENT):
-            paths = (
-                exp.Literal.string(path).sql("trino") for path in with_rest[start:][:_PATHS_PER_STATEMENT]
-            )
+            paths = map(quote_text, with_rest[start : start + _PATHS_PER_STATEMENT])
             rest = (
                 f"SELECT {', '.join(map(quote_identifier, held))} FROM {old} "
                 f'WHERE "$file" IN ({", ".join(paths)}) AND NOT coalesce({replaced}, false)'

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from airflow_nova.errors import NovaError
-from airflow_nova.providers.resumable import Peekable
+from airflow_nova.providers.resumable import glance
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.deploy import TablePreview
@@ -16,6 +16,7 @@ from airflow_nova.resources.ingest import Ingest, SinkOptions
 from airflow_nova.resources.names import TableName, snake_case
 from airflow_nova.runtime.ingest.sources import open_load_source
 from airflow_nova.runtime.ingest.tables import ChosenTable, choose_tables, lake_schema
+from airflow_nova.settings import Settings
 
 if TYPE_CHECKING:
     from airflow_nova.providers.kafka.topic import Topic
@@ -24,9 +25,12 @@ _PEEKED_ROWS = 1000
 
 
 def preview_load(
-    spec: Ingest, connection: Connection | None, bundle_files: Mapping[str, Path]
+    spec: Ingest,
+    connection: Connection | None,
+    bundle_files: Mapping[str, Path],
+    settings: Settings | None = None,
 ) -> Iterator[TablePreview]:
-    with open_load_source(spec.source, connection, bundle_files) as source:
+    with open_load_source(spec.source, connection, bundle_files, settings) as source:
         for table in choose_tables(spec, source):
             if spec.source.topic is None:
                 yield _preview(source, table, spec.sink)
@@ -54,19 +58,15 @@ def _topic_preview(topic: Topic, table: ChosenTable, sink: SinkOptions) -> Table
 
 def _preview(source: Source, table: ChosenTable, sink: SinkOptions) -> TablePreview:
     # The server imports this module, and must not load pyiceberg.
-    from airflow_nova.providers.embedded.type_names import trino_columns
     from airflow_nova.providers.iceberg.schemas import schema_after_write
+    from airflow_nova.providers.iceberg.type_names import trino_columns
 
     name = TableName(sink.catalog, sink.schema_name, table.name)
     named = TablePreview(source=table.source_name, table=sink.name_of(table.name))
     try:
         # A filter changes no type, and may hold placeholders that only a run can fill.
         options = table.options.model_copy(update={"where": None})
-        with (
-            source.peek(table.source_name, options, _PEEKED_ROWS)
-            if isinstance(source, Peekable)
-            else source.read(table.source_name, options)
-        ) as read:
+        with glance(source, table.source_name, options, _PEEKED_ROWS) as read:
             schema = schema_after_write(name, lake_schema(table, read), None, replace=True)
     except NovaError as error:
         return named.model_copy(update={"error": str(error)})

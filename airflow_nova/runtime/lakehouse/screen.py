@@ -109,7 +109,7 @@ def subject_of(name: TableName) -> TableName:
 
 
 def types_of(schema: Schema) -> dict[str, str]:
-    from airflow_nova.providers.embedded.type_names import trino_columns
+    from airflow_nova.providers.iceberg.type_names import trino_columns
 
     return dict(trino_columns(schema))
 

@@ -8,7 +8,7 @@ from airflow_nova.providers.dialect.casts import cast
 from airflow_nova.providers.dialect.clocks import instant, wall_clock
 from airflow_nova.providers.dialect.functions.signatures import Table
 from airflow_nova.providers.dialect.refusals import RefusedError
-from airflow_nova.providers.dialect.text_casts import CLOCK_MICROS, OFFSET, OFFSET_MICROS
+from airflow_nova.providers.dialect.text_casts import CLOCK_MICROS, MATCHED_DAY, OFFSET, OFFSET_MICROS
 from airflow_nova.providers.dialect.types import VARCHAR, Type, varchar
 from airflow_nova.providers.dialect.values import (
     Value,
@@ -212,8 +212,7 @@ def _to_iso8601(moment: Value) -> Value:
 
 def _from_iso8601(pattern: str, groups: str, result: str) -> str:
     """ISO 8601 has many more forms, such as week dates; text that may be one of them is refused."""
-    day = "make_date(CAST(@p.y AS INTEGER), CAST(@p.m AS INTEGER), CAST(@p.d AS INTEGER))"
-    read = let(result, p=f"regexp_extract($0, '^{pattern}$', {list(groups)})", day=day)
+    read = let(result, p=f"regexp_extract($0, '^{pattern}$', {list(groups)})", day=MATCHED_DAY)
     mismatch = failing("NULL", "$0 IS NOT NULL", "'{}' is not in the form of ISO 8601.", "$0")
     mismatch = refusing(
         mismatch, r"regexp_full_match($0, '(?i)[\dT+-][\dTWZ:.,+-]*')", "this form of ISO 8601"

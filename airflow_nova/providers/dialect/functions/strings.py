@@ -6,7 +6,7 @@ from airflow_nova.errors import SqlError
 from airflow_nova.providers.dialect.casts import cast
 from airflow_nova.providers.dialect.functions.signatures import Body, Table
 from airflow_nova.providers.dialect.refusals import RefusedError
-from airflow_nova.providers.dialect.types import INTEGER_DIGITS, VARCHAR, array, decimal, varchar
+from airflow_nova.providers.dialect.types import INTEGER_DIGITS, MAX_LENGTH, VARCHAR, array, decimal, varchar
 from airflow_nova.providers.dialect.values import (
     Value,
     constant_of,
@@ -24,7 +24,6 @@ _JAVA_WHITESPACE = quote(
     "\t\n\v\f\r\x1c\x1d\x1e\x1f "
     "\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009\u200a\u2028\u2029\u205f\u3000"
 )
-_LONGEST = 2**31 - 1
 _FORMAT_PIECE = re.compile(
     r"%(?P<flags>[-,0]*)(?P<width>[1-9]\d{0,2})?(?:\.(?P<places>\d\d?))?(?P<kind>.?)|[^%]+", re.DOTALL
 )
@@ -35,13 +34,15 @@ def _characters(text: str) -> str:
 
 
 def _substring(text: Value, start: Value, length: Value | None = None) -> str:
-    if 0 < (start.constant or 0) <= _LONGEST and (length is None or 0 < (length.constant or 0) <= _LONGEST):
+    if 0 < (start.constant or 0) <= MAX_LENGTH and (
+        length is None or 0 < (length.constant or 0) <= MAX_LENGTH
+    ):
         return "substring($0, $1, $2)" if length else "substring($0, $1)"
     rest = (
         "CASE WHEN $1 = 0 OR $1 NOT BETWEEN -length($0) AND length($0) THEN left($0, 0)"
         " ELSE substring($0, $1) END"
     )
-    return unless_null(f"left({rest}, least(greatest($2, 0), {_LONGEST}))", 2) if length else rest
+    return unless_null(f"left({rest}, least(greatest($2, 0), {MAX_LENGTH}))", 2) if length else rest
 
 
 def _replace(text: Value, search: Value, replacement: Value | None = None) -> Value:
@@ -68,7 +69,7 @@ def _split(text: Value, delimiter: Value, limit: Value | None = None) -> Value:
             parts=template,
         )
         template = failing(
-            template, f"$2 NOT BETWEEN 1 AND {_LONGEST}", "The limit of split must be positive."
+            template, f"$2 NOT BETWEEN 1 AND {MAX_LENGTH}", "The limit of split must be positive."
         )
     if not delimiter.constant:
         template = failing(unless_null(template, 1), "$1 = ''", "The delimiter of split cannot be empty.")
