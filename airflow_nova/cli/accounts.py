@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from airflow_nova.cli import login
-from airflow_nova.cli.output import complain, print_json_line, table_lines
+from airflow_nova.cli.options import AsJson
+from airflow_nova.cli.output import complain, print_records
 from airflow_nova.cli.secret_input import read_password
 from airflow_nova.client import Client
 
@@ -23,20 +24,9 @@ users.add_typer(memberships, name="groups")
 app.add_typer(groups, name="group")
 app.add_typer(principals, name="principal")
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each, instead of a table.")]
 _USER_COLUMNS = ("name", "displayName", "email", "groups", "admin", "active")
 _TIME_FORMATS = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%z"]
 _AUDIT_PAGE = 1000
-
-
-def _show(records: list[dict[str, Any]], columns: tuple[str, ...], as_json: bool = False) -> None:
-    if as_json:
-        for record in records:
-            print_json_line(record)
-        return
-    rows = ([record[column] for column in columns] for record in records)
-    cells = ([", ".join(value) if isinstance(value, list) else value for value in row] for row in rows)
-    print(*table_lines(columns, cells), sep="\n")
 
 
 @app.command()
@@ -61,7 +51,7 @@ def audit(
         query["cursor"] = page["nextCursor"]
         if query["cursor"] is None:
             break
-    _show(events, ("at", "actor", "action", "subject", "outcome", "detail"), as_json)
+    print_records(events, ("at", "actor", "action", "subject", "outcome", "detail"), as_json)
     if query["cursor"]:
         complain("there are older lines; raise --limit to see them")
 
@@ -77,13 +67,15 @@ def create_user(
     """Add a user. The password is asked for, or read from standard input."""
     client = Client()
     body = {"name": name, "displayName": display_name, "email": email, "groups": group or [], "admin": admin}
-    _show([client.call("users_create", body=body | {"password": read_password(confirm=True)})], _USER_COLUMNS)
+    print_records(
+        [client.call("users_create", body=body | {"password": read_password(confirm=True)})], _USER_COLUMNS
+    )
 
 
 @users.command("list")
 def list_users(as_json: AsJson = False) -> None:
     """List the users."""
-    _show(Client().call("users_list")["users"], _USER_COLUMNS, as_json)
+    print_records(Client().call("users_list")["users"], _USER_COLUMNS, as_json)
 
 
 @users.command("password")
@@ -99,7 +91,7 @@ def user_token(name: str) -> None:
 
 
 def _update_user(name: str, **change: bool) -> None:
-    _show([Client().call("users_update", {"name": name}, body=change)], _USER_COLUMNS)
+    print_records([Client().call("users_update", {"name": name}, body=change)], _USER_COLUMNS)
 
 
 @users.command()
@@ -135,13 +127,13 @@ def delete_user(name: str) -> None:
 @memberships.command("add")
 def join_group(name: str, group: str) -> None:
     """Put a user in a group."""
-    _show([Client().call("users_group_add", {"name": name, "group": group})], _USER_COLUMNS)
+    print_records([Client().call("users_group_add", {"name": name, "group": group})], _USER_COLUMNS)
 
 
 @memberships.command("remove")
 def leave_group(name: str, group: str) -> None:
     """Take a user out of a group."""
-    _show([Client().call("users_group_remove", {"name": name, "group": group})], _USER_COLUMNS)
+    print_records([Client().call("users_group_remove", {"name": name, "group": group})], _USER_COLUMNS)
 
 
 @groups.command("create")
@@ -155,7 +147,7 @@ def create_group(
 @groups.command("list")
 def list_groups(as_json: AsJson = False) -> None:
     """List the groups and their members."""
-    _show(Client().call("groups_list")["groups"], ("name", "members"), as_json)
+    print_records(Client().call("groups_list")["groups"], ("name", "members"), as_json)
 
 
 @groups.command("delete")
@@ -173,7 +165,9 @@ def create_principal(group: str) -> None:
 @principals.command("list")
 def list_principals(as_json: AsJson = False) -> None:
     """List the principals of your groups. An administrator sees all."""
-    _show(Client().call("service_principals_list")["principals"], ("name", "ownerGroup", "ready"), as_json)
+    print_records(
+        Client().call("service_principals_list")["principals"], ("name", "ownerGroup", "ready"), as_json
+    )
 
 
 @principals.command()

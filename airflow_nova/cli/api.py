@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from airflow_nova.cli.options import parse_pairs
-from airflow_nova.cli.output import table_lines
+from airflow_nova.cli.output import print_table
 from airflow_nova.client import Client
 from airflow_nova.errors import ConfigError
 
@@ -41,7 +41,7 @@ def api(
     client = Client()
     if list_all or operation is None:
         rows = sorted((name, *target) for name, target in client.operations.items())
-        print(*table_lines(["id", "method", "path"], rows), sep="\n")
+        print_table(["id", "method", "path"], rows)
         return
     try:
         answer = client.call(
@@ -50,7 +50,7 @@ def api(
     except ValueError as error:
         raise ConfigError(str(error)) from None
     if output is AnswerFormat.TABLE and answer is not None:
-        print(*table_lines(*_as_table(answer)), sep="\n")
+        print_table(*_as_table(answer))
     elif answer is not None:
         print(json.dumps(answer, indent=2))
 

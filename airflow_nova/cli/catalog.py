@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from airflow_nova.cli.accounts import AsJson
-from airflow_nova.cli.output import print_json_line, table_lines
+from airflow_nova.cli.options import AsJson
+from airflow_nova.cli.output import print_json_line, print_table
 from airflow_nova.client import Client
 from airflow_nova.errors import ConfigError
 
@@ -28,7 +28,7 @@ def _show(*shown: dict[str, Any]) -> None:
         ]
         for one in shown
     )
-    print(*table_lines(("name", "layer", "owner", "grants"), rows), sep="\n")
+    print_table(("name", "layer", "owner", "grants"), rows)
 
 
 @catalogs.command("list")

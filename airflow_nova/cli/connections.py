@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from airflow_nova.cli.options import parse_pairs
-from airflow_nova.cli.output import complain, print_json_line, table_lines
+from airflow_nova.cli.output import complain, print_json_line, print_table
 from airflow_nova.cli.owner_group import OwnerGroup, owner_group
 from airflow_nova.cli.secret_input import Secrets, SecretVariables, read_secrets, read_variable
 from airflow_nova.client import Client
@@ -113,10 +113,7 @@ def import_connection(
 def list_connections() -> None:
     """Show the connections that you may see, without their secrets."""
     rows = map(_row, Client().call("connections_list")["connections"])
-    print(
-        *table_lines(("name", "scope", "groups", "type", "config", "secret", "version", "notice"), rows),
-        sep="\n",
-    )
+    print_table(("name", "scope", "groups", "type", "config", "secret", "version", "notice"), rows)
 
 
 @app.command()

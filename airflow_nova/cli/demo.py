@@ -9,7 +9,7 @@ from pathlib import Path
 
 from airflow_nova.cli.deployer import Deployer
 from airflow_nova.cli.launcher import running_airflow
-from airflow_nova.cli.output import print_task, table_lines
+from airflow_nova.cli.output import print_table, print_task
 from airflow_nova.cli.remote_runs import RemoteRuns
 from airflow_nova.client import Client
 from airflow_nova.client.local_server import LocalServer
@@ -51,5 +51,5 @@ def run_demo(settings: Settings) -> None:
     with open_engine(settings).execute(_RESULT) as answer:
         rows = [row for batch in answer.batches for row in json_rows(batch, answer.columns)]
     print(f'\nnova sql "{_RESULT}"\n')
-    print(*table_lines([column.name for column in answer.columns], rows), sep="\n")
+    print_table([column.name for column in answer.columns], rows)
     print("\nThe DAG run succeeded. `nova up` shows it in Airflow; `nova bundle init DIR` starts your own.")

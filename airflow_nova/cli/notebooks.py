@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from airflow_nova.cli.output import print_json_line, table_lines
+from airflow_nova.cli.output import print_json_line, print_records
 from airflow_nova.cli.owner_group import OwnerGroup, owner_group
 from airflow_nova.client import Client
 from airflow_nova.errors import ConfigError
@@ -44,15 +43,15 @@ def publish(
 @app.command("list")
 def list_notebooks() -> None:
     """Show your groups' notebooks, each with its newest version."""
-    _print_table(("group", "name", *_UPLOAD), Client().call("notebooks_list"))
+    print_records(Client().call("notebooks_list"), ("group", "name", *_UPLOAD))
 
 
 @app.command()
 def versions(name: Name, group: OwnerGroup = None) -> None:
     """Show the newest 50 versions of a notebook."""
     client = Client()
-    _print_table(
-        _UPLOAD, client.call("notebooks_versions", {"group": owner_group(client, group), "name": name})
+    print_records(
+        client.call("notebooks_versions", {"group": owner_group(client, group), "name": name}), _UPLOAD
     )
 
 
@@ -61,7 +60,3 @@ def delete(name: Name, group: OwnerGroup = None) -> None:
     """Delete every version of a notebook for good. Pipelines pinned to one fail from then on."""
     client = Client()
     print_json_line(client.call("notebooks_delete", {"group": owner_group(client, group), "name": name}))
-
-
-def _print_table(columns: Sequence[str], items: list[dict[str, Any]]) -> None:
-    print(*table_lines(columns, ([item[column] for column in columns] for item in items)), sep="\n")

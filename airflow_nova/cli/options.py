@@ -27,6 +27,7 @@ RunDate = Annotated[
     datetime | None,
     typer.Option("--date", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="The run's date."),
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each, instead of a table.")]
 HERE = Path()
 
 

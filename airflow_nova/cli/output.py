@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def print_json_line(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def table_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
+def _table_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[str]:
     from rich.cells import cell_len
 
     cells = [[printable(_cell(value)) for value in row] for row in (columns, *rows)]
@@ -42,12 +42,26 @@ def table_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[s
 
 
 def _cell(value: Any) -> str:
-    return (
-        "NULL"
-        if value is None
-        else value
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return "NULL"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    print(*_table_lines(columns, rows), sep="\n")
+
+
+def print_records(
+    records: Iterable[Mapping[str, Any]], columns: Sequence[str], as_json: bool = False
+) -> None:
+    """These fields of each as a table, or else all of each as a line of JSON."""
+    if as_json:
+        for record in records:
+            print_json_line(record)
+        return
+    rows = ([record[column] for column in columns] for record in records)
+    print_table(
+        columns, ([", ".join(cell) if isinstance(cell, list) else cell for cell in row] for row in rows)
     )
 
 
@@ -58,7 +72,7 @@ def print_task(title: str, result: TaskResult, seconds: float | None = None) -> 
     for check in result.checks:
         if check.sample:
             print(f"  {printable(check.name)}, for example:")
-            print(*(f"    {line}" for line in table_lines(check.columns, check.sample[:5])), sep="\n")
+            print(*(f"    {line}" for line in _table_lines(check.columns, check.sample[:5])), sep="\n")
     sys.stdout.flush()
     if result.error:
         complain(f"{title}: {result.error}")

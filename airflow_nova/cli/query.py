@@ -13,7 +13,7 @@ import typer
 
 from airflow_nova.cli import warehouses
 from airflow_nova.cli.options import names_a_server
-from airflow_nova.cli.output import FAILED, complain, table_lines
+from airflow_nova.cli.output import FAILED, complain, print_table
 from airflow_nova.cli.query_results import Result, held_result, local_result, whole_result
 from airflow_nova.errors import ConfigError
 from airflow_nova.runtime.rows import csv_text
@@ -87,5 +87,5 @@ def _print(output: Format, result: Result, most: int | None) -> tuple[int, bool]
         answer = {"columns": result.columns, "rows": rows, "row_count": len(rows), "truncated": is_cut}
         print(json.dumps(answer | {"query_id": result.query_id, "stats": dict(result.stats or {}) or None}))
     elif names:
-        print(*table_lines(names, rows), sep="\n")
+        print_table(names, rows)
     return len(rows), is_cut

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from airflow_nova.cli.options import Params, RunDate, parse_pairs
-from airflow_nova.cli.output import print_json_line, table_lines
+from airflow_nova.cli.output import print_json_line, print_table
 from airflow_nova.client import Client
 
 if TYPE_CHECKING:
@@ -149,7 +149,7 @@ def runs(
         )
         for run in found
     )
-    print(*table_lines(["pipeline", "run", "state", "due", "seconds"], rows), sep="\n")
+    print_table(["pipeline", "run", "state", "due", "seconds"], rows)
 
 
 @app.command()

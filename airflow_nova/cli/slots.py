@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from airflow_nova.cli.options import local_user, names_a_server
-from airflow_nova.cli.output import FAILED, complain, print_json_line, table_lines
+from airflow_nova.cli.output import FAILED, complain, print_json_line, print_table
 from airflow_nova.client import Client
 from airflow_nova.errors import ConfigError
 
@@ -41,7 +41,7 @@ def list_all(
     if as_json:
         print_json_line(found)
     else:
-        print(*table_lines(_COLUMNS, map(_row, found["slots"])), sep="\n")
+        print_table(_COLUMNS, map(_row, found["slots"]))
     for slot in found["slots"]:
         if slot["warning"]:
             complain(f"warning: {slot['name']}: {slot['warning']}")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from airflow_nova.cli.output import print_json_line, table_lines
+from airflow_nova.cli.output import print_json_line, print_records
 from airflow_nova.client import Client
 
 app = typer.Typer(help="Manage the classes of compute that statements run in.", no_args_is_help=True)
@@ -16,8 +16,7 @@ _COLUMNS = ("name", "size", "running", "queued", "memoryShare", "default", "canU
 @app.command("list")
 def list_all() -> None:
     """Show every warehouse, and which one is yours."""
-    rows = ([warehouse[column] for column in _COLUMNS] for warehouse in Client().call("warehouses_list"))
-    print(*table_lines(_COLUMNS, rows), sep="\n")
+    print_records(Client().call("warehouses_list"), _COLUMNS)
 
 
 @app.command()
