@@ -15,7 +15,7 @@ import httpx
 import jwt
 import pytest
 
-from airflow_nova.cli.oidc_check import check_oidc
+from airflow_nova.cli.doctor.oidc import check_oidc
 from airflow_nova.client import ApiError, Client
 from airflow_nova.errors import NovaError
 from tests.support.bundles import unique
@@ -283,6 +283,7 @@ def test_the_settings_are_checked(provider, settings):
         ({"oidc_issuer": provider.issuer + "/"}, "set .nova. oidc_issuer"),
         ({"oidc_issuer": "http://id.example.com"}, "https://"),
         ({"oidc_issuer": provider.url}, "no document"),
+        ({"oidc_client_secret": "wrong"}, "oidc_client_secret"),
         ({"oidc_cli_client_id": "unknown"}, "oidc_cli_client_id"),
     ):
         with pytest.raises(NovaError, match=fix):

@@ -10,7 +10,8 @@ import pytest
 from airflow_nova.cli.home_archive import read_backup, write_backup
 from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.iceberg import Lake
-from tests.support.nova import Home
+from tests.support.bundles import write_bundle
+from tests.support.nova import Home, json_lines, running_server
 from tests.support.people_api import PeopleApi
 
 SECRET = {"token": "planted"}
@@ -39,6 +40,37 @@ def test_a_round_trip(settings, table, tmp_path):
     assert home.rows("s.t") == [{"n": 0}]
     assert PeopleApi(settings).services.connections.resolve("data", "crm").secret == SECRET
     assert [(settings.home / name).stat().st_mode & 0o777 for name in ("", "secret.key")] == [0o700, 0o600]
+
+
+@pytest.mark.long
+def test_airflow_goes_on_from_a_restored_home(home, tmp_path):
+    def deploy(server, value):
+        task = {"name": "copy", "sql": f"SELECT n + {value} AS n FROM s.source"}
+        task["into"] = {"table": "warehouse.s.copy", "write": "append"}
+        server.deploy(
+            write_bundle(tmp_path / "b", [{"name": "p", "options": {"retries": 0}, "tasks": [task]}])
+        )
+
+    with running_server(home.path) as server:
+        deploy(server, 10)
+        failed = json_lines(home.nova("trigger", "p", "--wait", code=1).stdout)[0]["runId"]
+        deploy(server, 20)
+        for sql in ("CREATE SCHEMA s", "CREATE TABLE s.source AS SELECT 1 AS n"):
+            server.client.query(sql)
+        home.nova("trigger", "p", "--wait")
+        person = server.user("data")
+        home.nova("backup", file := tmp_path / "nova.tar.gz")
+    shutil.rmtree(home.path)
+    home.nova("restore", file)
+    with running_server(home.path) as server:
+        token = {"NOVA_TOKEN": person.environment["NOVA_TOKEN"]}
+        runs = json_lines(home.nova("runs", "p", "--json", **token).stdout)
+        assert [run["state"] for run in runs] == ["success", "failed"]
+        assert "s.source does not exist" in home.nova("logs", "p", failed).stdout
+        home.nova("retry", "p", failed, "--wait")  # On the version that it first ran.
+        home.nova("trigger", "p", "--wait")
+        home.nova("doctor")
+    assert sorted(row["n"] for row in home.rows("s.copy")) == [11, 21, 21]
 
 
 def test_a_backup_is_whole_while_tables_are_made_and_purged(settings, table, tmp_path):

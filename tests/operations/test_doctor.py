@@ -1,6 +1,10 @@
 import socket
 
+import pytest
+
 from tests.support.bundles import unique
+from tests.support.model import scripted_model
+from tests.support.oidc import running_glewlwyd
 from tests.support.s3 import new_bucket, running_s3
 from tests.support.servers import free_port
 
@@ -84,6 +88,19 @@ def test_production_systems_that_answer(home, postgres, bao):
             "notebooks",
             "secrets",
         }
+
+
+@pytest.mark.long
+def test_an_identity_provider_and_a_model_that_answer(home):
+    with running_glewlwyd() as provider, scripted_model() as model:
+        right = provider.environment | model.environment
+        findings = doctor(home, code=0, **right)
+        assert findings["oidc"] == ("ok", f"{provider.issuer} signs in bearer tokens, browsers, `nova login`")
+        assert findings["model"] == ("ok", "the provider lists m")
+        found = failures(doctor(home, code=1, **right, oidc_client_secret="planted", model_key="planted"))
+        assert found.keys() == {"oidc", "model"}
+        assert "oidc_client_secret" in found["oidc"] and "model_key" in found["model"]
+        assert doctor(home, code=0, **model.environment, model_name="other")["model"][0] == "warn"
 
 
 def test_an_airflow_of_your_own(home, stage, tmp_path):

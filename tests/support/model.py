@@ -34,6 +34,12 @@ class ScriptedModel(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        is_known = self.headers["Authorization"] == "Bearer k3y"
+        self.send_response(404 if self.path != "/v1/models" else 200 if is_known else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"data": [{"id": "m", "object": "model"}]}).encode())
+
     def do_POST(self):
         model, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         model.requests.append((self.path, self.headers["Authorization"], body))

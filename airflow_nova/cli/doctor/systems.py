@@ -163,7 +163,7 @@ def _key(settings: Settings) -> str:
 
 
 def _oidc(settings: Settings) -> str:
-    from airflow_nova.cli.oidc_check import check_oidc
+    from airflow_nova.cli.doctor.oidc import check_oidc
 
     return check_oidc(settings)
 

@@ -16,13 +16,7 @@ def check_oidc(settings: Settings) -> str:
     ways = ["bearer tokens"]
     if settings.oidc_client_id:
         provider.endpoint("authorization_endpoint")
-        # A made-up code is always refused, and most providers tell whether the client was the reason.
-        form = {"grant_type": "authorization_code", "code": "doctor", "redirect_uri": "http://localhost/"}
-        try:
-            provider.tokens(form, (settings.oidc_client_id, settings.oidc_client_secret))
-        except RefusedError as refusal:
-            if refusal.code == "invalid_client" or refusal.status == 401:
-                raise ConfigError(f"{refusal}; check [nova] oidc_client_id and oidc_client_secret") from None
+        _check_secret(provider, (settings.oidc_client_id, settings.oidc_client_secret))
         ways.append("browsers")
     if settings.oidc_cli_client_id:
         try:
@@ -33,3 +27,15 @@ def check_oidc(settings: Settings) -> str:
             ) from None
         ways.append("`nova login`")
     return f"{provider.issuer} signs in {', '.join(ways)}"
+
+
+def _check_secret(provider: Provider, client: tuple[str, str]) -> None:
+    """Redeems a made-up code and revokes a made-up token. Some providers blame the client only for one."""
+    code = {"grant_type": "authorization_code", "code": "doctor", "redirect_uri": "http://localhost/"}
+    for endpoint, form in (("token_endpoint", code), ("revocation_endpoint", {"token": "doctor"})):
+        try:
+            if endpoint in provider.metadata:
+                provider.post(endpoint, form, client)
+        except RefusedError as refusal:
+            if refusal.code == "invalid_client" or refusal.status == 401:
+                raise ConfigError(f"{refusal}; check [nova] oidc_client_id and oidc_client_secret") from None
