@@ -45,7 +45,6 @@ def test_a_source_that_fails_is_named_without_its_text(settings, line, message):
     assert LocalServer.find() is None  # A client of a server needs none of them.
 
 
-@pytest.mark.long
 def test_airflow_reads_its_secrets_backend_and_keeps_text_as_it_is(home, tmp_path):
     (tmp_path / "backend.py").write_text(
         "from airflow.secrets import BaseSecretsBackend\n"

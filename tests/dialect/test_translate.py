@@ -111,7 +111,7 @@ def test_users_text_stays_text(embedded, text):
             "SELECT try(levenshtein_distance('é', 'e'))",
             "The embedded engine does not run levenshtein_distance on",
         ),
-        ("SELECT normalize('a', NFD)", "line 1:8: The embedded engine does not run normalize to NFD;"),
+        ("SELECT normalize('a', NFD)", "line 1:8: The embedded engine does not run normalize with a form"),
         ("SELECT a, count(*) FROM (VALUES 1) t(a)", "line 1:8: 'a' must be in GROUP BY"),
     ],
 )

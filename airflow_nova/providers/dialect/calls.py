@@ -56,8 +56,8 @@ def compile_call(node: exp.Expr, scope: Scope, compile_value: Compile) -> Value:
         if len(call.arguments) not in counts:
             raise SqlError(f"{call.name} cannot take {len(call.arguments)} arguments.")
         return rule(*(compile_value(argument, scope) for argument in call.arguments))
-    if call.name == "normalize" and len(call.arguments) == 2:
-        _require_nfc(call.arguments.pop())
+    if call.name == "normalize" and len(call.arguments) == 2:  # sqlglot reads the keyword as a column.
+        raise RefusedError("normalize with a form (without one it gives NFC)")
     if not re.fullmatch(r"\w+", call.name):  # Operators are in the same tables.
         raise RefusedError(f"the function {call.name}")
     return apply(call.name, (_argument(argument, scope, compile_value) for argument in call.arguments))
@@ -104,15 +104,6 @@ def _read_call(node: exp.Expr) -> Call:
     ):
         call.arguments = []
     return call
-
-
-def _require_nfc(form: exp.Expr) -> None:
-    """The form is a keyword, which sqlglot reads as a column."""
-    word = form.sql(comments=False).upper()
-    if word not in ("NFC", "NFD", "NFKC", "NFKD"):
-        raise SqlError("The form of normalize is one of NFC, NFD, NFKC and NFKD, without quotes.")
-    if word != "NFC":
-        raise RefusedError(f"normalize to {word}")
 
 
 def _argument(node: exp.Expr, scope: Scope, compile_value: Compile) -> Value | Lambda:

@@ -12,10 +12,6 @@ CASES = [
         ],
         TEXTS + r";; U&'e\0301İΣǆẞ';; 'a+b *~-_./''';; U&'a\0000b'",
     ),
-    *grid(
-        [f"normalize(#0, {form})" for form in ("NFC", "nfc", "NFD", "'NFC'", "NF")],
-        r"U&'e\0301\FB01';; CAST(NULL AS varchar)",
-    ),
     *grid(f"upper({EVERY_CHARACTER});; lower({EVERY_CHARACTER})", "1;; 2001;; 7000"),
     *grid(
         "trim(#0);; ltrim(#0);; rtrim(#0)",
