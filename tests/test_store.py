@@ -132,6 +132,19 @@ def test_a_named_lock_excludes_its_name_alone(store, either):
     assert entered.wait(30)
 
 
+def test_those_who_wait_for_a_lock_leave_its_holder_a_connection(store):
+    def count_and_add(_):
+        with store.lock("a"), store.write() as session:
+            session.add(PrincipalRow(name=str(count(session, PrincipalRow)), owner_group="g"))
+
+    with ThreadPoolExecutor(60) as pool:
+        with store.lock("a"):
+            waiting = pool.map(count_and_add, range(60))
+        list(waiting)
+    with store.read() as session:
+        assert count(session, PrincipalRow) == 60
+
+
 def test_a_full_disk_is_an_outage_that_passes(settings):
     store = open_store(settings)
     with pytest.raises(UnavailableError, match="disk is full"), store.write() as session:

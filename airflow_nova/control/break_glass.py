@@ -34,11 +34,7 @@ _LOGGED_EVENTS = 200
 _READ_LIMIT = RateLimit(
     _ACTION, 5, timedelta(minutes=10), "more than five break-glass reads in ten minutes; try later"
 )
-_OUTCOMES = {
-    RateLimitError: "refused:rate",
-    NotFoundError: "not-found",
-    UnavailableError: "notice-failed",
-}
+_OUTCOMES: dict[type[NovaError], str] = {RateLimitError: "refused:rate", NotFoundError: "not-found"}
 
 
 @dataclass
@@ -97,7 +93,7 @@ class BreakGlass:
         try:
             notice = self._leave_notice(attempt, sealed)
         except NovaError as error:
-            attempt.fail(_OUTCOMES[type(error)], error)
+            attempt.fail(_OUTCOMES.get(type(error), "notice-failed"), error)
         attempt.record("read")
         return BreakGlassRead(fields=fields, read_at=notice.at)
 

@@ -23,9 +23,10 @@ from airflow_nova.control.connection_settings import (
     settings_of,
 )
 from airflow_nova.control.connections import Connections, erase
-from airflow_nova.control.pipelines import current_pipeline, live_pipelines
+from airflow_nova.control.pipelines import IS_CURRENT_VERSION, current_pipeline, live_pipelines
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import ConnectionRow, PipelineRow, VersionRow
+from airflow_nova.control.trust import require_trusted_for
 from airflow_nova.errors import ConfigError, ConflictError, NotConfiguredError, NotFoundError
 from airflow_nova.providers.connectors import Connector
 from airflow_nova.providers.connectors.settings import flattened
@@ -73,7 +74,7 @@ class ConnectionEdits:
             )
             draft = draft_of(connector, flattened(config), references, group, None, self.connections.secrets)
             if row.guarded:
-                self.connections.check_reach(draft.connection(title), group)
+                self.connections.check_reach(caller, draft.connection(title), group)
             sealed = self.connections.secrets.seal(draft.secret)
             with self.store.write() as session:
                 # Nor the name of a managed one, whose place it would take in the group's pipelines.
@@ -106,7 +107,7 @@ class ConnectionEdits:
             draft, guarded = self._revised(caller, row, connector, values, references)
             _require_same_nature(row, draft)
             if guarded:
-                self.connections.check_reach(draft.connection(row.name), row.owner)
+                self.connections.check_reach(caller, draft.connection(row.name), row.owner)
             sealed = self.connections.secrets.seal(draft.secret)
             # DNS and Vault were asked outside the transaction, so someone may have come first meanwhile.
             with self.store.write() as session:
@@ -120,6 +121,7 @@ class ConnectionEdits:
         return row
 
     def delete(self, caller: Caller, connection_id: str) -> None:
+        self.connections.before_delete()
         with (
             self.audit.attempt(caller, "connection.delete", connection_id) as line,
             self.store.write() as session,
@@ -157,8 +159,8 @@ class ConnectionEdits:
         self, caller: Caller, connector: Connector, row: ConnectionRow | None, config: Mapping[str, Any]
     ) -> Connection:
         """For a look at a source with settings that are not saved."""
-        if not caller.is_admin:
-            self.connections.require_trusted(connector.connection_type, row.owner if row else "")
+        group = row.owner if row else ""
+        require_trusted_for(self.connections.settings, caller, group, connector.connection_type)
         if row is None:
             draft, guarded = self.overlaid(connector, None, config), not caller.is_admin
         elif not flattened(config):
@@ -245,14 +247,16 @@ def _overlay(
 
 def _first_user(session: Session, row: ConnectionRow) -> PipelineRow | None:
     """A live pipeline whose current version, or notifier, uses the connection."""
-    is_current = (VersionRow.pipeline_id == PipelineRow.id) & (VersionRow.number == PipelineRow.version)
     in_graph = cast(VersionRow.graph, String).contains(row.id)
     # Only the pipelines that mention the name at all are parsed.
     named = (
         cast(text, String).contains(f'"{row.name}"') for text in (VersionRow.definition, PipelineRow.notify)
     )
     suspects = (
-        live_pipelines().join(VersionRow, is_current).add_columns(in_graph).where(or_(in_graph, *named))
+        live_pipelines()
+        .join(VersionRow, IS_CURRENT_VERSION)
+        .add_columns(in_graph)
+        .where(or_(in_graph, *named))
     )
     for pipeline, is_in_graph in session.execute(suspects):
         if usable_connection(session, pipeline.owner_group, row.name) is row and (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -23,8 +23,9 @@ from airflow_nova.control.connection_settings import connector_of, opened
 from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import ConnectionRow
+from airflow_nova.control.trust import require_trusted_for
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
-from airflow_nova.providers.connectors.types import connection_types, runs_code
+from airflow_nova.providers.connectors.types import connection_types
 from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.connection_rules import check_new, check_rotation
@@ -54,6 +55,8 @@ class Connections:
         self._store = store
         self._audit = audit
         self.break_glass = BreakGlass(store, audit, self.secrets)
+        self.before_delete: Callable[[], None] = lambda: None
+        """The last chance to use a connection for clearing up. It runs outside any transaction."""
 
     def visible(self, caller: Caller) -> list[ConnectionView]:
         with self._store.read() as session:
@@ -71,7 +74,7 @@ class Connections:
                 caller.require_admin("create a connection to a folder on the server")
             if not caller.is_admin:
                 connection = Connection(name=new.name, type=new.type, config=new.config, secret=new.secret)
-                self.check_reach(connection, target.group)
+                self.check_reach(caller, connection, target.group)
             scope, owner, name = target.key(caller)
             sealed = self.secrets.seal(new.secret)
             with self._store.write() as session:
@@ -103,10 +106,13 @@ class Connections:
         return _view(caller, row, _sync(row, problem=None))
 
     def delete(self, caller: Caller, target: ConnectionName) -> None:
-        with self._attempt(caller, "connection.delete", target), self._store.write() as session:
+        with self._attempt(caller, "connection.delete", target):
             if not caller.is_admin:
                 _authorise(caller, target)
-            erase(_existing(session, caller, target), caller)
+            if target.scope != "personal":  # No pipeline uses those.
+                self.before_delete()
+            with self._store.write() as session:
+                erase(_existing(session, caller, target), caller)
 
     def require_usable(self, session: Session, group: str, name: str) -> ConnectionRow:
         row = usable_connection(session, group, name)
@@ -131,9 +137,9 @@ class Connections:
     def within_reach(self, connection: Connection) -> Connection:
         return ready_for_task(self._guard, connection)
 
-    def check_reach(self, connection: Connection, group: str) -> None:
+    def check_reach(self, caller: Caller, connection: Connection, group: str) -> None:
         """For what a non-administrator saves."""
-        self.require_trusted(connection.type, group)
+        require_trusted_for(self.settings, caller, group, connection.type)
         # pyiceberg lets a catalog's answers choose the files that it opens and the classes that it loads.
         if (
             connection.type == "iceberg"
@@ -145,14 +151,6 @@ class Connections:
                 "trusted group; ask an administrator to add it to [nova] trusted_groups"
             )
         checked_addresses(self._guard, connection)
-
-    def require_trusted(self, connection_type: str, group: str) -> None:
-        """Before a non-administrator saves or tries a connection that may run code."""
-        if runs_code(connection_type) and group not in self.settings.trusted_groups:
-            raise ForbiddenError(
-                f"a connection of type {connection_type} runs code on the server's machine, so it must "
-                "belong to a trusted group; ask an administrator to add yours to [nova] trusted_groups"
-            )
 
     def _rotated(
         self, caller: Caller, target: ConnectionName, secret: Mapping[str, str]

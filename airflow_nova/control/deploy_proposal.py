@@ -14,6 +14,7 @@ from airflow_nova.control.pipelines import (
     is_modified,
     live_pipelines,
     require_managed_here,
+    starts_itself,
 )
 from airflow_nova.control.production_tables import ProductionTables
 from airflow_nova.control.store.tables import PipelineRow
@@ -77,8 +78,7 @@ class Proposal:
 
     def _propose(self, pipeline: Pipeline) -> None:
         row = self._rows.get(pipeline.name)
-        starts_itself = any(start and start.enabled for start in (pipeline.schedule, pipeline.trigger))
-        self.check_ownership("pipeline", pipeline, starts_itself, row)
+        self.check_ownership("pipeline", pipeline, starts_itself(pipeline), row)
         plan = self._pipelines.check(self._session, self._caller, pipeline, self._names)
         self.production_tables.refuse(plan.use.writes)
         change = Change(name=pipeline.name, action="created") if row is None else self._update(row, pipeline)
@@ -98,12 +98,12 @@ class Proposal:
         return Change(name=row.name, action="updated", changes=changes, modified=modified, before=before)
 
     def check_ownership(
-        self, kind: str, wanted: Pipeline | Project, starts_itself: bool, row: PipelineRow | ProjectRow | None
+        self, kind: str, wanted: Pipeline | Project, is_automatic: bool, row: PipelineRow | ProjectRow | None
     ) -> None:
         request, prefix = self.request, development_prefix(self._caller.user)
         if wanted.owner_group != request.owner_group:
             raise ConfigError(f"its group is {wanted.owner_group}, but the bundle's is {request.owner_group}")
-        if request.mode == "development" and (starts_itself or not wanted.name.startswith(prefix)):
+        if request.mode == "development" and (is_automatic or not wanted.name.startswith(prefix)):
             raise ConfigError(f"a development {kind} is named {prefix}<name> and starts only by hand")
         if row is not None and row.owner_group != request.owner_group:
             raise ConflictError(f"another group has a {kind} of this name; rename yours")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
+from airflow_nova.errors import NotFoundError
 from airflow_nova.resources.pipeline_identity import ADMINISTRATORS
 
 ADMIN_ROLE = ADMINISTRATORS
@@ -65,3 +66,15 @@ class Directory(Protocol):
         """Asked before anything of the group's is removed."""
 
     def delete_group(self, name: str) -> None: ...
+
+
+def find_account(directory: Directory, name: str) -> Account:
+    for account in directory.users():
+        if account.name.lower() == name.lower():
+            return account
+    raise NotFoundError(f"there is no user {name[:80]!r}; `nova user list` shows them")
+
+
+def require_group(directory: Directory, group: str) -> None:
+    if group not in directory.groups():
+        raise NotFoundError(f"there is no group {group[:80]!r}; `nova group list` shows them")

@@ -9,16 +9,12 @@ from sqlalchemy import func, select
 
 from airflow_nova.control import stats
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.connections import Connections
-from airflow_nova.control.pipelines import current_pipeline
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import PipelineRow, RunRow
 from airflow_nova.control.store.tables.runs import DeliveryRow
 from airflow_nova.control.streams import Streams
-from airflow_nova.control.workers import Workers
 from airflow_nova.errors import NovaError
 from airflow_nova.resources.pipeline import NAMESPACE
-from airflow_nova.resources.stream import stream_load
 
 log = logging.getLogger(__name__)
 _SERVER = Caller("", "", "Nova", frozenset(), is_admin=True)
@@ -28,8 +24,6 @@ _SERVER = Caller("", "", "Nova", frozenset(), is_admin=True)
 class Gauges:
     store: Store
     streams: Streams
-    connections: Connections
-    workers: Workers
 
     def report(self) -> None:
         if not stats.is_enabled():
@@ -53,14 +47,9 @@ class Gauges:
     def report_stream_lag(self) -> None:
         if not stats.is_enabled():
             return
-        loads = [
-            row for row in self.streams.edits.visible(_SERVER) if [*row.task_kinds.values()] == ["ingest"]
-        ]
-        with self.store.read() as session:
-            names = [row.name for row in loads if stream_load(current_pipeline(session, row))]
-        for name in names:
+        for name in (row.name for row in self.streams.rows(_SERVER)):
             try:
-                found = self.streams.lag(_SERVER, NAMESPACE, name, self.connections, self.workers)
+                found = self.streams.lag(_SERVER, NAMESPACE, name)
             except NovaError as error:
                 log.warning("The lag of the stream %s is unknown: %s", name, error)
             else:

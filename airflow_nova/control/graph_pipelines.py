@@ -22,6 +22,7 @@ from airflow_nova.control.pipelines import (
     pipeline_by_id,
     require_live,
     require_managed_here,
+    seen_by,
     without_tasks,
 )
 from airflow_nova.control.publisher import Publisher
@@ -54,8 +55,7 @@ class GraphPipelines:
     validator: GraphValidator
 
     def visible(self, caller: Caller, include_deleted: bool) -> list[PipelineRow]:
-        query = select(PipelineRow).order_by(PipelineRow.id)
-        query = query if caller.is_admin else query.where(PipelineRow.owner_group.in_(caller.groups))
+        query = select(PipelineRow).where(seen_by(caller)).order_by(PipelineRow.id)
         with self.store.read() as session:
             return list(session.scalars(query if include_deleted else query.filter_by(deleted_at=None)))
 

@@ -13,6 +13,7 @@ from airflow_nova.control.graph_nodes import Ends, SinkEnd, SourceEnd
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow
 from airflow_nova.control.surveys import run_survey
+from airflow_nova.control.trust import require_trusted_for
 from airflow_nova.control.workers import StoppedError, Workers
 from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.governance.access import Access, Identity
@@ -108,8 +109,8 @@ class GraphValidator:
         deadline = time.monotonic() + SECONDS
         with self.store.read() as session:
             ends = Ends(session, group, graph)
-        for end in () if caller.is_admin else ends.sources.values():
-            self.connections.require_trusted(end.row.type, group)
+        for end in ends.sources.values():
+            require_trusted_for(self.settings, caller, group, end.row.type)
         found = edge_faults(graph, {node: end.is_cdc for node, end in ends.sources.items()})
         checks = [EdgeCheck(edge, faults) for edge, faults in zip(graph.edges, found, strict=True)]
         access = Access.current(self.settings, Identity.of_pipelines(group))

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.directory import AIRFLOW_ROLES, Directory
+from airflow_nova.control.directory import AIRFLOW_ROLES, Directory, require_group
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.policies.attributes import forget_attributes
-from airflow_nova.control.principals import add_principal, require_group
+from airflow_nova.control.principals import add_principal
 from airflow_nova.control.projects.rows import live_projects
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow, DeployRow, PipelineRow, PrincipalRow

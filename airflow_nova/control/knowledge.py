@@ -15,6 +15,7 @@ from airflow_nova.control.services import Services
 from airflow_nova.errors import ConfigError, ConflictError, SqlError
 from airflow_nova.providers.model import require_model
 from airflow_nova.resources.base import Model
+from airflow_nova.resources.names import quote_text
 from airflow_nova.resources.recipe.task import RecipeTask
 from airflow_nova.runtime.enrichment import review
 from airflow_nova.runtime.knowledge import search
@@ -68,8 +69,8 @@ class Knowledge:
         task = self._task(Address(project), source, "enrichment")
         enrichment = task.recipe.sources[source].enrichment
         assert enrichment
-        table, origin = task.kept_table(source, "facts"), task.origin_of(source).replace("'", "''")
-        names = ", ".join(f"'{name}'" for name in enrichment.facts)
+        table, origin = task.kept_table(source, "facts"), quote_text(task.origin_of(source))
+        names = ", ".join(map(quote_text, enrichment.facts))
         sql = f"""
             SELECT record, name, value, confidence, status, problem, confirmed_by, to_unixtime(made_at) FROM (
                 SELECT *, CASE WHEN confirmed_by IS NOT NULL THEN 'confirmed'
@@ -77,7 +78,7 @@ class Knowledge:
                     row_number() OVER (
                         PARTITION BY record, name ORDER BY confirmed_by IS NULL, made_at DESC
                     ) AS place
-                FROM {table.sql} WHERE origin = '{origin}' AND name IN ({names}) AND record IS NOT NULL
+                FROM {table.sql} WHERE origin = {origin} AND name IN ({names}) AND record IS NOT NULL
             ) WHERE place = 1 {f"AND status = '{status}'" if status else ""}
             ORDER BY confidence NULLS FIRST, record, name OFFSET {offset} LIMIT {limit}"""
         try:

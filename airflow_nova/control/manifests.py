@@ -8,11 +8,11 @@ from airflow_nova.resources.manifest import Manifest
 
 class Manifests:
     def __init__(self, releases: Releases) -> None:
-        self._digests = lru_cache(maxsize=64)(releases.manifests)
+        self.digests_of = lru_cache(maxsize=64)(releases.manifests)
         self.by_digest = lru_cache(maxsize=256)(
             lambda digest: Manifest.model_validate_json(releases.manifest(digest))
         )
 
     def find(self, release: str, pipeline: str) -> Manifest | None:
-        digest = self._digests(release).get(pipeline)
+        digest = self.digests_of(release).get(pipeline)
         return self.by_digest(digest) if digest else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Protocol
 
@@ -13,7 +14,7 @@ from sqlalchemy import delete, func, select, update
 from airflow_nova.control import stats
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables.runs import DeliveryRow
-from airflow_nova.errors import NovaError
+from airflow_nova.errors import NovaError, UnavailableError
 from airflow_nova.providers.webhook import Post
 
 log = logging.getLogger(__name__)
@@ -64,8 +65,11 @@ class Outbox:
         return [self._lanes[receiver] for receiver in receivers]
 
     def _drain(self, receiver: str) -> None:
-        while (delivery := self._claim(receiver)) and self._attempt(delivery):
-            pass
+        with suppress(
+            UnavailableError
+        ):  # What it had claimed is due again, and `deliver` reports the outage.
+            while (delivery := self._claim(receiver)) and self._attempt(delivery):
+                pass
 
     def _claim(self, receiver: str) -> DeliveryRow | None:
         """One that has failed goes to the back, where it cannot hold up the others."""

@@ -16,6 +16,7 @@ from airflow_nova.control.pipelines import (
     find_pipeline,
     live_pipelines,
     require_managed_here,
+    seen_by,
     visible_pipeline,
 )
 from airflow_nova.control.principals import require_principal
@@ -47,13 +48,8 @@ class PipelineEdits:
     scheduler: Scheduler
 
     def visible(self, caller: Caller) -> list[PipelineRow]:
-        query = live_pipelines()
         with self.store.read() as session:
-            return list(
-                session.scalars(
-                    query if caller.is_admin else query.where(PipelineRow.owner_group.in_(caller.groups))
-                )
-            )
+            return list(session.scalars(live_pipelines().where(seen_by(caller))))
 
     def get(self, caller: Caller, name: str) -> Stored:
         with self.store.read() as session:

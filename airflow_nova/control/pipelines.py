@@ -7,7 +7,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select, true
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.caller import Caller
@@ -19,9 +19,9 @@ from airflow_nova.control.run_plans import follow_edit
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
-from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
+from airflow_nova.control.trust import require_trusted, require_trusted_for
+from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.governance.access import Access, Identity
-from airflow_nova.providers.connectors.types import runs_code
 from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.graph import Graph
 from airflow_nova.resources.managed_by import require_no_origin
@@ -33,10 +33,15 @@ from airflow_nova.settings import Settings
 
 _VERSIONED = {"tasks", "params", "files", "trigger"}
 _IN_PLACE = ("name", "owner_group", "description", "schedule", "options", "notify", "workers")
+IS_CURRENT_VERSION = (VersionRow.pipeline_id == PipelineRow.id) & (VersionRow.number == PipelineRow.version)
 
 
 def live_pipelines() -> Select[PipelineRow]:
     return select(PipelineRow).where(PipelineRow.deleted_at.is_(None)).order_by(PipelineRow.name)
+
+
+def seen_by(caller: Caller) -> ColumnElement[bool]:
+    return true() if caller.is_admin else PipelineRow.owner_group.in_(caller.groups)
 
 
 def find_pipeline(session: Session, name: str) -> PipelineRow | None:
@@ -79,6 +84,10 @@ def require_live(row: PipelineRow) -> None:
 
 def require_managed_here(row: PipelineRow) -> None:
     require_no_origin("pipeline", row.watched_file)
+
+
+def starts_itself(pipeline: Pipeline) -> bool:
+    return any(start and start.enabled for start in (pipeline.schedule, pipeline.trigger))
 
 
 def is_modified(row: PipelineRow) -> bool:
@@ -141,21 +150,14 @@ class Pipelines:
         if pipeline.trigger and pipeline.trigger.enabled:
             _check_trigger(session, caller, access, pipeline.trigger, siblings)
         if any(task.notebook or (task.recipe and task.recipe.runs_code) for task in pipeline.tasks):
-            self._require_trusted(caller, group, "notebooks and Python rules")
+            require_trusted(self._settings, caller, group, "notebooks and Python rules")
         for name in sorted(pipeline.connections):
-            if runs_code(self._connections.require_usable(session, group, name).type):
-                self._require_trusted(caller, group, f"the sources of the connection {name}")
+            row = self._connections.require_usable(session, group, name)
+            require_trusted_for(self._settings, caller, group, row.type)
         for notebook in (task.notebook for task in pipeline.tasks):
             if notebook and notebook.name and notebook.object_version:
                 self._notebooks.require_version(group, notebook.name, notebook.object_version)
         return plan
-
-    def _require_trusted(self, caller: Caller, group: str, code: str) -> None:
-        if not caller.is_admin and group not in self._settings.trusted_groups:
-            raise ForbiddenError(
-                f"{code} are code that runs on the server's machine, and {group} is not a trusted group; "
-                "ask an administrator to add it to [nova] trusted_groups"
-            )
 
     def save(
         self,

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.directory import Directory
+from airflow_nova.control.directory import Directory, require_group
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PrincipalRow
 from airflow_nova.errors import ConflictError, NotFoundError
@@ -28,11 +28,6 @@ def require_principal(session: Session, group: str) -> None:
         raise ConflictError(
             f"the group {group} has no ready principal {name}; ask an administrator to create it"
         )
-
-
-def require_group(directory: Directory, group: str) -> None:
-    if group not in directory.groups():
-        raise NotFoundError(f"there is no group {group[:80]!r}; `nova group list` shows them")
 
 
 @dataclass

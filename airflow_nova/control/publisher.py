@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import lru_cache
 
 from sqlalchemy import Select, update
 from sqlalchemy.orm import Session
 
+from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.pipelines import live_pipelines
 from airflow_nova.control.scheduler import DagState, Scheduler
 from airflow_nova.control.store import Store
@@ -24,24 +24,24 @@ def _with_tasks() -> Select[PipelineRow]:
     return live_pipelines().where(PipelineRow.version > 0)
 
 
-def _manifests(session: Session) -> dict[str, str]:
+def _digests(session: Session) -> dict[str, str]:
     return dict(
         session.execute(_with_tasks().with_only_columns(PipelineRow.name, PipelineRow.manifest)).all()
     )
 
 
 class Publisher:
-    def __init__(self, store: Store, releases: Releases, scheduler: Scheduler) -> None:
+    def __init__(self, store: Store, releases: Releases, manifests: Manifests, scheduler: Scheduler) -> None:
         self._store = store
         self._releases = releases
         self._scheduler = scheduler
-        self._manifests_of = lru_cache(maxsize=64)(releases.manifests)
+        self._manifests = manifests
 
     def publish(self, changed: Collection[str] = ()) -> None:
         """Make the latest release equal the store."""
         # Inside a write transaction, so that an older state cannot be published over a newer one.
         with self._store.write() as session:
-            self._releases.publish(_manifests(session))
+            self._releases.publish(_digests(session))
         # Airflow would find the release by itself; asking only makes it sooner.
         with suppress(UnavailableError):
             self._scheduler.reload(sorted(changed)[:_MOST_URGENT])
@@ -49,11 +49,11 @@ class Publisher:
     def reconcile(self) -> None:
         """Repairs a crash between a commit and its publication, and a change that Airflow overlooked."""
         with self._store.read() as session:
-            manifests = _manifests(session)
+            digests = _digests(session)
             awaited = PipelineRow.loaded_manifest.is_distinct_from(PipelineRow.manifest)
             rows = session.scalars(_with_tasks().where(awaited)).all()
         # Looked at first, so that no writer waits while the objects are asked.
-        if not self._releases.is_latest(manifests):
+        if not self._releases.is_latest(digests):
             self.publish()
         if rows:
             self._follow(rows, self._scheduler.dags([row.name for row in rows]))
@@ -64,7 +64,7 @@ class Publisher:
             dag
             and dag.loaded
             and dag.release
-            and self._manifests_of(dag.release).get(row.name) == row.manifest
+            and self._manifests.digests_of(dag.release).get(row.name) == row.manifest
         )
 
     def load_error(self, row: PipelineRow, dag: DagState | None) -> str | None:
@@ -72,16 +72,16 @@ class Publisher:
         return dag.error if dag and dag.parsed_at and dag.parsed_at > row.changed_at else None
 
     def _follow(self, rows: Sequence[PipelineRow], dags: dict[str, DagState]) -> None:
-        overlooked = []
-        with self._store.write() as session:
-            for row in rows:
-                dag = dags.get(row.name)
-                if self.is_current(row, dag):
-                    session.execute(
-                        update(PipelineRow).filter_by(id=row.id).values(loaded_manifest=row.manifest)
-                    )
-                elif dag and not dag.error and dag.parsed_at and dag.parsed_at > row.changed_at:
-                    # Airflow goes by modification times, and misses a change made while it reads the file.
-                    overlooked.append(row.name)
+        loaded, overlooked = [], []
+        for row in rows:
+            dag = dags.get(row.name)
+            if self.is_current(row, dag):
+                loaded.append({"id": row.id, "loaded_manifest": row.manifest})
+            elif dag and not dag.error and dag.parsed_at and dag.parsed_at > row.changed_at:
+                # Airflow goes by modification times, and misses a change made while it reads the file.
+                overlooked.append(row.name)
+        if loaded:
+            with self._store.write() as session:
+                session.execute(update(PipelineRow), loaded)
         if overlooked:
             self._scheduler.reload(overlooked[:_MOST_URGENT])

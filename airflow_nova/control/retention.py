@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, delete, exists, func, select
 
+from airflow_nova.control.queries import log_lines
 from airflow_nova.control.scheduler import Scheduler
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import AttemptRow, PipelineRow, RunRow
@@ -24,7 +25,6 @@ from airflow_nova.settings import Settings
 log = logging.getLogger(__name__)
 _LONGEST_DAYS = 36_500
 _ROUND_SECONDS = 60
-_QUERIES_AT_ONCE = 5000
 
 
 @dataclass
@@ -87,12 +87,12 @@ class Retention:
                 session.execute(delete(RunRow).filter_by(id=number))
 
     def _remove_queries(self, before: datetime) -> None:
-        old = select(QueryRow.number).where(QueryRow.created_at < before, QueryRow.ended_at < before)
         while True:
             with self.store.write() as session:
-                if not (numbers := session.scalars(old.limit(_QUERIES_AT_ONCE)).all()):
+                if not log_lines.remove_some(
+                    session, QueryRow.created_at < before, QueryRow.ended_at < before
+                ):
                     return
-                session.execute(delete(QueryRow).where(QueryRow.number.in_(numbers)))
 
 
 def _is_over(before: datetime) -> ColumnElement[bool]:

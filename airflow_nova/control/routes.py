@@ -43,7 +43,7 @@ def routes_of(session: Session, row: PipelineRow, number: int | None = None) -> 
     connections = {node.id: node.connection for node in graph.nodes}
     authored = {task_name(route): route for route in graph.routes()} if version.graph else {}
     routes = []
-    for task, ingest in _loads(version).items():
+    for task, ingest in loads_of(version).items():
         route = authored.get(task) or route_of_task(task)
         source, sink = connections[route.from_node], connections[route.to_node]
         routes.append(StoredRoute(task, str(route), source, sink, ingest))
@@ -55,7 +55,7 @@ def graph_of(session: Session, row: PipelineRow, version: VersionRow) -> Graph:
     if version.graph:
         return Graph.model_validate(version.graph)
     nodes, edges = [], []
-    for task, ingest in _loads(version).items():
+    for task, ingest in loads_of(version).items():
         route = route_of_task(task)
         nodes.append(_node(session, row.owner_group, route.from_node, "source", ingest.source))
         nodes.append(_node(session, row.owner_group, route.to_node, "sink", ingest.sink))
@@ -64,7 +64,7 @@ def graph_of(session: Session, row: PipelineRow, version: VersionRow) -> Graph:
     return Graph.model_construct(nodes=nodes, edges=edges)
 
 
-def _loads(version: VersionRow) -> dict[str, Ingest]:
+def loads_of(version: VersionRow) -> dict[str, Ingest]:
     tasks = version.definition["tasks"]
     return {task["name"]: Ingest.model_validate(task["ingest"]) for task in tasks if "ingest" in task}
 

@@ -20,6 +20,7 @@ from airflow_nova.control.store.tables.runs import RouteRunRow
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.progress import RunStatus
 from airflow_nova.resources.run_report import LoadReport, RunReport, TableProgress, TaskReport
+from airflow_nova.resources.run_request import params_of
 from airflow_nova.resources.run_views import TaskView
 from airflow_nova.settings import Settings
 
@@ -66,6 +67,7 @@ class RunReports:
             run=run,
             version=manifest.version if manifest else None,
             latest_version=pipeline.version,
+            params=params_of(manifest.pipeline.params, facts.conf) if manifest and facts else {},
             tasks=[report(view) for view in tasks if view.state != "removed"],
         )
 

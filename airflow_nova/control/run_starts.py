@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -70,19 +70,20 @@ class RunStarts:
         """A key that was used before gives the run that it started then."""
         run_id = _run_id_of(key)
         with self.audit.attempt(caller, "run.start", name) as line:
-            if run_id:
-                with self.store.read() as session:
-                    visible_pipeline(session, caller, name)
-                with suppress(NotFoundError):
-                    earlier = self.scheduler.run(name, run_id)
-                    line["run"] = run_id
-                    return earlier
+            if earlier := self._run_with_id(caller, name, run_id):
+                line["run"] = run_id
+                return earlier
             pipeline = self._startable(caller, name)
             check_overrides(pipeline, params)
             check_reload(pipeline, reload)
             due = None if day is None else due_on(parse_day(day, "date"), pipeline.schedule)
             scope = RunScope(due=due, reload=list(dict.fromkeys(reload)) or None)
-            with self._turn(caller, pipeline, may_queue):
+            with self.lock(name):
+                # A client that repeats its request may have overtaken the first.
+                if earlier := self._run_with_id(caller, name, run_id):
+                    line["run"] = run_id
+                    return earlier
+                self._admit(caller, pipeline, may_queue)
                 if not may_queue:
                     self._require_no_active_cdc(pipeline)
                 if due is None:
@@ -122,7 +123,8 @@ class RunStarts:
             times = backfill_times(*days, pipeline.schedule, now())
             line |= {"from": str(days[0]), "to": str(days[1]), "runs": len(times)}
             runs: list[RunView] = []
-            with self._turn(caller, pipeline, may_queue=True):
+            with self.lock(name):
+                self._admit(caller, pipeline, may_queue=True)
                 for due in times:
                     conf = RunScope(due=due, tasks=tasks).conf(params)
                     try:
@@ -136,7 +138,8 @@ class RunStarts:
             pipeline = self._startable(caller, name)
             if (state := self.scheduler.run(name, run_id).state) != "failed":
                 raise ConflictError(f"only a failed run can be retried, and this one's state is {state}")
-            with self._turn(caller, pipeline):
+            with self.lock(name):
+                self._admit(caller, pipeline, may_queue=False)
                 # Stopping a run, or its time limit, leaves the tasks that had not started as skipped.
                 tasks = [task.task_id for task in self.scheduler.unsuccessful_tasks(name, run_id)]
                 if not tasks:
@@ -147,6 +150,15 @@ class RunStarts:
     def lock(self, name: str) -> AbstractContextManager[None]:
         """Starts of one pipeline take turns, so that each sees the run which the one before it made."""
         return self.store.lock(f"start-{name}")
+
+    def _run_with_id(self, caller: Caller, name: str, run_id: str | None) -> RunView | None:
+        if run_id is None:
+            return None
+        with self.store.read() as session:
+            visible_pipeline(session, caller, name)
+        with suppress(NotFoundError):
+            return self.scheduler.run(name, run_id)
+        return None
 
     def _start_now(
         self, caller: Caller, name: str, scope: RunScope, params: Mapping[str, str], run_id: str | None
@@ -204,16 +216,14 @@ class RunStarts:
                 raise ConflictError("the scheduler has not loaded this pipeline yet; try again shortly")
             time.sleep(_LOAD_POLL_SECONDS)
 
-    @contextmanager
-    def _turn(self, caller: Caller, pipeline: Pipeline, may_queue: bool = False) -> Iterator[None]:
+    def _admit(self, caller: Caller, pipeline: Pipeline, may_queue: bool) -> None:
+        """A start that finds no room does not count against the limit."""
         most = self.settings.starts_per_minute
         refusal = f"more than {most} runs were started in the last minute; try later"
-        with self.lock(pipeline.name):
-            with self.store.write() as session:
-                RateLimit("run.start", most, timedelta(minutes=1), refusal).take(session, caller)
-                if not may_queue:
-                    self._require_room(pipeline)
-            yield
+        with self.store.write() as session:
+            RateLimit("run.start", most, timedelta(minutes=1), refusal).take(session, caller)
+            if not may_queue:
+                self._require_room(pipeline)
 
     def _require_room(self, pipeline: Pipeline) -> None:
         runs_alone = pipeline.options.concurrency != "Allow"

@@ -25,7 +25,6 @@ from airflow_nova.control.store.tables import AttemptRow, PipelineRow, RunRow
 from airflow_nova.control.task_logs import Position, log_page
 from airflow_nova.errors import ConfigError, ConflictError, NotFoundError
 from airflow_nova.providers.objects import Objects
-from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.object_keys import run_key
 from airflow_nova.resources.results import RunResults, TaskResult
 from airflow_nova.resources.run_views import LogPage, RunDetail, RunPage, RunView
@@ -38,14 +37,14 @@ class Runs:
     store: Store
     audit: Audit
     objects: Objects
+    manifests: Manifests
     publisher: Publisher
     scheduler: Scheduler
 
     def __post_init__(self) -> None:
-        manifests = Manifests(Releases(self.objects))
-        self.tracker = RunTracker(self.settings, self.store, manifests, self.scheduler)
-        self.reports = RunReports(self.settings, self.store, manifests, self.scheduler, self.tracker)
-        self.history = PipelineHistory(self.store, manifests)
+        self.tracker = RunTracker(self.settings, self.store, self.manifests, self.scheduler)
+        self.reports = RunReports(self.settings, self.store, self.manifests, self.scheduler, self.tracker)
+        self.history = PipelineHistory(self.store, self.manifests)
         self.starts = RunStarts(
             self.settings, self.store, self.audit, self.publisher, self.scheduler, self.tracker
         )

@@ -68,6 +68,7 @@ class RunFacts:
     ended_at: datetime | None
     tasks: Mapping[str, TaskFacts]
     """Its loads, and once it has ended all its tasks."""
+    conf: Mapping[str, Any] | None = None
 
     @property
     def has_ended(self) -> bool:

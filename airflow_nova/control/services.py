@@ -12,6 +12,7 @@ from airflow_nova.control.graph_pipelines import GraphPipelines
 from airflow_nova.control.graph_validation import GraphValidator
 from airflow_nova.control.groups import Groups
 from airflow_nova.control.lineage import Lineage
+from airflow_nova.control.manifests import Manifests
 from airflow_nova.control.masters import Masters
 from airflow_nova.control.notebooks import Notebooks
 from airflow_nova.control.notifiers.channel import NotifierChannel
@@ -45,6 +46,7 @@ class Services:
     def __init__(self, settings: Settings, scheduler: Scheduler, directory: Directory) -> None:
         objects = open_objects(settings)
         releases = Releases(objects)
+        manifests = Manifests(releases)
         self.settings = settings
         self.store = open_store(settings)
         self.audit = Audit(self.store)
@@ -55,7 +57,7 @@ class Services:
         self.principals = Principals(self.store, self.audit, directory)
         self.files = BundleFiles(objects)
         self.pipelines = Pipelines(settings, releases, self.connections, self.notebooks, scheduler)
-        self.publisher = Publisher(self.store, releases, scheduler)
+        self.publisher = Publisher(self.store, releases, manifests, scheduler)
         self.edits = PipelineEdits(self.store, self.audit, self.pipelines, self.publisher, scheduler)
         self.watched = OutsideSync(
             settings, self.store, self.audit, directory, self.connections, self.pipelines, self.publisher
@@ -69,15 +71,18 @@ class Services:
         self.queries = Queries(settings, self.store, self.audit, self.workers)
         self.replicas = self.queries.replicas
         self.catalogs = Catalogs(settings, self.store, self.audit, self.workers, self.queries, directory)
-        self.runs = Runs(settings, self.store, self.audit, objects, self.publisher, scheduler)
-        self.streams = Streams(self.store, self.audit, self.edits, self.runs)
-        self.tasks = TaskGateway(settings, self.store, objects, self.connections, self.notebooks, scheduler)
+        self.runs = Runs(settings, self.store, self.audit, objects, manifests, self.publisher, scheduler)
+        self.streams = Streams(self.store, self.audit, self.edits, self.runs, self.connections, self.workers)
+        self.tasks = TaskGateway(
+            settings, self.store, objects, self.connections, self.notebooks, manifests, scheduler
+        )
         self.notifiers = Notifiers(self.store, self.audit, self.connections)
         self.outbox = Outbox(
             self.store, [NotifierChannel(settings, self.store, self.connections), *self.lineage.channels]
         )
         self.slots = Slots(settings, self.store, self.audit, self.connections, self.workers)
         self.slot_chores = SlotChores(settings, self.store, self.connections, self.workers)
+        self.connections.before_delete = self.slot_chores.release_deleted
         self.policies = Policies(
             settings, self.store, self.audit, directory, self.workers, self.queries.subjects
         )
@@ -94,7 +99,7 @@ class Services:
             self.policies,
         )
         self.retention = Retention(settings, self.store, objects, scheduler)
-        self.gauges = Gauges(self.store, self.streams, self.connections, self.workers)
+        self.gauges = Gauges(self.store, self.streams)
         self.masters = Masters(settings, self.store, self.audit, self.connections, self.projects)
         self.deploys = Deploys(
             self.store,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import logging
 import threading
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select
 
 from airflow_nova.control import stats
 from airflow_nova.control.connection_rows import usable_connection
 from airflow_nova.control.connections import Connections
-from airflow_nova.control.slot_loads import MAY_FOLLOW_A_LOG, loads_by_pipeline
+from airflow_nova.control.slot_loads import MAY_FOLLOW_A_LOG, every_load, loads_by_pipeline
 from airflow_nova.control.slots import LIMITS, warning_of
 from airflow_nova.control.store import Store, now
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 SETTLING = timedelta(minutes=1)
 """A run that had just begun may still make its slot after the pipeline is deleted."""
 _LONGEST_PAUSE = timedelta(minutes=15)
+_NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 class SlotChores:
@@ -37,13 +38,12 @@ class SlotChores:
 
     def report_lag(self) -> None:
         """On every source that a pipeline follows or followed, whoever reads the slot."""
-        loads = [load for each in loads_by_pipeline(self._store, self._connections).values() for load in each]
+        loads = every_load(loads_by_pipeline(self._store, self._connections))
         used = (load.connections.get(load.spec.source.connection or "") for load in loads)
         sources = list({each.model_dump_json(): each for each in used if each}.values())
         if not sources:
             return
-        with self._workers.run(LIMITS, survey_slots, sources, loads, self._settings) as job:
-            answers = list(job)
+        answers = self._workers.gather(LIMITS, survey_slots, sources, loads, self._settings)
         for source, answer in zip(sources, answers, strict=True):
             if isinstance(answer, NovaError):
                 log.warning("The lag of replication slots is unknown: %s", answer)
@@ -67,12 +67,15 @@ class SlotChores:
                 assert row.deleted_at is not None
                 age = now() - row.deleted_at
                 self._next_tries[row.id] = now() + min(age, _LONGEST_PAUSE)
-                every = [load for each in loads.values() for load in each]
-                if self._release(row, loads.get(row.id, []), every) and age >= SETTLING:
+                if self._release(row, loads.get(row.id, []), every_load(loads)) and age >= SETTLING:
                     self._objects.write(_done_key(row), [])
 
     def _is_due(self, row: PipelineRow) -> bool:
-        return self._next_tries.get(row.id, now()) <= now() and not self._objects.exists(_done_key(row))
+        if self._next_tries.get(row.id, now()) > now():
+            return False
+        if is_done := self._objects.exists(_done_key(row)):
+            self._next_tries[row.id] = _NEVER
+        return not is_done
 
     def _release(self, row: PipelineRow, own: list[Load], every: list[Load]) -> bool:
         with self._store.read() as session:

@@ -8,11 +8,11 @@ from sqlalchemy import Text, cast, select
 
 from airflow_nova.control.connection_rows import usable_connection
 from airflow_nova.control.connections import Connections
+from airflow_nova.control.routes import loads_of
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
 from airflow_nova.errors import NovaError
 from airflow_nova.resources.connection import Connection
-from airflow_nova.resources.ingest import Ingest
 from airflow_nova.runtime.slots import Load
 
 POSTGRES = "postgresql"
@@ -41,11 +41,13 @@ def loads_by_pipeline(store: Store, connections: Connections) -> dict[str, list[
     found: dict[str, dict[str, Load]] = {}
     for row, version in versions:
         group, is_current = row.owner_group, row.deleted_at is None and version.number == row.version
-        for spec in (
-            Ingest.model_validate(t["ingest"]) for t in version.definition["tasks"] if "ingest" in t
-        ):
+        for spec in loads_of(version).values():
             if spec.is_cdc and has_slots(group, spec.source.connection):
                 opened = {name: each for name in spec.connections if (each := resolve(group, name))}
                 load = Load(row.display_name, group, is_current, spec, opened)
                 found.setdefault(row.id, {})[spec.model_dump_json()] = load
     return {pipeline: list(loads.values()) for pipeline, loads in found.items()}
+
+
+def every_load(by_pipeline: dict[str, list[Load]]) -> list[Load]:
+    return [load for loads in by_pipeline.values() for load in loads]

@@ -13,7 +13,7 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connection_rows import live_connections, seen_by
 from airflow_nova.control.connections import Connections
-from airflow_nova.control.slot_loads import POSTGRES, loads_by_pipeline
+from airflow_nova.control.slot_loads import POSTGRES, every_load, loads_by_pipeline
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow
 from airflow_nova.control.workers import Limits, Workers
@@ -90,7 +90,7 @@ class Slots:
                 unread.append(UnreadConnection(connection=way.name, error=str(error)))
         if not opened:
             return [], unread
-        loads = [load for each in loads_by_pipeline(self.store, self.connections).values() for load in each]
+        loads = every_load(loads_by_pipeline(self.store, self.connections))
         answers = self._run(survey_slots, [each for _, each in opened], loads, self.settings)
         for (way, _), answer in zip(opened, answers, strict=True):
             if isinstance(answer, NovaError):
@@ -113,8 +113,7 @@ class Slots:
     def _run(self, generator: Callable[..., Iterator[Any]], *arguments: Any) -> list[Any]:
         if self.workers is None:
             return list(generator(*arguments))
-        with self.workers.run(LIMITS, generator, *arguments) as job:
-            return list(job)
+        return self.workers.gather(LIMITS, generator, *arguments)
 
 
 def warning_of(slot: FoundSlot) -> str | None:

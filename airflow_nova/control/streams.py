@@ -13,7 +13,12 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.pipeline_edits import PipelineEdits
-from airflow_nova.control.pipelines import current_pipeline, find_pipeline, require_managed_here
+from airflow_nova.control.pipelines import (
+    current_pipeline,
+    find_pipeline,
+    require_managed_here,
+    starts_itself,
+)
 from airflow_nova.control.runs import Runs
 from airflow_nova.control.scheduler import DagState
 from airflow_nova.control.store import Store
@@ -36,22 +41,26 @@ class Streams:
     audit: Audit
     edits: PipelineEdits
     runs: Runs
+    connections: Connections
+    workers: Workers
+
+    def rows(self, caller: Caller) -> list[PipelineRow]:
+        loads = [row for row in self.edits.visible(caller) if [*row.task_kinds.values()] == ["ingest"]]
+        with self.store.read() as session:
+            return [row for row in loads if stream_load(current_pipeline(session, row))]
 
     def visible(self, caller: Caller) -> list[StreamView]:
-        return self._views(
-            [row for row in self.edits.visible(caller) if [*row.task_kinds.values()] == ["ingest"]]
-        )
+        return self._views(self.rows(caller))
 
-    def lag(
-        self, caller: Caller, namespace: str, name: str, connections: Connections, workers: Workers
-    ) -> StreamLag:
+    def lag(self, caller: Caller, namespace: str, name: str) -> StreamLag:
         with self.store.read() as session:
             row, pipeline = _find(session, caller, namespace, name)
         load = stream_load(pipeline)
         assert load is not None and load.source.connection is not None
-        connection = connections.resolve(row.owner_group, load.source.connection)
-        with workers.run(_LAG_LIMITS, partition_lags, load, connection, connections.settings) as job:
-            partitions = list(job)
+        connection = self.connections.resolve(row.owner_group, load.source.connection)
+        partitions = self.workers.gather(
+            _LAG_LIMITS, partition_lags, load, connection, self.connections.settings
+        )
         return StreamLag(lag=sum(each.lag for each in partitions), partitions=partitions)
 
     def set_stopped(self, caller: Caller, namespace: str, name: str, stopped: bool) -> StreamView:
@@ -59,7 +68,7 @@ class Streams:
         with self.audit.attempt(caller, "stream.stop" if stopped else "stream.resume", name):
             with self.store.read() as session:
                 row, pipeline = _find(session, caller, namespace, name)
-            if not stopped and not _is_scheduled(pipeline):
+            if not stopped and not starts_itself(pipeline):
                 self._turn_schedule_on(caller, name)
             dag = self.edits.dags([row]).get(name)
             if stopped != (dag is not None and dag.paused):
@@ -92,11 +101,8 @@ class Streams:
     def _views(self, rows: list[PipelineRow]) -> list[StreamView]:
         dags = self.edits.dags(rows)
         with self.store.read() as session:
-            pipelines = [(row, current_pipeline(session, row)) for row in rows]
             return [
-                self._view(session, row, pipeline, dags.get(row.name))
-                for row, pipeline in pipelines
-                if stream_load(pipeline)
+                self._view(session, row, current_pipeline(session, row), dags.get(row.name)) for row in rows
             ]
 
     def _view(
@@ -118,7 +124,7 @@ class Streams:
             "reason": None,
             "last_error": None,
         }
-        if stopped := is_paused or not _is_scheduled(pipeline):
+        if stopped := is_paused or not starts_itself(pipeline):
             state |= {"phase": "Stopped", "reason": "Paused" if is_paused else "NotScheduled"}
         elif error := self.edits.publisher.load_error(row, dag):
             state = {"phase": "Failed", "reason": "NotLoaded", "last_error": error}
@@ -148,7 +154,3 @@ def _find(session: Session, caller: Caller, namespace: str, name: str) -> tuple[
     if row and caller.sees(row.owner_group) and stream_load(pipeline := current_pipeline(session, row)):
         return row, pipeline
     raise NotFoundError("no such stream")
-
-
-def _is_scheduled(pipeline: Pipeline) -> bool:
-    return any(start and start.enabled for start in (pipeline.schedule, pipeline.trigger))

@@ -20,8 +20,6 @@ def run_survey(
     seconds: float,
 ) -> Survey:
     # The pool lends the worker that was used last, so the survey gets the one that has the driver.
-    with workers.run(_START, load_driver, connection) as job:
-        list(job)
-    with workers.run(Limits(seconds), survey, connection, options, set(wanted), settings) as job:
-        [found] = job
+    workers.gather(_START, load_driver, connection)
+    [found] = workers.gather(Limits(seconds), survey, connection, options, set(wanted), settings)
     return found

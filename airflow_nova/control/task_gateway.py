@@ -25,7 +25,6 @@ from airflow_nova.control.store.tables import AttemptRow, RunRow
 from airflow_nova.control.store.tables.runs import RouteRunRow
 from airflow_nova.errors import ConflictError, ForbiddenError, NotSignedInError
 from airflow_nova.providers.objects import Objects
-from airflow_nova.providers.objects.releases import Releases
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.fan_out import Roster, load_of
 from airflow_nova.resources.lineage import STEPS
@@ -57,16 +56,17 @@ class TaskGateway:
         objects: Objects,
         connections: Connections,
         notebooks: Notebooks,
+        manifests: Manifests,
         scheduler: Scheduler,
     ) -> None:
         self._settings = settings
         self._store = store
         self._objects = objects
-        self._manifests = Manifests(Releases(objects))
+        self._manifests = manifests
         self._connections = connections
         self._notebooks = notebooks
         self._scheduler = scheduler
-        self._tracker = RunTracker(settings, store, self._manifests, scheduler)
+        self._tracker = RunTracker(settings, store, manifests, scheduler)
 
     def sign_in(
         self, pipeline: str, run_id: str, task: str, token: str, even_stopped: bool = False

@@ -35,8 +35,7 @@ class Upkeep:
                     "two optimize requests are running already; try again when one has ended"
                 )
             try:
-                with self.workers.run(_LIMITS, upkeep_job, tables, self.settings, caller.identity) as job:
-                    [result] = job
+                [result] = self.workers.gather(_LIMITS, upkeep_job, tables, self.settings, caller.identity)
             finally:
                 self._slots.release()
         return result

@@ -10,9 +10,17 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.directory import ADMIN_ROLE, BASE_ROLE, EMAIL, USER_NAME, Account, Directory
-from airflow_nova.control.policies.attributes import find_account, forget_attributes
-from airflow_nova.control.principals import require_group
+from airflow_nova.control.directory import (
+    ADMIN_ROLE,
+    BASE_ROLE,
+    EMAIL,
+    USER_NAME,
+    Account,
+    Directory,
+    find_account,
+    require_group,
+)
+from airflow_nova.control.policies.attributes import forget_attributes
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import ConnectionRow
 from airflow_nova.errors import ConfigError, ConflictError

@@ -23,7 +23,7 @@ from airflow_nova.resources.manifest import Manifest
 from airflow_nova.resources.object_keys import run_key
 from airflow_nova.resources.patterns import find_files
 from airflow_nova.resources.run import Run
-from airflow_nova.resources.run_request import RunScope
+from airflow_nova.resources.run_request import RunScope, params_of
 from airflow_nova.resources.schedule import Schedule
 from airflow_nova.resources.task import Task
 from airflow_nova.runtime.context import TaskContext
@@ -81,9 +81,7 @@ def hand_written_context(task: Task, context: Context) -> TaskContext:
 
 def _run(context: Context, schedule: Schedule | None, defaults: Mapping[str, object]) -> Run:
     dag_run = context["dag_run"]
-    given = {name: value for name, value in (dag_run.conf or {}).items() if name in defaults}
-    # Airflow's form sends an empty field as null.
-    params = {name: "" if value is None else str(value) for name, value in {**defaults, **given}.items()}
+    params = params_of(defaults, dag_run.conf)
     scope = RunScope.of(dag_run.conf)
     due = scope.due or dag_run.logical_date or dag_run.run_after
     return Run(dag_run.run_id, due, schedule, params, scope.reload or ())

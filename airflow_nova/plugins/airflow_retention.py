@@ -6,7 +6,6 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from airflow.configuration import conf
 from airflow.models.dag import DagModel
 from airflow.models.dagrun import DagRun
 from airflow.models.taskinstance import TaskInstance
@@ -15,6 +14,7 @@ from sqlalchemy import select
 
 from airflow_nova.dag_factory.bundle import BUNDLE_NAME
 from airflow_nova.plugins.airflow_session import airflow_session
+from airflow_nova.plugins.airflow_tables import log_folder
 from airflow_nova.resources.pipeline import dag_id
 from airflow_nova.resources.run_views import ACTIVE_STATES
 
@@ -48,7 +48,7 @@ class AirflowRetention:
 
 
 def _remove_log(log: Path) -> None:
-    root = Path(conf.get_mandatory_value("logging", "base_log_folder"))
+    root = log_folder()
     (root / log).unlink(missing_ok=True)
     # Up to the first folder that holds something else.
     with suppress(OSError):

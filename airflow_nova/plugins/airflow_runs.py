@@ -127,6 +127,7 @@ class AirflowRuns:
             state=run.state,
             release=run.bundle_version,
             scope=RunScope.lenient(given),
+            conf=given,
             fire=run.run_after if run.run_type == "scheduled" else None,
             requested_at=run.queued_at or run.run_after,
             started_at=run.start_date,

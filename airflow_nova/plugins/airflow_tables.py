@@ -94,7 +94,12 @@ def _tasks(pipeline: str, run_id: str, *conditions: ColumnElement[bool]) -> list
     return [TaskView(task_id=str(Instance(row.pop("task_id"), row.pop("map_index"))), **row) for row in found]
 
 
-def _log_folder() -> Path:
+def _can_be_stored(name: str) -> bool:
+    """Postgres refuses even to look for a NUL, which an address can hold."""
+    return "\0" not in name
+
+
+def log_folder() -> Path:
     return Path(conf.get_mandatory_value("logging", "base_log_folder"))
 
 
@@ -123,7 +128,7 @@ class AirflowTables:
     def run(self, pipeline: str, run_id: str) -> RunView:
         query = _runs().where(DagRun.dag_id == dag_id(pipeline), DagRun.run_id == run_id)
         with airflow_session() as session:
-            if run := session.execute(query).mappings().first():
+            if _can_be_stored(run_id) and (run := session.execute(query).mappings().first()):
                 return run_view(run)
         raise NotFoundError("no such run")
 
@@ -144,7 +149,7 @@ class AirflowTables:
             if instance is None:
                 raise NotFoundError("no such attempt")
             context = prepare_task_log_contexts([instance], session=session)[instance.id]
-            return _log_folder() / render_task_log_filename(instance, attempt, context=context)
+            return log_folder() / render_task_log_filename(instance, attempt, context=context)
 
     def reload(self, pipelines: Collection[str]) -> None:
         for name in pipelines:
@@ -197,9 +202,11 @@ class AirflowTables:
                 f"a deleted pipeline named {pipeline} is still running; wait for it"
             ) from error
         # A later run with the same id would continue the old run's log.
-        shutil.rmtree(_log_folder() / f"dag_id={dag_id(pipeline)}", ignore_errors=True)
+        shutil.rmtree(log_folder() / f"dag_id={dag_id(pipeline)}", ignore_errors=True)
 
     def running_task(self, pipeline: str, run_id: str, task: str) -> RunningTask | None:
+        if not _can_be_stored(pipeline + run_id + task):
+            return None
         state = TaskStateStoreModel
         just_failed = (TaskInstance.state == "failed") & (
             TaskInstance.end_date > datetime.now(UTC) - _CLEARING_UP

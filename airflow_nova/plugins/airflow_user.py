@@ -5,17 +5,15 @@ from typing import Any
 from airflow.api_fastapi.core_api.security import get_user
 from fastapi import HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials
-from sqlalchemy.exc import OperationalError
 
-from airflow_nova.errors import UnavailableError
+from airflow_nova.plugins.airflow_session import reporting_outages
 
 
 async def airflow_user(request: Request, bearer: HTTPAuthorizationCredentials | None) -> Any | None:
     try:
-        user = await get_user(request, None, bearer)
+        with reporting_outages():
+            user = await get_user(request, None, bearer)
     except HTTPException:
         return None
-    except OperationalError as error:
-        raise UnavailableError("Airflow's database did not answer") from error
     # An Airflow that lets the public look around does not open Nova to them.
     return None if getattr(user, "is_anonymous", False) else user

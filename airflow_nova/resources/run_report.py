@@ -39,4 +39,6 @@ class RunReport(Model):
     version: int | None
     """The one that it runs."""
     latest_version: int
+    params: dict[str, str]
+    """The pipeline's parameters, with the values that they have in this run."""
     tasks: list[TaskReport]

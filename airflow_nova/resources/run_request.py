@@ -55,6 +55,12 @@ class RunScope(Model):
         return {**params, _CONF_KEY: scope} if scope else dict(params)
 
 
+def params_of(defaults: Mapping[str, object], conf: Mapping[str, Any] | None) -> dict[str, str]:
+    values = {name: (conf or {}).get(name, default) for name, default in defaults.items()}
+    # Airflow's form sends an empty field as null.
+    return {name: "" if value is None else str(value) for name, value in values.items()}
+
+
 def check_overrides(pipeline: Pipeline, params: Mapping[str, str], tasks: list[str] | None = None) -> None:
     for name, value in params.items():
         if name not in pipeline.params:

@@ -17,19 +17,7 @@ from airflow_nova.resources.catalog import Grant
 from airflow_nova.resources.manifest import Manifest
 from tests.ingestion_rpc.support import Rpc
 from tests.support.nova import Person
-from tests.support.people_api import PeopleApi
-
-
-class IdleScheduler:
-    """An Airflow that has loaded nothing yet."""
-
-    def dags(self, _):
-        return {}
-
-    reload = dags
-
-    def active_runs(self, *_):
-        return []
+from tests.support.people_api import IdleScheduler, PeopleApi
 
 
 class Local:

@@ -9,6 +9,7 @@ from sqlalchemy import update
 
 from airflow_nova.control import replicas
 from airflow_nova.control.caller import Caller
+from airflow_nova.control.queries.execution import cancelled
 from airflow_nova.control.queries.warehouses import WarehouseDefinition
 from airflow_nova.control.services import Services
 from airflow_nova.control.store import now
@@ -98,8 +99,10 @@ def test_a_silent_server_loses_the_lead_and_its_statements_but_not_just_after_an
     other.queries.tidy()
     assert other.replicas.is_leader
     assert state_on(other, endless)["error"] == "the server stopped before the statement ended"
-    one.queries.statements.cancel(ANN, endless.id)
+    # It was only silent, and what it now has to say of the statement comes too late.
+    one.queries._runner.stop(endless.id, cancelled())
     endless.ended.result(60)
+    assert state_on(other, endless)["state"] == "FAILED"
 
 
 def test_a_table_is_locked_on_every_machine(homes):

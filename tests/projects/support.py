@@ -12,7 +12,7 @@ from airflow_nova.control.caller import Caller
 from airflow_nova.control.principals import add_principal
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
 from airflow_nova.resources.catalog import Grant
-from tests.support.people_api import GROUPS, PeopleApi
+from tests.support.people_api import GROUPS, IdleScheduler, PeopleApi
 
 PROJECT = "/governance/projects/shop"
 MAIN = f"{PROJECT}/branches/main"
@@ -24,14 +24,6 @@ Customer ID,Full Name,E-Mail,Country,Age
 4,Di Prince,di@example.com,Atlantis,29
 5,Ed Wood,ed@example.com,FR,55
 """
-
-
-class IdleScheduler:
-    def reload(self, pipelines):
-        pass
-
-    def forget(self, pipeline):
-        pass
 
 
 def caller(name):

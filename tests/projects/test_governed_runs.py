@@ -72,3 +72,24 @@ def test_a_lake_source_is_seen_as_a_query_would_see_it(api):
         True,
     ]
     assert [row[2] for row in api("ann", f"GET {MAIN}/sources/staff/sample")["rows"]] == ["Ada"]
+
+
+def test_a_typo_in_a_mask_for_the_whole_project_is_refused(api, lake):
+    def mask(name, *columns, status=200):
+        policies = {name: {"masks": [{"columns": columns}]}}
+        return api("admin", f"POST {MAIN}/policies", status, {"entries": policies})
+
+    assert "named phnoe; did you mean phone?" in mask("a", "phnoe", status=400)["error"]
+    assert "named tell; did you mean tel?" in mask("a", "tell", status=400)["error"]
+    # These may come later.
+    mask("b", "passport", "mobile", "mobile2")
+    api("admin", f"POST {MAIN}/elements", body={"entries": {"passports": {}}})
+
+
+def test_only_a_trusted_group_reads_a_source_that_is_code(api):
+    connection = {"name": "own", "scope": "managed", "type": "dlt", "config": {"module": "shop"}}
+    api("admin", "POST /connections", 201, connection | {"secret": {}, "usableBy": ["sales"]})
+    sources = {"entries": {"code": {"from": {"connection": "own"}}}}
+    assert "trusted_groups" in api("ann", f"POST {MAIN}/sources", 403, sources)["error"]
+    api("admin", f"POST {MAIN}/sources", body=sources)
+    assert "trusted_groups" in api("ann", f"GET {MAIN}/sources/code/sample", 403)["error"]

@@ -152,6 +152,17 @@ def test_starts_within_a_second_do_not_collide_and_are_listed_in_pages(server, n
     assert listed[0]["runId"] in server.nova("runs", names.quick).stdout
 
 
+def test_simultaneous_starts_with_one_key_all_give_the_same_run(server, names):
+    place = {"namespace": "nova", "name": names.quick}
+
+    def start(_):
+        return server.client.call("pipelines_run_trigger", place, body={"idempotencyKey": "k"})["runId"]
+
+    with ThreadPoolExecutor(8) as threads:
+        [run_id] = set(threads.map(start, range(8)))
+    assert server.finished(names.quick, run_id) == "success"
+
+
 def test_of_many_simultaneous_starts_one_gives_a_run(server, names):
     def status(_):
         try:

@@ -17,6 +17,18 @@ async def _authenticate(request, bearer):
     return Caller(name, name, name.title(), frozenset([GROUPS[name]]), is_admin=name == "admin")
 
 
+class IdleScheduler:
+    """An Airflow that has loaded nothing yet."""
+
+    def dags(self, _):
+        return {}
+
+    reload = forget = dags
+
+    def active_runs(self, *_):
+        return []
+
+
 class PeopleApi:
     def __init__(self, settings, scheduler=None):
         self.services = Services(settings, scheduler, None)

@@ -92,7 +92,7 @@ def try_connection(
             raise ConfigError("this connection stands for Nova's lake, so there is nothing to reach")
         if values and not caller.is_admin:
             caller.require_member(group)
-            services.connections.check_reach(connection, group)
+            services.connections.check_reach(caller, connection, group)
     shared = settings_of(row, connector) if row else {}
     own = {path: value for path, value in values.items() if path.split(".")[0] in fields_of(connector.node)}
     options = load_options(connector, own, shared)
@@ -102,6 +102,5 @@ def try_connection(
         options.pop("catalog", None)
         place = {"schema": shared.get(connector.schema_field) or connection.config.get("database") or "main"}
         job = (probe_sink, connection, validated(SinkOptions, place | options | {"connection": "tested"}))
-    with services.workers.run(_TEST_LIMITS, *job, services.settings) as answers:
-        [tables] = answers
+    [tables] = services.workers.gather(_TEST_LIMITS, *job, services.settings)
     return tables

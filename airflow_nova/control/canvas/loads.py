@@ -9,10 +9,11 @@ from sqlalchemy import String, cast, or_
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connection_rows import live_connections
 from airflow_nova.control.graph_pipelines import require_replaceable
-from airflow_nova.control.pipelines import live_pipelines, visible_pipeline
+from airflow_nova.control.pipelines import IS_CURRENT_VERSION, live_pipelines, seen_by, visible_pipeline
 from airflow_nova.control.routes import graph_of
 from airflow_nova.control.services import Services
 from airflow_nova.control.store.tables import PipelineRow, VersionRow
+from airflow_nova.control.store.tables.base import Json
 from airflow_nova.errors import ConflictError, ForbiddenError
 from airflow_nova.resources.base import Model
 from airflow_nova.resources.graph import Graph
@@ -48,20 +49,18 @@ def _header(row: PipelineRow) -> dict[str, object]:
 
 def summaries(services: Services, caller: Caller) -> list[LoadSummary]:
     """Those that were saved as a graph, or still wait for their first."""
-    is_current = (VersionRow.pipeline_id == PipelineRow.id) & (VersionRow.number == PipelineRow.version)
     query = (
         live_pipelines()
-        .outerjoin(VersionRow, is_current)
-        .add_columns(VersionRow.graph["nodes"])
-        .where(or_(PipelineRow.version == 0, cast(VersionRow.graph, String) != "null"))
+        .outerjoin(VersionRow, IS_CURRENT_VERSION)
+        .add_columns(VersionRow.graph)
+        .where(seen_by(caller), or_(PipelineRow.version == 0, cast(VersionRow.graph, String) != "null"))
     )
-    query = query if caller.is_admin else query.where(PipelineRow.owner_group.in_(caller.groups))
     with services.store.read() as session:
         titles = {row.id: row.display_name for row in session.scalars(live_connections())}
         found = session.execute(query).all()
 
-    def ends(nodes: list[dict[str, str]] | None, kind: str) -> list[str]:
-        ids = (node.get("connection") for node in nodes or () if node["kind"] == kind)
+    def ends(graph: Json | None, kind: str) -> list[str]:
+        ids = (node.get("connection") for node in (graph or {}).get("nodes", ()) if node["kind"] == kind)
         return list(
             dict.fromkeys(titles.get(each, "A deleted connection") if each else _LAKE for each in ids)
         )
@@ -69,11 +68,11 @@ def summaries(services: Services, caller: Caller) -> list[LoadSummary]:
     return [
         LoadSummary(
             **_header(row),
-            sources=ends(nodes, "source"),
-            sinks=ends(nodes, "sink"),
+            sources=ends(graph, "source"),
+            sinks=ends(graph, "sink"),
             changed_at=row.changed_at,
         )
-        for row, nodes in found
+        for row, graph in found
     ]
 
 

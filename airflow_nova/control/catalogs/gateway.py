@@ -60,8 +60,7 @@ class Gateway:
 
     def call(self, function: Callable[[Lake, *Arguments], T], *arguments: *Arguments) -> T:
         try:
-            with self.workers.run(_LIMITS, call_on_lake, self.settings, function, *arguments) as job:
-                [answer] = job
+            [answer] = self.workers.gather(_LIMITS, call_on_lake, self.settings, function, *arguments)
         except StoppedError as error:
             raise UnavailableError(f"the catalog did not answer: {error}") from None
         return answer

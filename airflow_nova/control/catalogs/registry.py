@@ -11,8 +11,7 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.catalogs.gateway import LAYERS, Gateway, check_names
 from airflow_nova.control.catalogs.metrics import Metrics
-from airflow_nova.control.directory import Directory
-from airflow_nova.control.principals import require_group
+from airflow_nova.control.directory import Directory, require_group
 from airflow_nova.control.store import Store
 from airflow_nova.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs

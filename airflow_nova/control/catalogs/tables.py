@@ -13,7 +13,7 @@ from airflow_nova.control.catalogs.gateway import Gateway, check_names
 from airflow_nova.control.queries import Queries, QueryResult
 from airflow_nova.errors import ConfigError, ForbiddenError, NotFoundError
 from airflow_nova.resources.group_name import is_group_name
-from airflow_nova.resources.names import TableName, quote_identifier
+from airflow_nova.resources.names import TableName, quote_identifier, quote_text
 from airflow_nova.runtime.catalog_documentation import TableDoc, edit_documentation, read_documentation
 from airflow_nova.runtime.catalog_metadata import metadata_json, without_secrets
 
@@ -69,7 +69,7 @@ class Tables:
                 raise ConfigError(
                     f"SQL cannot tell {column} from a column of {name} that differs only in case"
                 )
-            literal = "NULL" if text is None else "'" + text.replace("'", "''") + "'"
+            literal = "NULL" if text is None else quote_text(text)
             target = f"{_in_sql(name)}.{quote_identifier(column)}"
             self.queries.run(caller, f"COMMENT ON COLUMN {target} IS {literal}", _SOURCE)
         return self.documentation(caller, name)

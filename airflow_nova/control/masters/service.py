@@ -87,7 +87,7 @@ class Masters:
                 BUILDS.take(session, caller)
             bench = Bench(brief, reach, given, base, opened.recipe)
             blueprint, sample, steps = self.projects.sources.in_worker(engine.build, name, bench)
-            draft, expires_at = self._drafts.keep(caller, str(opened.project.id), blueprint)
+            draft, expires_at = self._drafts.keep(caller, opened.project.id, blueprint)
             detail["draft"] = draft
         written = blueprint.source.model_dump(mode="json", exclude_defaults=True)
         return SourcePreview(
@@ -105,7 +105,7 @@ class Masters:
     def create(self, caller: Caller, at: Address, draft: str, name: str | None, message: str) -> Saved:
         with self.audit.attempt(caller, "master.create", at.project, draft=draft[:80]):
             opened = self.projects.sources.open_unbound(caller, at, "change its recipe")
-            blueprint = self._drafts.find(caller, str(opened.project.id), draft)
+            blueprint = self._drafts.find(caller, opened.project.id, draft)
             chosen = name or blueprint.name
 
             def add(head: Snapshot) -> Delta:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select
 
 from airflow_nova.control.catalogs.registry import changing_catalogs, check_catalog_name
-from airflow_nova.control.directory import Directory
+from airflow_nova.control.directory import Directory, require_group
 from airflow_nova.control.outside.mirror import name_taken
-from airflow_nova.control.principals import require_group
 from airflow_nova.control.queries.warehouses import WarehouseDefinition, save_warehouse
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables import PrincipalRow

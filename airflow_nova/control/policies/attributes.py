@@ -13,9 +13,8 @@ from sqlalchemy.orm import Session
 
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.directory import Account, Directory
+from airflow_nova.control.directory import Account, Directory, find_account, require_group
 from airflow_nova.control.policies.views import AttributeProvider, Membership
-from airflow_nova.control.principals import require_group
 from airflow_nova.control.secrets import Secrets
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.policies import AttributeProviderRow, MembershipRow, PolicyRow
@@ -33,13 +32,6 @@ _HEADER = re.compile(r"[A-Za-z0-9-]{1,100}")
 _HEADER_VALUE = re.compile(r"[!-~](?:[ -~]{0,8000}[!-~])?")
 _MOST_HEADERS = 20
 _LONGEST_CACHE_SECONDS = 86_400
-
-
-def find_account(directory: Directory, name: str) -> Account:
-    for account in directory.users():
-        if account.name.lower() == name.lower():
-            return account
-    raise NotFoundError(f"there is no user {name[:80]!r}; `nova user list` shows them")
 
 
 def forget_attributes(session: Session, group: str, sub: str | None = None) -> None:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.catalogs.gateway import Gateway
-from airflow_nova.control.directory import Directory
-from airflow_nova.control.policies.attributes import find_account
+from airflow_nova.control.directory import Directory, find_account
 from airflow_nova.control.policies.views import CompiledPolicy, Opening, Preview, TableSight
 from airflow_nova.control.subjects import Subjects
 from airflow_nova.governance.expressions import written

@@ -14,6 +14,7 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.policies import Policies
 from airflow_nova.control.projects import history
+from airflow_nova.control.projects.masks import misspelt_masks
 from airflow_nova.control.projects.permissions import Permissions, uploads_of
 from airflow_nova.control.projects.pipeline import note_writes
 from airflow_nova.control.projects.rows import branch_row, commit_of, visible_project
@@ -103,7 +104,8 @@ class Commits:
     ) -> Delta:
         """What would change, if the caller may change it."""
         delta = delta_between(before.tree, after.tree)
-        refuse(recipe_problems(after.recipe), "nothing was saved")
+        problems = recipe_problems(after.recipe) or list(misspelt_masks(before.recipe, after.recipe))
+        refuse(problems, "nothing was saved")
         self.permissions.check_change(session, caller, project.owner_group, after.recipe, delta)
         return delta
 

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
 from airflow_nova.control.projects.trees import Delta
-from airflow_nova.errors import ConfigError, ForbiddenError
+from airflow_nova.control.trust import require_trusted, require_trusted_for
+from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import Access, Identity
 from airflow_nova.providers.objects import open_objects
 from airflow_nova.resources.names import TableName
@@ -33,18 +34,17 @@ class Permissions:
             section: [name for name, entry in delta[section].items() if entry is not None]
             for section in delta
         }
-        is_trusted = caller.is_admin or group in self.settings.trusted_groups
-        if not is_trusted and any(recipe.rules[name].python for name in changed.get("rules", ())):
-            raise ForbiddenError(
-                f"Python rules are code that runs on the server's machine, and {group} is not a trusted "
-                "group; write the rule in SQL, or ask an administrator to add it to [nova] trusted_groups"
-            )
+        if any(recipe.rules[name].python for name in changed.get("rules", ())):
+            require_trusted(self.settings, caller, group, "Python rules")
         sources = [recipe.sources[name] for name in changed.get("sources", ())]
         for name, source in zip(changed.get("sources", ()), sources, strict=True):
             if source.file_pattern and not source.uploads:
                 raise ConfigError(
                     f"sources.{name}: upload the file and give its `digest`, or give a `connection`"
                 )
+            if source.origin and source.origin.connection:
+                row = self.connections.require_usable(session, group, source.origin.connection)
+                require_trusted_for(self.settings, caller, group, row.type)
         self.check_places(
             session, group, sources, [recipe.targets[name] for name in changed.get("targets", ())]
         )

@@ -6,14 +6,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.projects import jobs
 from airflow_nova.control.projects.commits import Commits
+from airflow_nova.control.projects.query_check import require_query
 from airflow_nova.control.projects.runs import ProjectRuns
 from airflow_nova.control.projects.views import Address, Rows
 from airflow_nova.control.queries import Queries
 from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import ConfigError, ConflictError
-from airflow_nova.resources.names import TableName
+from airflow_nova.resources.names import TableName, quote_text
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.recipe.task import RecipeTask
 
@@ -40,8 +40,7 @@ class Reading:
         self, caller: Caller, sql: str, limit: int, allowed: Collection[TableName] | None = None
     ) -> Rows:
         """Refuses all but a query and, with `allowed`, one that reads another table."""
-        with self.workers.run(_PARSE_LIMITS, jobs.call, jobs.require_query, sql, allowed) as job:
-            list(job)
+        self.workers.call(_PARSE_LIMITS, require_query, sql, allowed)
         return self._rows(caller, sql, limit)
 
     def invalid_rows(
@@ -57,7 +56,7 @@ class Reading:
         rule: str | None = None,
     ) -> Rows:
         wanted = {"_nova_element": element, "_nova_rule": rule}
-        only = "".join(f" AND {column} = {_text(value)}" for column, value in wanted.items() if value)
+        only = "".join(f" AND {column} = {quote_text(value)}" for column, value in wanted.items() if value)
         rows = self._invalid_set(caller, name, run_id, source)
         sql = f"SELECT * FROM {rows}{only} ORDER BY _nova_row OFFSET {offset} LIMIT {limit + 1}"
         return self._rows(caller, sql, limit)
@@ -88,12 +87,8 @@ class Reading:
                     f"the run {later.id} has replaced this run's invalid set; read that run's"
                 )
         # By the run too, in case something that this project did not start has written the table since.
-        return f"{TableName.parse(table).sql} WHERE _nova_run = {_text(run.pipeline_run_id)}"
+        return f"{TableName.parse(table).sql} WHERE _nova_run = {quote_text(run.pipeline_run_id)}"
 
     def _rows(self, caller: Caller, sql: str, limit: int) -> Rows:
         result = self.queries.run(caller, sql, _SOURCE, most_rows=limit)
         return Rows(columns=result.columns, rows=result.rows, has_more=result.truncated)
-
-
-def _text(value: str) -> str:
-    return "'" + value.replace("'", "''") + "'"

@@ -68,19 +68,19 @@ class ProjectRuns:
         """Newest first. A scheduled run is there from the moment that its task starts."""
         with self.store.read() as session:
             pins = _started(visible_project(session, caller, name))
-            pins = pins.filter_by(branch=branch) if branch else pins
-            return [
-                self._view(session, pin) for pin in session.scalars(pins.offset(offset).limit(limit)).all()
-            ]
+            pins = pins.where(PinRow.branch == branch) if branch else pins
+            found = session.execute(pins.offset(offset).limit(limit)).all()
+        return [self._view(*each) for each in found]
 
     def get(self, caller: Caller, name: str, run: str, wait_seconds: float = 0) -> ProjectRun:
         deadline = time.monotonic() + wait_seconds
         while True:
             with self.store.read() as session:
-                pin = session.scalar(_started(visible_project(session, caller, name)).filter_by(id=run))
-                if pin is None:
-                    raise NotFoundError(f"{name} has no run {run[:80]!r}; list its runs for their ids")
-                view = self._view(session, pin)
+                pins = _started(visible_project(session, caller, name))
+                found = session.execute(pins.where(PinRow.id == run)).first()
+            if found is None:
+                raise NotFoundError(f"{name} has no run {run[:80]!r}; list its runs for their ids")
+            view = self._view(*found)
             if view.state not in ACTIVE_STATES or time.monotonic() >= deadline:
                 return view
             time.sleep(_POLL_SECONDS)
@@ -113,9 +113,8 @@ class ProjectRuns:
         )
         return pin
 
-    def _view(self, session: Session, pin: PinRow) -> ProjectRun:
+    def _view(self, pin: PinRow, pipeline: PipelineRow) -> ProjectRun:
         assert pin.run_id is not None
-        pipeline = session.get_one(PipelineRow, pin.pipeline_id)
         view: dict[str, Any] = {
             **{
                 key: getattr(pin, key)
@@ -138,7 +137,9 @@ class ProjectRuns:
                 view |= {"counts": result.recipe.targets, "invalid": result.recipe.invalid}
             elif result.landed:
                 # A run that refuses its targets, say as every row was rejected, still writes the reasons.
-                task = pinned_task(session, self.commits, session.get_one(ProjectRow, pin.project_id), pin)
+                with self.store.read() as session:
+                    project = session.get_one(ProjectRow, pin.project_id)
+                    task = pinned_task(session, self.commits, project, pin)
                 view["invalid"] = {
                     source: str(table)
                     for source, table in task.invalid_tables.items()
@@ -147,7 +148,7 @@ class ProjectRuns:
         return ProjectRun.model_validate(view)
 
     def _result(self, pin: PinRow) -> TaskResult | None:
-        """Read after the state, in a new transaction, so that a run that has ended has its result."""
+        """Read after the state, so that a run that has ended has its result."""
         attempts = (
             select(AttemptRow.result)
             .filter_by(task=pin.task)
@@ -159,9 +160,11 @@ class ProjectRuns:
         return None if result is None else TaskResult.model_validate(result)
 
 
-def _started(project: ProjectRow) -> Select[PinRow]:
-    pins = select(PinRow).filter_by(project_id=project.id).where(PinRow.run_id.is_not(None))
-    return pins.order_by(PinRow.number.desc())
+def _started(project: ProjectRow) -> Select[PinRow, PipelineRow]:
+    pins = select(PinRow, PipelineRow).join_from(PinRow, PipelineRow)
+    return pins.where(PinRow.project_id == project.id, PinRow.run_id.is_not(None)).order_by(
+        PinRow.number.desc()
+    )
 
 
 def _require_governed_sources(main: Recipe, task: RecipeTask) -> None:

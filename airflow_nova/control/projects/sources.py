@@ -10,13 +10,13 @@ from airflow_nova.control.audit import Audit
 from airflow_nova.control.bundle_files import BundleFiles
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.connections import Connections
-from airflow_nova.control.projects import jobs
 from airflow_nova.control.projects.commits import Commits, Opened, refuse
 from airflow_nova.control.projects.permissions import uploads_of
 from airflow_nova.control.projects.snapshots import Snapshot, entry_of
 from airflow_nova.control.projects.trees import Delta
 from airflow_nova.control.projects.views import MAIN, Address, Rows, Saved
 from airflow_nova.control.queries.views import Column
+from airflow_nova.control.trust import require_trusted_for
 from airflow_nova.control.workers import Limits, Workers
 from airflow_nova.errors import ConfigError, ConflictError, DataError, ForbiddenError
 from airflow_nova.governance.access import Identity
@@ -121,9 +121,7 @@ class Sources:
             refuse(self.in_worker(inspection.compile_problems, part), "nothing was saved")
 
     def in_worker(self, function: Callable[..., T], *arguments: Any) -> T:
-        with self.workers.run(_LIMITS, jobs.call, function, *arguments) as job:
-            [answer] = job
-        return answer
+        return self.workers.call(_LIMITS, function, *arguments)
 
     def open_unbound(self, caller: Caller, at: Address, to: str) -> Opened:
         opened = self.commits.open(caller, at)
@@ -143,10 +141,13 @@ class Sources:
         names = list(filter(None, connections))
         if names:
             caller.require_member(group)
+        resolved = {name: self.connections.resolve(group, name) for name in names}
+        for connection in resolved.values():
+            require_trusted_for(self.settings, caller, group, connection.type)
         return inspection.Reach(
             self.settings,
             caller.identity,
-            connections={name: self.connections.resolve(group, name) for name in names},
+            connections=resolved,
             files=UploadedFiles(
                 objects, group, {upload_path(each): each for each in uploads_of(opened.recipe)}
             ),

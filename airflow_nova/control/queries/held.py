@@ -87,7 +87,8 @@ def fail_statement(session: Session, statement_id: str, failure: Failure) -> Non
 
 
 def _set(session: Session, statement_id: str, **values: object) -> None:
-    session.execute(update(StatementRow).filter_by(id=statement_id).values(values))
+    """A failure stands, also if the server that was taken for dead comes back and ends the statement."""
+    session.execute(update(StatementRow).filter_by(id=statement_id, error=None).values(values))
 
 
 def _plain(columns: list[Column]) -> list[dict[str, str]]:

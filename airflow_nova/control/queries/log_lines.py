@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from airflow_nova.control.queries.execution import Execution, Failure
@@ -108,11 +108,14 @@ def lost(
 
 def expire(session: Session) -> None:
     newest = session.scalar(select(func.max(QueryRow.number))) or 0
-    for too_old in (QueryRow.created_at < now() - _KEPT_FOR, QueryRow.number <= newest - _MOST_LINES):
-        expired = (
-            select(QueryRow.number).where(too_old, QueryRow.state != "QUEUED").limit(_MOST_DELETED_AT_ONCE)
-        )
-        session.execute(delete(QueryRow).where(QueryRow.number.in_(expired)))
+    remove_some(session, QueryRow.created_at < now() - _KEPT_FOR)
+    remove_some(session, QueryRow.number <= newest - _MOST_LINES)
+
+
+def remove_some(session: Session, *conditions: ColumnElement[bool]) -> bool:
+    """Of the lines that have ended. Whether there were any."""
+    some = select(QueryRow.number).where(*conditions, QueryRow.state != "QUEUED").limit(_MOST_DELETED_AT_ONCE)
+    return session.connection().execute(delete(QueryRow).where(QueryRow.number.in_(some))).rowcount > 0
 
 
 def _end(session: Session, query_id: str, **values: object) -> None:

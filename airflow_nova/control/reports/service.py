@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from airflow_nova.control.caller import Caller
-from airflow_nova.control.projects import jobs
 from airflow_nova.control.projects.commits import Commits, refuse
+from airflow_nova.control.projects.query_check import require_query
 from airflow_nova.control.projects.rows import find_project
 from airflow_nova.control.projects.views import MAIN, Address, Rows
 from airflow_nova.control.queries import Queries
@@ -75,7 +75,7 @@ class Reports:
         self, caller: Caller, project: str, sql: str, drawing: charts.Drawing
     ) -> tuple[dict[str, Any], str | None]:
         tables = _final_tables(project, self.commits.open(caller, Address(project)).recipe)
-        self._in_worker(jobs.require_query, sql, tables)
+        self._in_worker(require_query, sql, tables)
         result = self.queries.start(caller, sql, _SOURCE, charts.MOST_POINTS).as_json()
         return self._in_worker(charts.draw, drawing, result)
 
@@ -90,11 +90,9 @@ class Reports:
 
     def _in_worker(self, function: Callable[..., T], *arguments: Any) -> T:
         try:
-            with self.workers.run(_LIMITS, jobs.call, function, *arguments) as job:
-                [answer] = job
+            return self.workers.call(_LIMITS, function, *arguments)
         except StoppedError as error:
             raise ConfigError(f"{error}; leave the heavy work to the query") from None
-        return answer
 
 
 def _final_tables(project: str, recipe: Recipe) -> list[TableName]:

@@ -10,7 +10,7 @@ from sqlglot import exp
 from sqlglot.errors import TokenError
 from sqlglot.tokens import TokenType
 
-from airflow_nova.control.projects.jobs import require_query
+from airflow_nova.control.projects.query_check import require_query
 from airflow_nova.control.reports.values import literal
 from airflow_nova.errors import ConfigError, ForbiddenError, SqlError
 from airflow_nova.resources.names import TableName

@@ -11,6 +11,7 @@ from typing import Any
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.resources.ingest import DECIMAL_TYPE
+from airflow_nova.resources.names import quote_text
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.recipe.registered import QueryParameter
 
@@ -58,7 +59,7 @@ def read_value(given: Given, kind: str) -> Any:
 
 
 def literal(value: Any, kind: str) -> str:
-    text = "NULL" if value is None else "'" + _spelt(value).replace("'", "''") + "'"
+    text = "NULL" if value is None else quote_text(_spelt(value))
     # A bare `timestamp` keeps only milliseconds.
     return f"CAST({text} AS {re.sub(r'^time(stamp)?', lambda word: word[0] + '(6)', kind)})"
 

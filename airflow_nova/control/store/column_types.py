@@ -25,7 +25,10 @@ class _Text(sa.TypeDecorator[str]):
 
 
 class _JsonText(sa.TypeDecorator[Any]):
-    """Postgres's own JSON types refuse some of what Python writes, such as NaN."""
+    """Postgres's own JSON types refuse some of what Python writes, such as NaN.
+
+    So no query may look inside a JSON column, other than by a cast to text.
+    """
 
     impl = sa.Text
     cache_ok = True

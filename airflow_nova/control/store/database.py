@@ -12,6 +12,7 @@ from typing import Protocol
 from sqlalchemy import URL, Connection, Engine, exc, select
 from sqlalchemy.orm import Session
 
+from airflow_nova.control.store.outages import is_outage
 from airflow_nova.control.store.sqlite import Sqlite
 from airflow_nova.errors import ConfigError, NotConfiguredError, UnavailableError
 from airflow_nova.settings import Settings
@@ -21,8 +22,6 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 # Alembic keeps the migration in progress in a global.
 _MIGRATING = threading.Lock()
 _TOO_LONG_TO_INDEX, _NOT_ALLOWED = "54000", "42501"
-# Only a standby answers, or a restore is under way.
-_READ_ONLY_OR_NO_TABLE = ("25006", "42P01")
 
 
 class Database(Protocol):
@@ -108,8 +107,7 @@ class Store:
                 raise ConfigError("a name is too long for the store to index; shorten it") from error
             if code == _NOT_ALLOWED:
                 raise NotConfiguredError(f"the store refused [nova] store_credential: {reason}") from error
-            is_outage = isinstance(error, exc.OperationalError | exc.InterfaceError)
-            if is_outage or code in _READ_ONLY_OR_NO_TABLE or error.connection_invalidated:
+            if is_outage(error):
                 raise UnavailableError(f"the store did not answer: {reason}") from error
             raise
 

@@ -8,13 +8,14 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from weakref import WeakValueDictionary
 
-from sqlalchemy import URL, Connection, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, event, func, make_url, select
 from sqlalchemy.schema import CreateSchema
 
-from airflow_nova.control.store.watchdog import Watchdog
 from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.providers.watchdog import watched_engine
 
 SCHEMA = "nova"
 _BUSY_SECONDS = 30
@@ -46,31 +47,17 @@ class Postgres:
     is_shared = True
 
     def __init__(self, url: URL) -> None:
-        self.engine = create_engine(
-            "postgresql+psycopg2://",
-            creator=Watchdog(url).connect,
-            pool_pre_ping=True,
-            pool_size=10,
-            max_overflow=30,
-            pool_timeout=10,
-            use_native_hstore=False,
-        )
+        self.engine = watched_engine(url, pool_size=10, max_overflow=30, pool_timeout=10)
         event.listen(self.engine, "begin", _begin)
-        self._writing = threading.RLock()
+        self._queues: WeakValueDictionary[str | None, threading.RLock] = WeakValueDictionary()
+        self._finding_queue = threading.Lock()
 
-    @contextmanager
-    def queue_to_write(self) -> Iterator[None]:
-        """This process's writers wait here, where they take up no connection."""
-        if not self._writing.acquire(timeout=_BUSY_SECONDS):
-            raise UnavailableError("the store is busy with another write; try again")
-        try:
-            yield
-        finally:
-            self._writing.release()
+    def queue_to_write(self) -> AbstractContextManager[None]:
+        return self._queue(None)
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        with self.engine.execution_options(writes="apart").connect() as connection:
+        with self._queue(name), self.engine.execution_options(writes="apart").connect() as connection:
             connection.execute(select(func.pg_advisory_xact_lock(_NAMED, func.hashtext(name))))
             yield
 
@@ -78,6 +65,18 @@ class Postgres:
         # Even with IF NOT EXISTS, creating it takes a privilege that the schema's owner may lack.
         if not connection.dialect.has_schema(connection, SCHEMA):
             connection.execute(CreateSchema(SCHEMA))
+
+    @contextmanager
+    def _queue(self, name: str | None) -> Iterator[None]:
+        """This process's threads wait here, and leave the connections to the one whose turn it is."""
+        with self._finding_queue:
+            queue = self._queues.setdefault(name, threading.RLock())
+        if not queue.acquire(timeout=_BUSY_SECONDS):
+            raise UnavailableError("the store is busy with another write; try again")
+        try:
+            yield
+        finally:
+            queue.release()
 
 
 def _begin(connection: Connection) -> None:

@@ -49,6 +49,14 @@ class Workers:
             if not job.finished:
                 worker.end()
 
+    def gather(self, limits: Limits, generator: Callable[..., Iterator[T]], *arguments: Any) -> list[T]:
+        with self.run(limits, generator, *arguments) as job:
+            return list(job)
+
+    def call(self, limits: Limits, function: Callable[..., T], *arguments: Any) -> T:
+        [answer] = self.gather(limits, _yield_answer, function, *arguments)
+        return answer
+
     def retire_idle(self) -> None:
         """The one that was used last stays much longer than the spare ones."""
         moment = time.monotonic()
@@ -84,3 +92,7 @@ class Workers:
         with self._changed:
             held = [other.memory for other in self._jobs]
         return sum(held) > machine_memory() * _MOST_OF_MACHINE and job.memory == max(held)
+
+
+def _yield_answer(function: Callable[..., T], *arguments: Any) -> Iterator[T]:
+    yield function(*arguments)

@@ -24,7 +24,7 @@ def streams_list(caller: CallerDep, services: ServicesDep) -> StreamList:
 @in_own_threads
 def streams_lag(namespace: str, name: str, caller: CallerDep, services: ServicesDep) -> StreamLag:
     """How far the stream's table is behind its topic. This asks Kafka, and may take a few seconds."""
-    return services.streams.lag(caller, namespace, name, services.connections, services.workers)
+    return services.streams.lag(caller, namespace, name)
 
 
 @router.patch("/{namespace}/{name}")

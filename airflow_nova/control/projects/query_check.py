@@ -1,18 +1,11 @@
-"""What projects run in the server's workers. A worker imports this, so it stays clear of the store."""
+"""Runs in a worker, as the server itself parses no SQL. So it stays clear of the store."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, TypeVar
+from collections.abc import Collection
 
 from airflow_nova.errors import ForbiddenError, SqlError
 from airflow_nova.resources.names import TableName
-
-T = TypeVar("T")
-
-
-def call(function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-    yield function(*arguments)
 
 
 def require_query(sql: str, allowed: Collection[TableName] | None) -> None:
