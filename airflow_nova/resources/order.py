@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -21,6 +20,8 @@ class TableUse:
 
     reads: set[TableName] = field(default_factory=set)
     writes: set[TableName] = field(default_factory=set)
+    changes: set[TableName] = field(default_factory=set)
+    """Those of `writes` that must be there already."""
 
 
 def may_be_same_table(one: TableName, other: TableName) -> bool:
@@ -45,10 +46,7 @@ def infer_upstream(
         graph.upstream[step].update(waits_for)
     graph.refuse_cycles("remove one of them from dependsOn")
     position = {step: index for index, step in enumerate(uses)}
-    writers: dict[TableName, list[str]] = defaultdict(list)
-    for step, use in uses.items():
-        for table in sorted(use.writes):
-            writers[table].append(step)
+    writers = _writers(uses)
 
     needed, preferred = [], []
     for reader, table in _reads(uses):
@@ -83,6 +81,17 @@ def infer_upstream(
 
 def in_order(upstream: Upstream) -> list[str]:
     return list(TopologicalSorter(upstream).static_order())
+
+
+def _writers(uses: Mapping[str, TableUse]) -> dict[TableName, list[str]]:
+    """As listed. If a table's first writer needs it, then an earlier load of `*` brings it."""
+    writers: dict[TableName, list[str]] = {}
+    for step, use in uses.items():
+        for table in sorted(use.writes):
+            is_needed = table.table and (table in use.reads or table in use.changes)
+            loads = writers.get(table._replace(table=EVERY_TABLE), []) if is_needed else []
+            writers.setdefault(table, [load for load in loads if load != step]).append(step)
+    return writers
 
 
 def _reads(uses: Mapping[str, TableUse]) -> Iterator[tuple[str, TableName]]:

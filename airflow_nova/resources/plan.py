@@ -59,6 +59,7 @@ def plan_tasks(
         uses[task.name] = use = checker.check(task, ("tasks", index))
         plan.use.reads |= use.reads
         plan.use.writes |= use.writes
+        plan.use.changes |= use.changes
         plan.problems += [
             Problem(
                 ("tasks", index, "dependsOn", n),
@@ -136,10 +137,11 @@ class _TaskChecker:
         if query_for and not isinstance(statement, kinds.Query):
             raise ConfigError(f"{query_for} needs a query; write a SELECT")
         for table in map(table_name, tables_in(statement)):
-            # `orders$snapshots` changes when `orders` does.
-            self._note("select", table._replace(table=table.table.partition("$")[0]))
+            self._note("select", table.subject)
         if isinstance(statement, kinds.Targeted):
             self._note(statement.verb, statement.name)
+            if statement.verb in ("write", "manage"):
+                self._use.changes.add(statement.name)
         if isinstance(statement, kinds.Rename):
             self._note(statement.verb, statement.to)
 

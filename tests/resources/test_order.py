@@ -41,6 +41,15 @@ CASES = {
         {"backup": [], "w": ["backup"]},
     ),
     "a task that reads its own table": ([copy("w", "t", "t")], {"w": []}),
+    "a change of a table that a load of every table brings": (
+        [LOAD, check("raw", "t"), {"name": "tidy", "sql": "DELETE FROM s.t WHERE id < 0"}, check("c", "t")],
+        {"load": [], "raw": ["load"], "tidy": ["load", "raw"], "c": ["tidy"]},
+    ),
+    "a rewrite of such a table": ([LOAD, copy("w", "t", "t")], {"load": [], "w": ["load"]}),
+    "a new table beside those": (
+        [LOAD, check("c", "b"), copy("w", "a", "b")],
+        {"load": [], "c": ["w"], "w": ["load"]},
+    ),
     "statements that write": (
         [
             {"name": "fill", "sql": 'INSERT INTO x.T (a) WITH u AS (SELECT 1 FROM "X".U) SELECT * FROM u'},
