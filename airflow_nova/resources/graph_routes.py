@@ -13,7 +13,6 @@ from airflow_nova.resources.problems import validated
 from airflow_nova.resources.task import Task
 
 _PLAIN_ID = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9-]|_(?=[A-Za-z0-9])){0,29}")
-_TABLE_OPTIONS_SHOWN = {"name", "read", "cursor", "lookback_seconds"}
 
 
 def task_name(route: RouteKey) -> str:
@@ -78,10 +77,25 @@ def unshown(tasks: Iterable[Task]) -> str | None:
     for task in tasks:
         if task.ingest is None:
             return f"the {task.kind} task {task.name}"
-        if task.depends_on or task.ingest.source.files or task.ingest.is_cdc:
-            return f"`dependsOn`, `files` or `replication` in the task {task.name}"
-        for name, options in task.ingest.tables.items():
-            shown = {"read"} if name == EVERY_TABLE else _TABLE_OPTIONS_SHOWN
-            if keys := options.model_dump(exclude_defaults=True, exclude=shown):
+        ingest = task.ingest
+        given = {
+            "dependsOn": task.depends_on,
+            "files": ingest.source.files,
+            "topic": ingest.source.topic,
+            "replication": ingest.is_cdc,
+            "schemaChanges": ingest.sink.schema_changes != "follow",
+            "fanOut": ingest.fan_out > 1,
+        }
+        if key := next((key for key, value in given.items() if value), None):
+            return f"`{key}` in the task {task.name}"
+        for name, options in ingest.tables.items():
+            if keys := options.model_dump(exclude_defaults=True, exclude=_shown_options(name, options)):
                 return f"`{next(iter(keys))}` on the table {name} of the task {task.name}"
     return None
+
+
+def _shown_options(table: str, options: TableOptions) -> set[str]:
+    if table == EVERY_TABLE:
+        return {"read"}
+    # An edge holds a lookback only with the cursor's name.
+    return {"name", "read", "cursor", "lookback_seconds"} if options.cursor else {"name", "read"}

@@ -258,8 +258,9 @@ def test_groups_do_not_see_each_others_pipelines(local):
     assert local.admin.pipeline.get(id=pipeline.id).pipeline.id == pipeline.id
 
 
-def deploy(local, overlap="skip", **users):
+def deploy(local, overlap="skip", ingest=(), **users):
     load = {"from": {"connection": "demo"}, "to": {"schema": "bronze"}, "tables": {"users": users}}
+    load.update(ingest)
     pipeline = {
         "name": "deployed",
         "ownerGroup": "sales",
@@ -314,9 +315,15 @@ def test_retries_are_off_until_the_rest_api_sets_them_and_a_new_version_keeps_th
 
 def test_a_graph_does_not_replace_what_it_cannot_show(local):
     local.ann.source(name="demo")
-    pipeline = deploy(local, exclude=["email"])
-    with refused("failed_precondition", "`exclude`"):
-        local.ann.save(pipeline, pipeline.current_version.graph)
+    for key, load in {
+        "exclude": {"exclude": ["email"]},
+        "lookbackSeconds": {"read": "incremental", "lookbackSeconds": 3600},
+        "schemaChanges": {"ingest": {"to": {"schema": "bronze", "schemaChanges": "strict"}}},
+        "fanOut": {"ingest": {"fanOut": 4}},
+    }.items():
+        pipeline = deploy(local, **load)
+        with refused("failed_precondition", f"`{key}`"):
+            local.ann.save(pipeline, pipeline.current_version.graph)
 
 
 def test_neither_api_loses_what_it_does_not_show(local):
