@@ -22,6 +22,8 @@ _HOST = "127.0.0.1"
 _START_SECONDS = 180
 # `airflow standalone` would force the development auth manager and serve logs on every interface.
 _COMPONENTS = {"api-server": [], "scheduler": ["--skip-serve-logs"], "dag-processor": []}
+# Imports make objects that all stay, and looking through them for garbage slows the start.
+_AIRFLOW = "import gc; gc.set_threshold(20_000); from airflow.__main__ import main; main()"
 
 
 class LocalAirflow:
@@ -40,7 +42,7 @@ class LocalAirflow:
             with log_path(self._settings, name).open("w") as log:
                 # In its own session, so that Ctrl-C reaches the launcher alone and the stop is orderly.
                 self._components[name] = process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "airflow", name, *arguments],
+                    [sys.executable, "-P", "-c", _AIRFLOW, name, *arguments],
                     env=self._environment,
                     cwd=self._settings.airflow_home,
                     stdin=subprocess.DEVNULL,
