@@ -12,18 +12,19 @@ from pyiceberg.catalog import Catalog
 
 from airflow_nova.errors import ConfigError, NotConfiguredError, UnavailableError
 from airflow_nova.providers.iceberg.local_files import DurableFileIO, location_of
+from airflow_nova.resources.names import CATALOG_NAME
 from airflow_nova.settings import Settings
 
 if TYPE_CHECKING:
     from sqlalchemy import URL
+    from sqlalchemy.engine import ExceptionContext
 
 _BUSY_SECONDS = 60
-_CONNECT_SECONDS = 10
-_NAME = re.compile(r"[a-z][a-z0-9]{0,39}")
+_CONNECT_SECONDS = 5
 
 
 def open_catalog(settings: Settings, name: str, first_use_lock: AbstractContextManager[object]) -> Catalog:
-    if not _NAME.fullmatch(name):
+    if not re.fullmatch(CATALOG_NAME, name):
         raise ConfigError(f"{name!r} cannot name a catalog; use lower-case letters and digits")
     if settings.catalog_url and not is_on_postgres(settings):
         return _rest_catalog(settings, name)
@@ -38,19 +39,33 @@ def is_on_postgres(settings: Settings) -> bool:
 
 def _sql_catalog(settings: Settings, name: str) -> Catalog:
     from pyiceberg.catalog.sql import SqlCatalog
+    from sqlalchemy import event
     from sqlalchemy.exc import OperationalError
 
+    database = catalog_database(settings)
     properties = {
         "warehouse": f"{_lake_location(settings)}/{name}",
-        "uri": catalog_database(settings).render_as_string(hide_password=False),
-        "pool_pre_ping": str(bool(settings.catalog_url)),
+        "uri": database.render_as_string(hide_password=False),
         **_file_properties(settings),
     }
     try:
-        return SqlCatalog(name, **properties)
+        catalog = SqlCatalog(name, **properties)
     except OperationalError as error:
         reason = " ".join(str(error.orig).split())
         raise UnavailableError(f"the database of catalog {name} cannot be opened: {reason}") from None
+    if settings.catalog_url:
+        from airflow_nova.providers.watchdog import watched_engine
+
+        catalog.engine.dispose()
+        catalog.engine = watched_engine(database)
+
+    @event.listens_for(catalog.engine, "handle_error")
+    def report_outage(context: ExceptionContext) -> None:
+        if isinstance(context.sqlalchemy_exception, OperationalError) and not context.is_pre_ping:
+            reason = str(context.original_exception).partition("\n")[0]
+            raise UnavailableError(f"the database of catalog {name} did not answer: {reason}")
+
+    return catalog
 
 
 def catalog_database(settings: Settings) -> URL:
@@ -81,8 +96,9 @@ def _lake_location(settings: Settings) -> str:
 
 
 def _rest_catalog(settings: Settings, name: str) -> Catalog:
-    from pyiceberg.catalog.rest import RestCatalog
     from pyiceberg.exceptions import OAuthError, RESTError, ServerError, ServiceUnavailableError
+
+    from airflow_nova.providers.iceberg.rest_catalog import TimedRestCatalog
 
     if settings.lake_location and not settings.objects_location:
         raise ConfigError("a REST server chooses where its tables go; leave [nova] lake_location empty")
@@ -92,7 +108,7 @@ def _rest_catalog(settings: Settings, name: str) -> Catalog:
         properties["credential"] = settings.catalog_credential
         properties["oauth2-server-uri"] = settings.catalog_token_url or f"{url}/v1/oauth/tokens"
     try:
-        return RestCatalog(name, **properties)
+        return TimedRestCatalog(name, **properties)
     except (OSError, ServerError, ServiceUnavailableError) as error:
         raise UnavailableError(f"the catalog at {url} did not answer ({type(error).__name__})") from None
     except OAuthError:

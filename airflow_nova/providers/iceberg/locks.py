@@ -8,8 +8,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from airflow_nova.errors import UnavailableError
+from airflow_nova.providers.disk import make_folder
 from airflow_nova.providers.iceberg.catalogs import catalog_database, is_on_postgres
-from airflow_nova.providers.iceberg.local_files import make_folder
 from airflow_nova.settings import Settings
 
 # A machine that vanishes must not keep its locks.
@@ -19,6 +19,8 @@ _TAKE = (
     "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = %s; "
     "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))"
 )
+# Nor may a writer wait for ever for a server that has vanished.
+_KEEPALIVES = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
 # Each try costs a connection.
 _SHORTEST_WAIT_SECONDS = 1
 _sessions: dict[str, Any] = {}
@@ -64,7 +66,7 @@ class LakeLock:
         from psycopg2.errors import LockNotAvailable
 
         url = catalog_database(self._settings)
-        login: dict[str, Any] = {**url.translate_connect_args(username="user"), **url.query}
+        login: dict[str, Any] = {**_KEEPALIVES, **url.translate_connect_args(username="user"), **url.query}
         milliseconds = 0 if timeout is None else int(1000 * max(timeout, _SHORTEST_WAIT_SECONDS))
         try:
             with ExitStack() as undo:
