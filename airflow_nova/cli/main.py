@@ -29,6 +29,7 @@ from airflow_nova.cli import (
 from airflow_nova.cli.output import FAILED, INVALID, NOT_SIGNED_IN, complain
 from airflow_nova.client import ApiError
 from airflow_nova.errors import ConfigError, NotSignedInError, NovaError, SqlError
+from airflow_nova.providers.storage_faults import reporting_storage_faults
 
 app = typer.Typer(
     help="Pipelines of YAML, SQL and notebooks, on Apache Airflow and Iceberg.",
@@ -68,7 +69,8 @@ def main() -> None:
     # So does looking through them as the interpreter ends.
     atexit.register(gc.freeze)
     try:
-        app(prog_name="nova")
+        with reporting_storage_faults():
+            app(prog_name="nova")
     except NovaError as error:
         for line in str(error).splitlines():
             complain(line)

@@ -1,6 +1,7 @@
 """Runs one attempt of one task, the same way under Airflow and under `nova run`."""
 
 from airflow_nova.errors import CommitUnknownError, NovaError
+from airflow_nova.providers.storage_faults import reporting_storage_faults
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.results import TableResult, TaskResult
@@ -12,7 +13,8 @@ def run_task(task: Task, context: TaskContext) -> TaskResult:
     """A failure that Nova can explain is in the result. Anything else is raised."""
     landed = context.port.begin()
     try:
-        result = _run(task, context, landed)
+        with reporting_storage_faults():
+            result = _run(task, context, landed)
     except NovaError as error:
         result = TaskResult(
             error=str(error), retryable=not isinstance(error, CommitUnknownError), tables=landed

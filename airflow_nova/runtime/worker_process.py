@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from airflow_nova.errors import NovaError
+from airflow_nova.providers.storage_faults import reporting_storage_faults
 
 _NICENESS = 5
 _LAST_WORDS_SECONDS = 2
@@ -57,8 +58,9 @@ def _serve(pipe: Connection) -> None:
             _running.number, _running.stop = number, _exit
         last: tuple[str, Exception | None] = ("end", None)
         try:
-            for item in generator(*arguments):
-                pipe.send(("item", item))
+            with reporting_storage_faults():
+                for item in generator(*arguments):
+                    pipe.send(("item", item))
         except NovaError as error:
             # As the nearest class of the error tree: a subclass may not survive pickling.
             kind = next(base for base in type(error).__mro__ if base.__module__ == NovaError.__module__)

@@ -10,7 +10,7 @@ from sqlalchemy import delete, select
 
 from airflow_nova.control.store import Store
 from airflow_nova.control.store.tables.queries import StatementPartRow
-from airflow_nova.providers.objects.folder import reporting_disk_faults
+from airflow_nova.providers.storage_faults import reporting_storage_faults
 
 
 class Parts(Protocol):
@@ -28,7 +28,7 @@ class PartFiles:
         self._folder = folder
 
     def write(self, statement_id: str, name: str, content: bytes) -> None:
-        with reporting_disk_faults():
+        with reporting_storage_faults():
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
             (self._folder / statement_id).mkdir(exist_ok=True)
             (self._folder / statement_id / name).write_bytes(content)

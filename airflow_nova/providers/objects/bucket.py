@@ -13,9 +13,10 @@ from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from airflow_nova.errors import UnavailableError
-from airflow_nova.providers.objects.folder import FolderObjects, reporting_disk_faults
+from airflow_nova.providers.objects.folder import FolderObjects
 from airflow_nova.providers.objects.protocol import Entry
 from airflow_nova.providers.objects.s3_client import s3_client, split_location
+from airflow_nova.providers.storage_faults import reporting_storage_faults
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -59,7 +60,7 @@ class BucketObjects:
         return self._copies.path(key)
 
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
-        with reporting_disk_faults():
+        with reporting_storage_faults():
             self._scratch_dir.mkdir(parents=True, exist_ok=True)
             with SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=str(self._scratch_dir)) as body:
                 for chunk in chunks:

@@ -1,21 +1,19 @@
 """Objects as files of one folder."""
 
-import errno
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from stat import S_ISREG
 
 from filelock import FileLock
 
-from airflow_nova.errors import UnavailableError
+from airflow_nova.providers.disk import sync
 from airflow_nova.providers.objects.protocol import Entry
-
-_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE)
+from airflow_nova.providers.storage_faults import reporting_storage_faults
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
@@ -45,11 +43,11 @@ class FolderObjects:
         return str(self.path(key))
 
     def exists(self, key: str) -> bool:
-        with reporting_disk_faults():
+        with reporting_storage_faults():
             return self.path(key).is_file()
 
     def read(self, key: str) -> bytes:
-        with reporting_disk_faults():
+        with reporting_storage_faults():
             return self.path(key).read_bytes()
 
     def read_if_exists(self, key: str) -> bytes | None:
@@ -59,16 +57,12 @@ class FolderObjects:
             return None
 
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
-        with reporting_disk_faults():
+        with reporting_storage_faults():
             write_atomically(self.path(key), chunks)
-            folder = os.open(self.path(key).parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+            sync(self.path(key).parent)
 
     def change(self, key: str, change: Callable[[bytes], bytes]) -> bytes:
-        with reporting_disk_faults(), FileLock(self.path("lock")):
+        with reporting_storage_faults(), FileLock(self.path("lock")):
             before = self.read_if_exists(key) or b""
             if not (after := change(before)):
                 self.delete(key)
@@ -77,27 +71,17 @@ class FolderObjects:
         return before
 
     def delete(self, key: str) -> None:
-        with reporting_disk_faults():
+        with reporting_storage_faults():
             self.path(key).unlink(missing_ok=True)
 
     def delete_under(self, folder: str) -> None:
-        with reporting_disk_faults(), suppress(FileNotFoundError):
+        with reporting_storage_faults(), suppress(FileNotFoundError):
             shutil.rmtree(self.path(folder))
 
     def under(self, folder: str) -> Iterator[Entry]:
         # A name with a dot in front is a write in progress.
         for path in self.path(folder).rglob("[!.]*"):
-            with reporting_disk_faults(), suppress(FileNotFoundError):
+            with reporting_storage_faults(), suppress(FileNotFoundError):
                 if S_ISREG((status := path.stat()).st_mode) and path != self.path("lock"):
                     key = path.relative_to(self._root).as_posix()
                     yield Entry(key, datetime.fromtimestamp(status.st_mtime, UTC))
-
-
-@contextmanager
-def reporting_disk_faults() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in _DISK_FAULTS:
-            raise
-        raise UnavailableError(f"the disk refused: {error.strerror}") from error

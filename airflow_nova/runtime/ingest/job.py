@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from airflow_nova.errors import DataError, NovaError
+from airflow_nova.providers.storage_faults import explained
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -56,4 +57,5 @@ def checked_key(batch: pa.RecordBatch, key: Sequence[str], table: str) -> pa.Rec
 
 
 def describe(error: Exception) -> str:
+    error = explained(error)
     return str(error) if isinstance(error, NovaError) else f"{type(error).__name__}: {error}"
