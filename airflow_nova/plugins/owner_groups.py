@@ -21,6 +21,7 @@ from airflow_nova.errors import NovaError
 from airflow_nova.operators.settings import airflow_settings
 from airflow_nova.plugins.asset_access import hidden_assets, started_by
 from airflow_nova.plugins.own_plugin import OwnPluginForAll
+from airflow_nova.plugins.owners_ahead import OWNERS_AHEAD, OwnersAhead
 from airflow_nova.plugins.task_state_guard import TaskStateGuard
 from airflow_nova.resources.pipeline import dag_id
 
@@ -50,7 +51,6 @@ class OwnerGroups(BaseAuthManager[Any]):
         details: DagDetails | None = None,
     ) -> bool:
         if details and details.id and _is_nova(details):
-            # Airflow sometimes asks on its event loop. This reads one row, and waits for no writer.
             if self._closed_to(user, self._owner)(details.id):
                 return False
             # Event logs outlive a pipeline, so they may tell of another group's that had the same name.
@@ -127,7 +127,8 @@ class OwnerGroups(BaseAuthManager[Any]):
     def get_fastapi_middlewares(self) -> list[tuple[Any, dict[str, Any]]]:
         # Only the API server asks for these. Opening the store now keeps that off its event loop.
         self._owners()
-        return [*super().get_fastapi_middlewares(), (TaskStateGuard, {}), (OwnPluginForAll, {})]
+        own = [(OwnersAhead, {"read_owners": self._owners}), (TaskStateGuard, {}), (OwnPluginForAll, {})]
+        return [*super().get_fastapi_middlewares(), *own]
 
     @cached_property
     def nova_store(self) -> Store:
@@ -153,6 +154,8 @@ class OwnerGroups(BaseAuthManager[Any]):
         return hidden_assets(session, self._closed_to(user, self._owners().get))
 
     def _owner(self, name: str) -> str | None:
+        if (ahead := OWNERS_AHEAD.get()) is not None:
+            return ahead.get(name)
         with suppress(NovaError):
             return owner_of(self.nova_store, name)
         return None

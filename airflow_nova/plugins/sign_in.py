@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -15,12 +16,13 @@ from starlette.concurrency import run_in_threadpool
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.directory import Directory
-from airflow_nova.errors import NotSignedInError
+from airflow_nova.errors import NotSignedInError, UnavailableError
 from airflow_nova.plugins.airflow_user import airflow_user
 from airflow_nova.plugins.auth_manager import nova_manager
 from airflow_nova.plugins.listed_directory import ListedDirectory
 
 _TOKEN_SECONDS = 120
+_PATIENCE_SECONDS = 25
 
 
 def open_directory() -> Directory:
@@ -29,6 +31,19 @@ def open_directory() -> Directory:
 
 
 async def authenticate(request: Request, bearer: HTTPAuthorizationCredentials | None) -> Caller:
+    """Airflow's connections would wait for ever for a database that hangs, and every request begins here."""
+    # A task of its own, as cancelling waits for the thread that it may be in.
+    checking = asyncio.create_task(_authenticate(request, bearer))
+    await asyncio.wait([checking], timeout=_PATIENCE_SECONDS)
+    if checking.cancel():
+        raise UnavailableError(
+            f"the sign-in was not checked in {_PATIENCE_SECONDS} seconds: "
+            "Airflow's database does not answer, or the server is overloaded"
+        )
+    return checking.result()
+
+
+async def _authenticate(request: Request, bearer: HTTPAuthorizationCredentials | None) -> Caller:
     manager = nova_manager()
     if (
         bearer

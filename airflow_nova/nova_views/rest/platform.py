@@ -2,12 +2,16 @@
 
 from typing import Any, Literal
 
+from anyio import CapacityLimiter, move_on_after, to_thread
 from fastapi import APIRouter, Request
 
 from airflow_nova.nova_views.rest.dependencies import ServicesDep
 from airflow_nova.resources.base import Model
 
 router = APIRouter()
+_STORE_SECONDS = 3
+# In an outage, the server's own threads may all be waiting.
+_HEALTH_THREADS = CapacityLimiter(4)
 
 
 class Health(Model):
@@ -32,9 +36,14 @@ async def auth_config(services: ServicesDep) -> AuthConfig:
 
 
 @router.get("/health")
-def health(services: ServicesDep) -> Health:
+async def health(services: ServicesDep) -> Health:
     """Always 200 while the process is up; `db` says whether the store answers."""
-    return Health(status="ok", db="up" if services.store.is_up() else "down")
+    is_up = False
+    with move_on_after(_STORE_SECONDS):
+        is_up = await to_thread.run_sync(
+            services.store.is_up, abandon_on_cancel=True, limiter=_HEALTH_THREADS
+        )
+    return Health(status="ok", db="up" if is_up else "down")
 
 
 @router.get("/openapi.json")
