@@ -7,7 +7,7 @@ import psycopg2
 from tests.support.nova import wait_for
 
 _GATE = """
-CREATE FUNCTION gate(id int) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
+CREATE OR REPLACE FUNCTION gate(id int) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
     WHILE NOT pg_try_advisory_xact_lock_shared(id) LOOP PERFORM pg_sleep(0.1); END LOOP;
     RETURN true;
 END $$"""

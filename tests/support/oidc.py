@@ -3,7 +3,6 @@
 import json
 import shutil
 import sqlite3
-import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager, suppress
@@ -13,13 +12,13 @@ import httpx
 from cryptography.hazmat.primitives.asymmetric import rsa
 from jwt.algorithms import RSAAlgorithm
 
+from tests.support.daemon import Daemon
 from tests.support.servers import free_port, missing_server
 
 WEB_CLIENT, CLI_CLIENT, ADMIN_GROUP = "nova-web", "nova-cli", "nova-admins"
 PASSWORD = "password"
 SECRET = "client-secret"
 _SCHEMA = Path("/usr/share/dbconfig-common/data/glewlwyd/install/sqlite3")
-_STARTUP_SECONDS = 60
 _CONFIG = """
 port={port}
 bind_address="127.0.0.1"
@@ -48,9 +47,8 @@ class Glewlwyd:
         self.issuer = f"{self.url}/api/oidc"
         self.keys = {}
         self.token_seconds = 3600
-        self._process = None
         self._log, config, database = folder / "server.log", folder / "server.conf", folder / "server.db"
-        self._command = [binary, f"--config-file={config}"]
+        self.daemon = Daemon().set_up([binary, f"--config-file={config}"], self._log, self._answers)
         config.write_text(_CONFIG.format(port=port, url=self.url, database=database))
         with closing(sqlite3.connect(database)) as tables:
             tables.execute("PRAGMA synchronous = OFF")
@@ -78,22 +76,13 @@ class Glewlwyd:
         return {f"AIRFLOW__NOVA__{key.upper()}": value for key, value in self.settings.items()}
 
     def start(self):
-        with self._log.open("a") as log:
-            self._process = subprocess.Popen(self._command, stdout=log, stderr=log)
-        deadline = time.monotonic() + _STARTUP_SECONDS
-        while self._process.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.TransportError):
-                httpx.get(f"{self.url}/config", trust_env=False)
-                return
-            time.sleep(0.05)
-        raise RuntimeError(self._log.read_text())
+        self.daemon.start()
 
     def stop(self):
-        self._process.kill()
-        self._process.wait()
+        self.daemon.kill()
 
     def send_signal(self, number):
-        self._process.send_signal(number)
+        self.daemon.process.send_signal(number)
 
     def set_up(self):
         self._new_key()
@@ -142,6 +131,11 @@ class Glewlwyd:
         with self._signed_in(name) as browser:
             browser.put(f"auth/grant/{client}", json={"scope": "openid"}).raise_for_status()
             return browser.get(f"{address}&g_continue").headers["location"]
+
+    def _answers(self):
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/config", trust_env=False)
+        return None
 
     def _post(self, endpoint, form):
         return httpx.post(f"{self.issuer}/{endpoint}", data=form, trust_env=False).raise_for_status().json()

@@ -1,17 +1,16 @@
 """OpenBao on loopback, with its data on disk, so that it can be sealed, killed and started again."""
 
 import json
-import subprocess
 import tempfile
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 
+from tests.support.daemon import Daemon
+from tests.support.nova import wait_for
 from tests.support.servers import free_port, missing_server
 
-_STARTUP_SECONDS = 60
 # What docs/connections.md asks for, and no more.
 POLICY = """
 path "secret/data/nova/stored/*"     { capabilities = ["create", "read"] }
@@ -24,9 +23,11 @@ class OpenBao:
     def __init__(self, binary, folder):
         address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{address}"
-        self.token = self._root_token = self._key = self._process = None
-        self._log, config = folder / "server.log", folder / "config.json"
-        self._command = [binary, "server", f"-config={config}"]
+        self.token = self._root_token = self._key = None
+        config = folder / "config.json"
+        command, log = [binary, "server", f"-config={config}"], folder / "server.log"
+        self.daemon = Daemon().set_up(command, log, lambda: self._answers("sys/seal-status"), cwd=folder)
+        self.daemon.after_start.append(lambda: self.unseal() if self._key else self._set_up())
         settings = {
             "storage": {"pebbledb": {"path": str(folder / "data")}},
             "listener": [{"tcp": {"address": address, "tls_disable": True}}],
@@ -59,41 +60,31 @@ class OpenBao:
             return set()
 
     def start(self):
-        with self._log.open("w") as log:
-            self._process = subprocess.Popen(self._command, cwd=self._log.parent, stdout=log, stderr=log)
-        self._when_ready("GET", "sys/seal-status")
-        if self._key is None:
-            self._set_up()
-        else:
-            self.unseal()
+        self.daemon.start()
 
     def stop(self):
-        self._process.kill()
-        self._process.wait()
+        self.daemon.kill()
 
     def seal(self):
         self.call("PUT", "sys/seal")
 
     def unseal(self):
         self.call("PUT", "sys/unseal", key=self._key)
-        self._when_ready("GET", "sys/mounts")
+        wait_for(lambda: self._answers("sys/mounts"))
 
     def _set_up(self):
         made = self.call("PUT", "sys/init", secret_shares=1, secret_threshold=1)
         [self._key], self._root_token = made["keys"], made["root_token"]
         self.unseal()
         self.call("POST", "sys/mounts/secret", type="kv", options={"version": "2"})
-        self._when_ready("GET", "secret/config")
+        wait_for(lambda: self._answers("secret/config"))
         self.call("PUT", "sys/policies/acl/nova", policy=POLICY)
         self.token = self.call("POST", "auth/token/create", policies=["nova"])["auth"]["client_token"]
 
-    def _when_ready(self, method, path):
-        deadline = time.monotonic() + _STARTUP_SECONDS
-        while self._process.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.HTTPError):
-                return self.call(method, path)
-            time.sleep(0.05)
-        raise RuntimeError(f"OpenBao did not start:\n{self._log.read_text()[-5000:]}")
+    def _answers(self, path):
+        with suppress(httpx.HTTPError):
+            return self.call("GET", path)
+        return None
 
 
 @contextmanager
