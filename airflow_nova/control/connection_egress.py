@@ -43,22 +43,14 @@ def checked_addresses(guard: EgressGuard, connection: Connection) -> dict[str, l
 
 def ready_for_task(guard: EgressGuard, connection: Connection) -> Connection:
     """Checks again, as DNS and the settings may have changed since the connection was saved."""
-    addresses = checked_addresses(guard, connection)
-    for place, found in addresses.items():
+    for place, found in checked_addresses(guard, connection).items():
         if not found:
             raise ConfigError(
                 f"{place} of the connection {connection.name} names a host that DNS does not know; "
                 "check its spelling"
             )
-    if connection.type == "kafka":
-        # A cluster names its other brokers itself, so the task checks those.
-        return connection.model_copy(update={"config": connection.config | {"checkBrokers": "true"}})
-    if connection.type not in ("postgresql", "mysql", "sftp"):
-        return connection
-    # With `hostaddr`, the driver goes to the address that was checked and does not ask DNS again.
-    return connection.model_copy(
-        update={"config": connection.config | {"hostaddr": addresses["config.host"][0]}}
-    )
+    # The task checks once more, where it connects.
+    return connection.model_copy(update={"egress_allow": guard.allowed})
 
 
 def _refuse_detours(connection: Connection) -> None:

@@ -7,7 +7,8 @@ import socket
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from airflow_nova.errors import ConfigError
+from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.resources.connection import Connection
 
 Address = IPv4Address | IPv6Address
 
@@ -29,9 +30,10 @@ class EgressGuard:
     """`allowed` holds host names, addresses and networks. The guard asks DNS and opens no connection."""
 
     def __init__(self, allowed: Iterable[str]) -> None:
+        self.allowed = list(allowed)
         self._names: set[str] = set()
         self._networks: list[IPv4Network | IPv6Network] = []
-        for entry in allowed:
+        for entry in self.allowed:
             try:
                 self._networks.append(ip_network(entry, strict=False))
             except ValueError:
@@ -44,12 +46,16 @@ class EgressGuard:
     def check(self, host: str, subject: str) -> list[str]:
         """The host's addresses, if every one may be reached. A refusal names `subject` and not the host."""
         addresses = _addresses(host, subject)
-        if _canonical(host) not in self._names and not all(map(self._permits, addresses)):
+        if not self.lists(host) and not all(map(self._permits, addresses)):
             raise ConfigError(
                 f"{subject} leads to a loopback, private or link-local address; "
                 "ask an administrator to list it in [nova] egress_allow"
             )
         return [str(address) for address in addresses]
+
+    def lists(self, name: str) -> bool:
+        """Such a name may lead anywhere."""
+        return _canonical(name) in self._names
 
     def _permits(self, address: Address) -> bool:
         address = _unwrapped(address)
@@ -57,6 +63,25 @@ class EgressGuard:
             return True
         is_site_local = isinstance(address, IPv6Address) and address.is_site_local
         return address.is_global and not (address.is_multicast or address.is_reserved or is_site_local)
+
+
+def checked_address(connection: Connection, host: str) -> str | None:
+    """Where a driver connects in place of `host`, as DNS could give another answer after the check.
+
+    None if the driver may look the name up itself.
+    """
+    if connection.egress_allow is None:
+        return connection.config.get("hostaddr") or None
+    guard, subject = EgressGuard(connection.egress_allow), f"a host of the connection {connection.name}"
+    if guard.lists(host):
+        return None
+    if not (addresses := guard.check(host, subject)):
+        raise UnavailableError(f"DNS does not know {subject}; run again")
+    return addresses[0]
+
+
+def url_host(address: str) -> str:
+    return f"[{address}]" if ":" in address else address
 
 
 def _addresses(host: str, subject: str) -> list[Address]:

@@ -12,6 +12,7 @@ from typing import Any
 from imapclient import IMAPClient, exceptions
 
 from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.providers.connection_fields import port_of
 from airflow_nova.providers.connectors.messages import ImapConfig
 from airflow_nova.providers.imap_mail import item_of
 from airflow_nova.providers.items import Item, read_of, read_of_list
@@ -29,9 +30,8 @@ _NOT_FOLDERS = {b"\\noselect", b"\\nonexistent"}
 @contextmanager
 def open_source(connection: Connection, options: SourceOptions, config: ImapConfig) -> Iterator[Mailbox]:
     subject, fields = f"connection {connection.name}", connection.config | connection.secret
-    security, port = fields.get("security", "tls"), fields.get("port", "")
-    if security not in _PORTS or not (port or "0").isdecimal() or int(port or 0) > 65535:
-        raise ConfigError(f"{subject}: its security must be tls or starttls, and its port a number")
+    if (security := fields.get("security", "tls")) not in _PORTS:
+        raise ConfigError(f"{subject}: its security must be tls or starttls")
     user, secret = fields.get("user", ""), fields.get("token") or fields.get("password", "")
     if not (fields.get("host") and user and secret and (user + secret).isprintable()):
         raise ConfigError(f"{subject} needs a host, a user, and a password or a token, each of one line")
@@ -42,7 +42,7 @@ def open_source(connection: Connection, options: SourceOptions, config: ImapConf
     with _translated(subject):
         client = IMAPClient(
             fields["host"],
-            int(port or _PORTS[security]),
+            port_of(connection, _PORTS[security]),
             ssl=security == "tls",
             ssl_context=trust,
             timeout=_TIMEOUT_SECONDS,

@@ -13,9 +13,11 @@ from botocore import exceptions
 from botocore.config import Config
 
 from airflow_nova.errors import ConfigError, NovaError, UnavailableError
+from airflow_nova.providers.egress import checked_address, url_host
 from airflow_nova.resources.connection import Connection
 
 if TYPE_CHECKING:
+    from botocore.awsrequest import AWSPreparedRequest
     from mypy_boto3_s3 import S3Client
 
 _AUTH_METHODS = ("iam_credentials", "instance_profile")
@@ -59,9 +61,19 @@ class Bucket:
         )
         try:
             session = boto3.Session(region_name=config.get("region") or "us-east-1", **self._credentials)
-            return session.client("s3", endpoint_url=config.get("endpoint") or None, config=settings)
+            client = session.client("s3", endpoint_url=config.get("endpoint") or None, config=settings)
         except (ValueError, exceptions.BotoCoreError):
             raise ConfigError(f"{self._subject}: its endpoint or region is not valid; check both") from None
+        client.meta.events.register("before-send.s3", self._use_checked_address)
+        return client
+
+    def _use_checked_address(self, request: AWSPreparedRequest, **_: Any) -> None:
+        """With TLS the name stays, as no other server has a certificate for it."""
+        url = urlsplit(request.url)
+        if url.scheme == "http" and (address := checked_address(self._connection, url.hostname or "")):
+            port = "" if url.port in (None, 80) else f":{url.port}"
+            request.headers["Host"] = url_host(url.hostname or "") + port  # As it was signed.
+            request.url = url._replace(netloc=url_host(address) + port).geturl()
 
     def _own_credentials(self) -> dict[str, Any]:
         """With none, boto3 would take the machine's."""

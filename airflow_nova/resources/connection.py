@@ -28,6 +28,8 @@ class Connection(Model):
     secret: dict[str, str] = Field(repr=False)
     defaults: dict[str, JsonValue] = Field(default={}, exclude_if=lambda defaults: not defaults)
     """For the loads that use it and do not say: `schema`, and keys of their `config`."""
+    egress_allow: list[str] | None = Field(default=None, exclude_if=lambda allowed: allowed is None)
+    """The egress guard's exceptions, if the guard binds this connection."""
 
     @classmethod
     def from_url(cls, name: str, url: str) -> Connection:

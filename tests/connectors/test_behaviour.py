@@ -8,6 +8,7 @@ import pyarrow as pa
 import pytest
 
 from airflow_nova.errors import ConfigError, NovaError, UnavailableError
+from airflow_nova.providers import egress
 from airflow_nova.providers.connectors import connectors
 from airflow_nova.providers.resumable import Peekable
 from airflow_nova.providers.source import Database
@@ -22,6 +23,7 @@ for path in sorted(Path(__file__).with_name("cases").glob("[!_]*.py")):
     importlib.import_module(f"tests.connectors.cases.{path.stem}")
 
 REGISTERED = {(each.name, each.kind): each for each in connectors()}
+WITHOUT_A_CERTIFICATE = ("postgres", "mysql", "mongodb", "s3", "sftp")
 
 
 @pytest.fixture(autouse=True)
@@ -43,6 +45,8 @@ def test_behaviour(name, kind, request):
                 discovers_and_samples(case)
                 loads(case)
                 refuses_without_telling_secrets(case)
+                if name in WITHOUT_A_CERTIFICATE:
+                    connects_to_the_checked_address(case, request.getfixturevalue("monkeypatch"))
             case SinkCase():
                 writes(case, REGISTERED[name, kind].write_modes)
             case UnservedCase():
@@ -51,6 +55,21 @@ def test_behaviour(name, kind, request):
                 assert case.connection.secret["password"] not in str(raised.value)
             case _:
                 pytest.fail(f"{case} is not a case")
+
+
+def connects_to_the_checked_address(case, monkeypatch):
+    """Only the guard's DNS knows the name."""
+    monkeypatch.setattr(egress, "look_up", {"checked": ["127.0.0.1"]}.get)
+    config = {key: value.replace("127.0.0.1", "checked") for key, value in case.connection.config.items()}
+
+    def tables(allowed):
+        connection = case.connection.model_copy(update={"config": config, "egress_allow": allowed})
+        with opened(connection, case.options) as source:
+            return source.discover()
+
+    assert case.table in tables(["127.0.0.1"])
+    with pytest.raises(ConfigError, match="leads to a loopback"):
+        tables([])
 
 
 def opened(connection, options=None, files=None):

@@ -97,3 +97,9 @@ def test_a_range_does_not_pass_over_a_cursor_of_another_type(read):
     ] == ["2", "3"]
     with pytest.raises(DataError, match="_id = '4'"):
         read({"_id": 4, "at": "2030-01-01"}, **options)
+
+
+def test_a_misspelt_tls_does_not_mean_none(server):
+    connection = server[0].model_copy(update={"config": server[0].config | {"tls": "yes"}})
+    with pytest.raises(ConfigError, match="tls of the connection shop must be true or false"):
+        columns_of(connection)

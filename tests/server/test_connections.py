@@ -90,7 +90,7 @@ def test_rules_and_the_guard_refuse_without_quoting_a_value(api, dns):
         assert "planted" not in api("ann", "POST /connections", 400, GROUP | change)["error"]
     api("ann", "POST /connections", 422, BASE)
     api("ann", "POST /connections", 201, GROUP)
-    assert api.services.connections.resolve("sales", "crm").config["hostaddr"] == "8.8.8.8"
+    assert egress.checked_address(api.services.connections.resolve("sales", "crm"), "db.test") == "8.8.8.8"
     for addresses, refusal in ((["10.0.0.1"], "egress_allow"), ([], "DNS does not know")):
         dns["db.test"] = addresses
         with pytest.raises(ConfigError, match=refusal):

@@ -183,15 +183,12 @@ def test_a_missing_topic_is_named(settings, kafka):
         ingest(Port(kafka.connection), source=SOURCE)
 
 
-def test_the_guard_judges_the_brokers_that_a_cluster_names(settings, kafka, send, monkeypatch):
+def test_the_guard_judges_the_brokers_that_a_cluster_names(settings, kafka, send):
     send({"id": 1})
-    guarded = kafka.connection.model_copy(
-        update={"config": kafka.connection.config | {"checkBrokers": "true"}}
-    )
-    with pytest.raises(ConfigError, match="a broker of the connection events leads to a loopback"):
-        ingest(Port(guarded), source=SOURCE)
-    monkeypatch.setenv("AIRFLOW__NOVA__EGRESS_ALLOW", "127.0.0.1")
-    assert ingest(Port(guarded), source=SOURCE)[0].rows == 1
+    with pytest.raises(ConfigError, match="a host of the connection events leads to a loopback"):
+        ingest(Port(kafka.connection.model_copy(update={"egress_allow": []})), source=SOURCE)
+    allowed = kafka.connection.model_copy(update={"egress_allow": ["127.0.0.1"]})
+    assert ingest(Port(allowed), source=SOURCE)[0].rows == 1
 
 
 def test_a_password_goes_over_tls_and_into_no_error(settings, kafka, monkeypatch):

@@ -10,10 +10,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.connection_fields import flag_of
 from airflow_nova.providers.connectors.registry import imported
 from airflow_nova.providers.connectors.settings import (
     ConnectionSettings,
     Kept,
+    Port,
     SettingError,
     Values,
     When,
@@ -32,7 +34,6 @@ _NOT_A_DSN = (
 )
 
 HOST_AND_LOGIN = Required(("host",), (("user", "password"),))
-Port = Annotated[int, Field(ge=1, le=65535), Kept("port"), _BY_FIELDS]
 
 
 def _read_dsn(dsn: str) -> Connection:
@@ -101,7 +102,7 @@ class _Database(ConnectionSettings):
 
 
 class PostgresSettings(_Database):
-    port: Port = 5432
+    port: Annotated[Port, _BY_FIELDS] = 5432
     ssl_mode: Annotated[
         Literal["disable", "allow", "prefer", "require", "verify-ca", "verify-full"], Kept("sslmode")
     ] = "prefer"
@@ -129,7 +130,7 @@ class PostgresSourceSettings(PostgresSettings):
 
 
 class MysqlSettings(_Database):
-    port: Port = 3306
+    port: Annotated[Port, _BY_FIELDS] = 3306
     tls_mode: Annotated[Literal["false", "preferred", "true", "skip-verify"], Kept("sslmode")] = "preferred"
 
     def kept(self) -> Values:
@@ -153,7 +154,7 @@ class MongodbSettings(ConnectionSettings):
     required = HOST_AND_LOGIN
 
     host: Annotated[str, Kept("host")]
-    port: Annotated[int, Field(ge=1, le=65535), Kept("port")] = 27017
+    port: Port = 27017
     username: Annotated[str | None, Kept("user")] = None
     password: Annotated[str | None, Kept("password", secret=True)] = None
     auth_source: Annotated[str | None, Kept("authSource")] = None
@@ -164,7 +165,7 @@ class MongodbSettings(ConnectionSettings):
 
     @classmethod
     def hidden_hosts(cls, connection: Connection) -> dict[str, list[str]]:
-        if connection.config.get("srv", "").lower() != "true":
+        if not flag_of(connection, "srv"):
             return {}
         members_of = imported(
             "airflow_nova.providers.mongodb.sessions:members_of", connection.name, "mongodb"

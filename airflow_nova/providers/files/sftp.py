@@ -15,6 +15,8 @@ from typing import BinaryIO
 import paramiko
 
 from airflow_nova.errors import ConfigError, UnavailableError
+from airflow_nova.providers.connection_fields import port_of
+from airflow_nova.providers.egress import checked_address
 from airflow_nova.providers.files.remote import open_remote
 from airflow_nova.resources.connection import Connection
 
@@ -32,7 +34,7 @@ class SftpFiles:
         self._fields, self._subject = connection.config | connection.secret, f"connection {connection.name}"
         self._root = PurePosixPath(self._fields.get("path", "."))
         with ExitStack() as cleanup, self._translated(self._subject):
-            self._client = self._connect(cleanup)
+            self._client = self._connect(connection, cleanup)
             self._cleanup = cleanup.pop_all()
 
     def close(self) -> None:
@@ -74,11 +76,11 @@ class SftpFiles:
             elif stat.S_ISREG(found.st_mode) and not rest:
                 yield str(path), _version(found)
 
-    def _connect(self, cleanup: ExitStack) -> paramiko.SFTPClient:
-        fields, port = self._fields, self._fields.get("port", "22")
-        if not (port.isdecimal() and int(port) < 2**16 and fields.get("host") and fields.get("user")):
-            raise ConfigError(f"{self._subject} needs a host, a user, and a number as its port")
-        address = (fields.get("hostaddr", fields["host"]), int(port))
+    def _connect(self, connection: Connection, cleanup: ExitStack) -> paramiko.SFTPClient:
+        fields = self._fields
+        if not (fields.get("host") and fields.get("user")):
+            raise ConfigError(f"{self._subject} needs a host and a user")
+        address = (checked_address(connection, fields["host"]) or fields["host"], port_of(connection, 22))
         transport = paramiko.Transport(
             cleanup.enter_context(socket.create_connection(address, _WAIT_SECONDS))
         )

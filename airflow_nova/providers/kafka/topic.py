@@ -22,7 +22,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient
 
 from airflow_nova.errors import ConfigError, UnavailableError
-from airflow_nova.providers.egress import EgressGuard
+from airflow_nova.providers.egress import checked_address
 from airflow_nova.providers.kafka.client import client_settings
 from airflow_nova.providers.kafka.messages import MESSAGES, OFFSET, PARTITION, Mark, Offsets, last_marks
 from airflow_nova.providers.source import TableRead
@@ -49,8 +49,7 @@ _CONSUMER = {
 
 
 class Topic:
-    def __init__(self, connection: Connection, name: str, guard: EgressGuard | None) -> None:
-        """`guard` also judges the brokers that the first one refers its clients to."""
+    def __init__(self, connection: Connection, name: str) -> None:
         self.name = name
         self._subject = f"topic {name} of {connection.name}"
         self._complaints: list[str] = []
@@ -66,11 +65,9 @@ class Topic:
                 cluster = admin.list_topics(name, timeout=ANSWER_SECONDS)
             finally:
                 admin.poll(0)
+            # The first broker names the others, which the egress guard has not seen yet.
             for broker in cluster.brokers.values():
-                if guard and not guard.check(
-                    str(broker.host), f"a broker of the connection {connection.name}"
-                ):
-                    raise ConfigError(f"{self._subject}: DNS does not know one of its brokers")
+                checked_address(connection, str(broker.host))
             found = cluster.topics[name]
             if found.error:
                 raise KafkaException(found.error)

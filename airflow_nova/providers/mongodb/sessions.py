@@ -13,6 +13,8 @@ from pymongo.errors import ConnectionFailure, OperationFailure, PyMongoError
 from pymongo.uri_parser import parse_uri
 
 from airflow_nova.errors import ConfigError, DataError, UnavailableError
+from airflow_nova.providers.connection_fields import flag_of, port_of
+from airflow_nova.providers.egress import checked_address, url_host
 from airflow_nova.resources.connection import Connection
 
 _WAIT_MILLISECONDS = 10_000
@@ -22,13 +24,16 @@ _NOT_ALLOWED = (13, 18)
 @contextmanager
 def connected(connection: Connection) -> Iterator[MongoClient[dict[str, Any]]]:
     fields = connection.config | connection.secret
-    if not fields.get("port", "0").isdecimal() or "host" not in fields:
-        raise ConfigError(f"connection {connection.name} needs a host, and a number as its port")
+    if "host" not in connection.config:
+        raise ConfigError(f"connection {connection.name} has no host; add one")
     with translated(f"connection {connection.name}"):
         members, given = members_of(connection)
+        tls = flag_of(connection, "tls", usual=flag_of(connection, "srv"))
         for host, port in members:
+            address = checked_address(connection, host)
             with MongoClient[dict[str, Any]](
-                host,
+                # With TLS the driver needs the name, and no other server has a certificate for that.
+                host if tls or not address else url_host(address),
                 port,
                 username=fields.get("user"),
                 password=fields.get("password"),
@@ -36,7 +41,7 @@ def connected(connection: Connection) -> Iterator[MongoClient[dict[str, Any]]]:
                 or given.get("authSource")
                 or fields.get("database")
                 or "admin",
-                tls=fields.get("tls", "true" if given else "").lower() == "true",
+                tls=tls,
                 # Other members that the server names have not passed the egress guard.
                 directConnection=True,
                 serverSelectionTimeoutMS=_WAIT_MILLISECONDS,
@@ -53,8 +58,8 @@ def connected(connection: Connection) -> Iterator[MongoClient[dict[str, Any]]]:
 def members_of(connection: Connection) -> tuple[list[tuple[str, int]], Mapping[str, Any]]:
     """Hosts and ports, and the options that DNS gives with an SRV record's."""
     host = connection.config["host"]
-    if connection.config.get("srv", "").lower() != "true":
-        return [(host, int(connection.config.get("port", 27017)))], {}
+    if not flag_of(connection, "srv"):
+        return [(host, port_of(connection, 27017))], {}
     try:
         found = parse_uri(f"mongodb+srv://{host}") if re.fullmatch(r"[A-Za-z0-9_.-]+", host) else None
     except (PyMongoError, ValueError):

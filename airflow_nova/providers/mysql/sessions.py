@@ -13,6 +13,8 @@ from pymysql.connections import Connection as Session
 from pymysql.constants import ER
 
 from airflow_nova.errors import ConfigError, DataError, NovaError, UnavailableError
+from airflow_nova.providers.connection_fields import port_of
+from airflow_nova.providers.egress import checked_address
 from airflow_nova.resources.connection import Connection
 
 LOCK_WAIT_SECONDS = 300
@@ -55,11 +57,9 @@ _DENIED = {
 def connect(connection: Connection) -> Session:
     """In autocommit, UTC, utf8mb4 and strict mode."""
     config, subject = connection.config, f"connection {connection.name}"
-    port = config.get("port") or "3306"
     if not config.get("host"):
         raise ConfigError(f"{subject} has no host; add one")
-    if not (port.isdecimal() and 0 < int(port) < 2**16):
-        raise ConfigError(f"{subject} has the port {port!r}; use a number from 1 to 65535")
+    address, port = checked_address(connection, config["host"]) or config["host"], port_of(connection, 3306)
     session = pymysql.connect(
         host=config["host"],
         database=config.get("database") or None,
@@ -73,8 +73,7 @@ def connect(connection: Connection) -> Session:
         **_tls_options(config.get("sslmode") or "prefer", subject),
     )
     try:
-        # `hostaddr` is the address that the egress guard checked, so that the name is not looked up again.
-        session.connect(_open_socket(config.get("hostaddr") or config["host"], int(port)))
+        session.connect(_open_socket(address, port))
         flavour = _MARIADB_SETTINGS if is_mariadb(session) else _MYSQL_SETTINGS
         session.query(f"SET {_SETTINGS}, {flavour}")
     except (OSError, pymysql.Error) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from psycopg2.extensions import connection as Session
 from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import ConfigError, DataError, NovaError, UnavailableError
+from airflow_nova.providers.egress import checked_address
 from airflow_nova.resources.connection import Connection
 
 Isolation = Literal["READ COMMITTED", "REPEATABLE READ"]
@@ -37,6 +39,7 @@ _SETTINGS = {
     "jit": "off",
 }
 _SETTINGS_SINCE_17 = {"transaction_timeout": "0"}
+_NO_FILE = f"{os.devnull}/none"
 _REFUSED_LOGIN = re.compile(r"authentication|password|does not exist|pg_hba|permi[st]|invalid \w+ value")
 
 
@@ -104,13 +107,12 @@ def connect(connection: Connection) -> Session:
     try:
         session = psycopg2.connect(
             host=config["host"],
-            # The address that the egress guard checked, so that the name is not looked up again.
-            hostaddr=config.get("hostaddr") or None,
+            hostaddr=checked_address(connection, config["host"]),
             port=config.get("port") or None,
             dbname=config.get("database") or None,
             sslmode=config.get("sslmode") or None,
             user=user,
-            password=connection.secret.get("password"),
+            **_proof(connection),
             application_name="nova",
             client_encoding="UTF8",
             connect_timeout=10,
@@ -132,6 +134,14 @@ def connect(connection: Connection) -> Session:
         raise ConfigError(f"connection {connection.name}: Nova needs Postgres {_OLDEST_VERSION} or newer")
     session.autocommit = True
     return session
+
+
+def _proof(connection: Connection) -> dict[str, Any]:
+    password = connection.secret.get("password")
+    if connection.egress_allow is None:
+        return {"password": password}
+    # Else libpq would offer this machine's own: PGPASSWORD, ~/.pgpass or ~/.postgresql/postgresql.crt.
+    return {"password": password or "", "passfile": _NO_FILE, "sslcert": _NO_FILE}
 
 
 def translate(error: psycopg2.Error, subject: str) -> NovaError:

@@ -56,18 +56,6 @@ class Session(ABC):
             raise ConfigError(f"connection {self.connection.name} has no {key}; add it")
         return self.fields[key]
 
-    def flag(self, key: str) -> bool:
-        value = self.fields.get(key, "false").lower()
-        if value not in ("true", "false"):
-            raise ConfigError(f"config.{key} of the connection {self.connection.name} must be true or false")
-        return value == "true"
-
-    def port(self, usual: int) -> int:
-        port = self.fields.get("port", str(usual))
-        if not (port.isdecimal() and 0 < int(port) < 2**16):
-            raise ConfigError(f"config.port of the connection {self.connection.name} must be a port's number")
-        return int(port)
-
     @contextmanager
     def translated(self, subject: str) -> Iterator[None]:
         try:

@@ -7,7 +7,6 @@ from pathlib import Path
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.connectors import connectors, open_source
 from airflow_nova.providers.connectors.registry import imported
-from airflow_nova.providers.egress import EgressGuard
 from airflow_nova.providers.source import Source
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
@@ -28,7 +27,7 @@ def open_load_source(
     if options.files is not None:
         return _files(options, options.files, connection, settings)
     if options.topic is not None:
-        return _topic(options.topic, connection, settings)
+        return _topic(options.topic, connection)
     if connection.type == "kafka":
         raise ConfigError(f"connection {connection.name} is of type kafka; give the `topic` to read")
     return open_source(connection, options, settings, bundle_files)
@@ -52,12 +51,10 @@ def _files(
     return open_source(connection, options, settings)
 
 
-def _topic(name: str, connection: Connection, settings: Settings) -> AbstractContextManager[Source]:
+def _topic(name: str, connection: Connection) -> AbstractContextManager[Source]:
     if connection.type != "kafka":
         raise ConfigError(
             f"`topic` needs a kafka connection, but {connection.name} is of type {connection.type}; remove it"
         )
-    # The server sets this key on a connection that the egress guard binds.
-    guard = EgressGuard(settings.egress_allow) if "checkBrokers" in connection.config else None
     topic = imported("airflow_nova.providers.kafka.topic:Topic", connection.name, "kafka")
-    return closing(topic(connection, name, guard))
+    return closing(topic(connection, name))

@@ -11,6 +11,7 @@ import oracledb
 import pyarrow as pa
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.connection_fields import flag_of, port_of
 from airflow_nova.providers.connectors.warehouses import WarehouseConfig
 from airflow_nova.providers.warehouses.oracle import SESSION_SQL, Oracle
 from airflow_nova.providers.warehouses.session import BATCH_ROWS, CONNECT_SECONDS, Batches, Session
@@ -40,9 +41,9 @@ class OracleSession(Session):
             user=self.field("user"),
             password=self.field("password"),
             host=self.field("host"),
-            port=self.port(1521),
+            port=port_of(self.connection, 1521),
             service_name=service,
-            protocol="tcps" if self.flag("tls") else "tcp",
+            protocol="tcps" if flag_of(self.connection, "tls") else "tcp",
             tcp_connect_timeout=CONNECT_SECONDS,
         )
         with link.cursor() as cursor:

@@ -10,12 +10,16 @@ from typing import Any
 
 import redshift_connector
 
+from airflow_nova.providers.connection_fields import port_of
 from airflow_nova.providers.connectors.warehouses import WarehouseConfig
 from airflow_nova.providers.warehouses.redshift import Redshift
-from airflow_nova.providers.warehouses.session import BATCH_ROWS, Batches, Session
+from airflow_nova.providers.warehouses.session import BATCH_ROWS, CONNECT_SECONDS, Batches, Session
 from airflow_nova.providers.warehouses.source import Warehouse
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
+
+_PAGE_ROWS = 1000
+"""The most that a cluster of one node fetches at once."""
 
 
 @contextmanager
@@ -26,22 +30,21 @@ def open_source(
         yield Warehouse(session, Redshift(options.schema_name or "public"), config)
 
 
-_PAGE_ROWS = 1000
-"""The most that a cluster of one node fetches at once."""
-
-
 class RedshiftSession(Session):
     errors = (redshift_connector.Error, OSError)
 
     def connect(self) -> Any:
         link = redshift_connector.connect(
             host=self.field("host"),
-            port=self.port(5439),
+            port=port_of(self.connection, 5439),
             database=self.field("database"),
             user=self.field("user"),
             password=self.field("password"),
             sslmode="verify-full",
+            timeout=CONNECT_SECONDS,
         )
+        # The driver has no limit for the login alone, and a statement may rightly take hours.
+        link._usock.settimeout(None)
         with link.cursor() as cursor:
             cursor.execute("SET timezone TO 'UTC'")
             cursor.execute("SET datestyle TO 'ISO, YMD'")

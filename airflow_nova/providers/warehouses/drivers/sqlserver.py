@@ -8,12 +8,16 @@ from typing import Any
 
 import mssql_python
 
+from airflow_nova.providers.connection_fields import flag_of, port_of
 from airflow_nova.providers.connectors.warehouses import WarehouseConfig
 from airflow_nova.providers.warehouses.session import BATCH_ROWS, CONNECT_SECONDS, Batches, Session
 from airflow_nova.providers.warehouses.source import Warehouse
 from airflow_nova.providers.warehouses.sqlserver import SqlServer
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
+
+# Otherwise a scan sees what commits while it runs, and may pass over a row that moves, or meet it twice.
+_SNAPSHOT = "SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()"
 
 
 @contextmanager
@@ -22,10 +26,6 @@ def open_source(
 ) -> Iterator[Warehouse]:
     with closing(SqlServerSession(connection)) as session:
         yield Warehouse(session, SqlServer(options.schema_name or "dbo"), config)
-
-
-# Otherwise a scan sees what commits while it runs, and may pass over a row that moves, or meet it twice.
-_SNAPSHOT = "SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()"
 
 
 class SqlServerSession(Session):
@@ -37,12 +37,12 @@ class SqlServerSession(Session):
         link = mssql_python.connect(
             autocommit=True,
             timeout=CONNECT_SECONDS,
-            server=f"tcp:{self.field('host')},{self.port(1433)}",
+            server=f"tcp:{self.field('host')},{port_of(self.connection, 1433)}",
             database=self.field("database"),
             uid=self.field("user"),
             pwd=self.field("password"),
             encrypt="yes",
-            trustservercertificate="yes" if self.flag("trustServerCertificate") else "no",
+            trustservercertificate="yes" if flag_of(self.connection, "trustServerCertificate") else "no",
         )
         with link.cursor() as cursor:
             if cursor.execute(_SNAPSHOT).fetchall()[0][0] == 1:
