@@ -1,6 +1,6 @@
 """Applies a table's `exclude` and `types` to the columns that a source found."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pyarrow as pa
 
@@ -28,14 +28,18 @@ def arrow_type(column_type: str) -> pa.DataType:
     return ARROW_TYPES[column_type]
 
 
+def spelt_as(name: str, names: Collection[str]) -> list[str]:
+    """A user may give a name as the source spells it, or in snake case."""
+    return [name] if name in names else [each for each in names if snake_case(each) == snake_case(name)]
+
+
 def choose_columns(
     table: str, columns: Sequence[str], options: TableOptions
 ) -> dict[str, pa.DataType | None]:
     """The columns to load, in order, each with its declared type if it has one."""
 
     def find(name: str, key: str) -> list[str]:
-        found = [name] if name in columns else [c for c in columns if snake_case(c) == snake_case(name)]
-        if not found:
+        if not (found := spelt_as(name, columns)):
             # A misspelt `exclude` would otherwise load the very column that was meant to stay behind.
             raise ConfigError(f"{table}: `{key}` names the column {name!r}, but it has {', '.join(columns)}")
         return found

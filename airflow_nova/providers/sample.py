@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.column_options import choose_columns
 from airflow_nova.providers.connectors.configs import SampleConfig
+from airflow_nova.providers.logical_types import logical_type
+from airflow_nova.providers.ranges import in_range
 from airflow_nova.providers.source import Bound, Range, SourceColumn, TableRead
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions, TableOptions
@@ -21,7 +23,6 @@ from airflow_nova.resources.ingest import SourceOptions, TableOptions
 _START = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp())
 _BATCH_ROWS = 65_536
 _TABLES = ("users", "orders")
-_LOGICAL_TYPES = {pa.int64(): "int64", pa.string(): "string", pa.timestamp("us", "UTC"): "timestamptz"}
 
 
 def open_source(
@@ -49,9 +50,7 @@ class SampleSource:
     def describe(self, tables: Collection[str]) -> dict[str, list[SourceColumn]]:
         return {
             table: [
-                SourceColumn(
-                    field.name, str(field.type), _LOGICAL_TYPES[field.type], False, field.name == "id"
-                )
+                SourceColumn(field.name, str(field.type), logical_type(field.type), False, field.name == "id")
                 for field in _rows(table, 1, 1).schema
             ]
             for table in tables
@@ -75,10 +74,8 @@ class SampleSource:
 def _batches(table: str, rows: int, columns: list[str], within: Range | None) -> Iterator[pa.RecordBatch]:
     for first in range(1, rows + 1, _BATCH_ROWS):
         batch = _rows(table, first, min(first + _BATCH_ROWS, rows + 1))
-        if within and within.low is not None:
-            batch = batch.filter(pc.greater_equal(batch[within.column], within.low))
-        if within and within.high is not None:
-            batch = batch.filter(pc.less(batch[within.column], within.high))
+        if within:
+            batch = batch.filter(in_range(batch[within.column], within))
         yield batch.select(columns)
 
 

@@ -115,7 +115,7 @@ def schema_of(metadata: TableMetadata, snapshot: Snapshot) -> Schema:
 def drop(table: Table) -> None:
     """The catalog forgets the table first, so a failure to delete its files leaves only those behind."""
     table.catalog.drop_table(table.name())
-    if table.properties.get("gc.enabled", "true").lower() != "true":
+    if not may_delete_files(table):
         return
     folder = table.location()
     with suppress(OSError):
@@ -126,6 +126,10 @@ def drop(table: Table) -> None:
         for location in set(used_files(table)):
             if location.startswith(f"{folder}/"):
                 table.io.delete(location)
+
+
+def may_delete_files(table: Table) -> bool:
+    return table.properties.get("gc.enabled", "true").lower() == "true"
 
 
 def used_files(table: Table) -> Iterable[str]:

@@ -15,7 +15,7 @@ from pyiceberg.io.pyarrow import ArrowScan, PyArrowFileIO
 from pyiceberg.table import FileScanTask, Table, update
 
 from airflow_nova.errors import ConfigError, UnavailableError
-from airflow_nova.providers.iceberg.alterations import commit_updates, used_files
+from airflow_nova.providers.iceberg.alterations import commit_updates, may_delete_files, used_files
 from airflow_nova.providers.iceberg.data_files import FILE_BYTES
 from airflow_nova.providers.iceberg.lake import Lake
 from airflow_nova.providers.iceberg.manifests import scan_tasks
@@ -73,10 +73,7 @@ def expire_snapshots(lake: Lake, name: TableName) -> int:
 
 def remove_orphans(lake: Lake, name: TableName) -> int:
     table = _table(lake, name)
-    if (
-        not _OWN_FOLDER.search(table.location())
-        or table.properties.get("gc.enabled", "true").lower() != "true"
-    ):
+    if not (_OWN_FOLDER.search(table.location()) and may_delete_files(table)):
         return 0
     scheme, host, folder = PyArrowFileIO.parse_location(table.location())
     files = PyArrowFileIO(table.io.properties).fs_by_scheme(scheme, host)

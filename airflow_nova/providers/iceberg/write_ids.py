@@ -6,30 +6,29 @@ append that a rollback undid is told from one whose snapshot merely expired.
 
 from __future__ import annotations
 
-import hashlib
-
 from pyiceberg.table import Table
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.table.snapshots import Snapshot
 
 from airflow_nova.providers.iceberg.snapshots import ancestors
+from airflow_nova.providers.sink_receipt import digest
 
 PROPERTY = "nova.write-ids"
 REMEMBERED = 5000
 
 
 def has_landed(table: Table | None, write_id: str | None) -> bool:
-    return table is not None and write_id is not None and _digest(write_id) in _landed(table.metadata)
+    return table is not None and write_id is not None and digest(write_id) in _landed(table.metadata)
 
 
 def property_after(metadata: TableMetadata, snapshot: Snapshot, write_id: str | None) -> dict[str, str]:
     """The property to set in the commit that adds `snapshot`."""
     landed = _landed(metadata)
     if write_id is not None:
-        landed[_digest(write_id)] = snapshot.timestamp_ms
+        landed[digest(write_id)] = snapshot.timestamp_ms
     elif PROPERTY not in metadata.properties:
         return {}
-    return {PROPERTY: " ".join(f"{digest}:{time}" for digest, time in list(landed.items())[-REMEMBERED:])}
+    return {PROPERTY: " ".join(f"{key}:{time}" for key, time in list(landed.items())[-REMEMBERED:])}
 
 
 def _landed(metadata: TableMetadata) -> dict[str, int]:
@@ -38,8 +37,4 @@ def _landed(metadata: TableMetadata) -> dict[str, int]:
         return {}
     oldest = min(history)
     entries = (entry.split(":") for entry in metadata.properties.get(PROPERTY, "").split())
-    return {digest: int(time) for digest, time in entries if int(time) in history or int(time) < oldest}
-
-
-def _digest(write_id: str) -> str:
-    return hashlib.sha256(write_id.encode()).hexdigest()[:16]
+    return {key: int(time) for key, time in entries if int(time) in history or int(time) < oldest}

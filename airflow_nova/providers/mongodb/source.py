@@ -18,13 +18,13 @@ from pymongo.database import Database
 from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.column_options import choose_columns
 from airflow_nova.providers.connectors.configs import MongodbSourceConfig
+from airflow_nova.providers.logical_types import logical_type
 from airflow_nova.providers.mongodb import fields
 from airflow_nova.providers.mongodb.fields import ANY_ID, ID, JSON, REST
 from airflow_nova.providers.mongodb.sessions import connected, translated
+from airflow_nova.providers.ranges import in_range
 from airflow_nova.providers.source import Bound, Range, SourceColumn, TableRead
 from airflow_nova.providers.text_values import Unfit, name_row, unfit_problem
-from airflow_nova.providers.warehouses.ranges import in_range
-from airflow_nova.providers.warehouses.values import logical_type
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions, TableOptions
 from airflow_nova.resources.object_keys import digest_of

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from airflow_nova.providers.column_options import choose_columns
+from airflow_nova.providers.logical_types import logical_type
 from airflow_nova.providers.mysql.catalog import Attribute
 from airflow_nova.providers.mysql.sessions import quote
 from airflow_nova.providers.source import SourceColumn
@@ -30,17 +31,6 @@ _TYPES = {
     "datetime": pa.timestamp("us"),
     "timestamp": pa.timestamp("us", "UTC"),
     "time": SECONDS,
-}
-_LOGICAL_TYPES = {
-    pa.int32(): "int32",
-    pa.int64(): "int64",
-    pa.float32(): "float32",
-    pa.float64(): "float64",
-    pa.date32(): "date",
-    pa.timestamp("us"): "timestamp",
-    pa.timestamp("us", "UTC"): "timestamptz",
-    pa.large_binary(): "bytes",
-    TEXT: "string",
 }
 
 
@@ -112,7 +102,8 @@ def describe_column(attribute: Attribute, key: Sequence[str]) -> SourceColumn:
     elif attribute.type == "bigint":  # Also when unsigned, as such ids are common cursors.
         logical = "int64"
     else:
-        logical = _LOGICAL_TYPES.get(natural_type(attribute), "decimal")
+        kind = natural_type(attribute)
+        logical = "decimal" if pa.types.is_decimal(kind) else logical_type(kind)
     return SourceColumn(
         attribute.name, attribute.native, logical, attribute.is_nullable, attribute.name in key
     )

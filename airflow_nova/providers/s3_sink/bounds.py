@@ -53,13 +53,3 @@ def may_hold(bounds: Bounds, rows: int, within: Range) -> bool:
     is_below = within.low is not None and high < _number(within.low)
     is_above = within.high is not None and low >= _number(within.high)
     return count > 0 and not (is_below or is_above)
-
-
-def inside(values: pa.Array, within: Range) -> pa.Array:
-    found = values.is_valid()
-    for compare, bound in ((pc.greater_equal, within.low), (pc.less, within.high)):
-        if bound is not None:
-            end = pa.scalar(bound, values.type if types.is_decimal(values.type) else None)
-            found = pc.and_(found, compare(values, end))
-    found = found.fill_null(False)
-    return pc.or_(found, values.is_null()) if within.or_null else found

@@ -16,6 +16,7 @@ from botocore.exceptions import ClientError
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.providers.connectors.configs import S3SinkConfig
+from airflow_nova.providers.ranges import in_range
 from airflow_nova.providers.s3 import Bucket, code_of
 from airflow_nova.providers.s3_sink import bounds
 from airflow_nova.providers.s3_sink.formats import Format, read_object
@@ -110,7 +111,7 @@ class S3Table:
                 for found in read_object(file, each.key, stored):
                     batch = conformed(found, needed, blame)
                     if within and within.column in held:
-                        batch = batch.filter(bounds.inside(batch[within.column], within))
+                        batch = batch.filter(in_range(batch[within.column], within))
                     yield conformed(batch if keys is None else _among(batch, keys, blame), schema, blame)
 
     @contextmanager

@@ -17,7 +17,7 @@ from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import ConfigError, DataError, NovaError
 from airflow_nova.providers.connectors.configs import PostgresSourceConfig
-from airflow_nova.providers.connectors.registry import Config
+from airflow_nova.providers.connectors.settings import Config
 from airflow_nova.providers.postgres import catalog, open_source
 from airflow_nova.providers.postgres.columns import NATIVE_TYPE
 from airflow_nova.providers.postgres.scan import Scan
@@ -29,6 +29,7 @@ from airflow_nova.providers.source import Database, TableRead
 from airflow_nova.providers.sql_sink import postgres_pipe, postgres_swap, postgres_values
 from airflow_nova.providers.sql_sink.dialect import Column, Layout, Session
 from airflow_nova.providers.sql_sink.plan import Plan
+from airflow_nova.providers.sql_sink.postgres_values import NAME_BYTES
 from airflow_nova.providers.sql_sink.sink import SqlSink
 from airflow_nova.providers.sql_sink.stage import check_count
 from airflow_nova.resources.connection import Connection
@@ -36,7 +37,6 @@ from airflow_nova.resources.ingest import SinkOptions, SourceOptions
 from airflow_nova.resources.names import quote_identifier
 from airflow_nova.settings import Settings
 
-_NAME_BYTES = 63
 _DETAIL_SHOWN = 300
 _SETTINGS = (
     "SET TRANSACTION READ WRITE; SET LOCAL lock_timeout = '60s'; SET LOCAL array_nulls = on; "
@@ -77,8 +77,8 @@ class Postgres:
         return open_source(self.connection, options, PostgresSourceConfig())
 
     def check_name(self, subject: str, name: str) -> None:
-        if len(name.encode()) > _NAME_BYTES or "\0" in name:
-            raise ConfigError(f"{subject}: a name in Postgres has up to {_NAME_BYTES} bytes; shorten it")
+        if len(name.encode()) > NAME_BYTES or "\0" in name:
+            raise ConfigError(f"{subject}: a name in Postgres has up to {NAME_BYTES} bytes; shorten it")
 
     def columns(self, schema: pa.Schema, key: Sequence[str]) -> list[Column]:
         natives = ((field.metadata or {}).get(NATIVE_TYPE, b"").decode() for field in schema)

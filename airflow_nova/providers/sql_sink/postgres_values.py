@@ -41,7 +41,7 @@ _NATIVE = {
         "|point|line|lseg|path|polygon|circle|(int4|int8|num|ts|tstz|date)range"
     ),
 }
-_NAME_BYTES = 63
+NAME_BYTES = 63
 _DAYS_IN_400_YEARS = 146_097
 _COPY_ESCAPES = {"\\": "\\\\", "\t": "\\t", "\n": "\\n", "\r": "\\r"}
 _ELEMENT_ESCAPES = {"\\": "\\\\", '"': '\\"'}
@@ -75,7 +75,7 @@ def limits(column: Column) -> Limits:
     if sized := re.fullmatch(r"character(?: varying)?\((\d+)\)", sql):
         return Limits(length=int(sized[1]))
     if sql in ("name", '"char"'):
-        return Limits(pattern=rf"[\x01-\x7f]{{0,{_NAME_BYTES if sql == 'name' else 1}}}")
+        return Limits(pattern=rf"[\x01-\x7f]{{0,{NAME_BYTES if sql == 'name' else 1}}}")
     if column.is_own and not is_text(element_type(column.type)) and sql.startswith("numeric"):
         return Limits()  # The cast has checked it.
     if digits := re.match(r"(?:time|interval)[a-z ]*\(([0-5])\)|numeric\(\d+,(\d+)\)", sql):

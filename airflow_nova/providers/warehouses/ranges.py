@@ -6,10 +6,6 @@ Systems compare times in their own ways: in steps of 1/300 second, or as text, o
 from __future__ import annotations
 
 from datetime import UTC, date, datetime, timedelta
-from decimal import Decimal
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from airflow_nova.providers.source import Bound, Range
 from airflow_nova.providers.warehouses.dialect import Declared, Dialect
@@ -29,15 +25,6 @@ def range_condition(dialect: Dialect, within: Range, column: Declared) -> str:
     # A value that the system cannot order is fetched too, so that it fails the load and is not passed over.
     unordered = f" OR {compared} IS NULL" if within.or_null or compared != name else ""
     return f"({' AND '.join(inside)}{unordered})"
-
-
-def in_range(values: pa.Array, within: Range) -> pa.Array:
-    inside = values.is_valid()
-    for compare, end in ((pc.greater_equal, within.low), (pc.less, within.high)):
-        if end is not None:
-            bound = pa.scalar(Decimal(str(end)) if pa.types.is_decimal(values.type) else end, values.type)
-            inside = pc.and_(inside, compare(values, bound))
-    return pc.if_else(values.is_null(), within.or_null, inside)
 
 
 def _literal(dialect: Dialect, end: Bound, column: Declared, margin: timedelta) -> str:

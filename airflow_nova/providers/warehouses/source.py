@@ -13,12 +13,14 @@ import pyarrow as pa
 from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.column_options import choose_columns
 from airflow_nova.providers.connectors.warehouses import WarehouseConfig
+from airflow_nova.providers.logical_types import logical_type
+from airflow_nova.providers.ranges import in_range
 from airflow_nova.providers.source import Bound, Range, SourceColumn, TableRead
 from airflow_nova.providers.text_values import Unfit, name_row, unfit_problem
 from airflow_nova.providers.warehouses.dialect import BINARY, TEXT, Declared, Dialect, Reading
-from airflow_nova.providers.warehouses.ranges import in_range, range_condition
+from airflow_nova.providers.warehouses.ranges import range_condition
 from airflow_nova.providers.warehouses.session import Fetched, Session
-from airflow_nova.providers.warehouses.values import converted, logical_type, to_microseconds
+from airflow_nova.providers.warehouses.values import converted, to_microseconds
 from airflow_nova.resources.ingest import TableOptions
 from airflow_nova.resources.object_keys import digest_of
 

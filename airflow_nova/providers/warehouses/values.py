@@ -11,30 +11,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from airflow_nova.providers.sink_values.kinds import is_bytes
 from airflow_nova.providers.text_values import Unfit, decode
 from airflow_nova.providers.warehouses.dialect import BINARY, TEXT
 from airflow_nova.providers.warehouses.session import Fetched
 
 _OF_PYTHON = {int: pa.int64(), float: pa.float64(), str: TEXT, bytes: BINARY, bool: pa.bool_()}
 _TOO_FINE = r"\.\d{6}0*[1-9]"
-_LOGICAL_TYPES = {
-    pa.bool_(): "bool",
-    pa.int32(): "int32",
-    pa.int64(): "int64",
-    pa.float32(): "float32",
-    pa.float64(): "float64",
-    pa.date32(): "date",
-    pa.time64("us"): "time",
-    pa.timestamp("us"): "timestamp",
-    pa.timestamp("us", "UTC"): "timestamptz",
-    BINARY: "bytes",
-}
-
-
-def logical_type(kind: pa.DataType) -> str:
-    if pa.types.is_decimal(kind):
-        return "decimal" if kind.scale else "int64"
-    return _LOGICAL_TYPES.get(kind, "string")
 
 
 def converted(fetched: Fetched, kind: pa.DataType) -> pa.Array:
@@ -44,9 +27,9 @@ def converted(fetched: Fetched, kind: pa.DataType) -> pa.Array:
         return values
     if values.null_count == len(values):
         return pa.nulls(len(values), kind)
-    if _is_binary(values.type) != _is_binary(kind):
+    if is_bytes(values.type) != is_bytes(kind):
         raise Unfit(pc.index(values.is_valid(), True).as_py())
-    if _is_binary(kind) or kind == TEXT:
+    if is_bytes(kind) or kind == TEXT:
         return values.cast(kind)
     if _is_exact(values.type) and _is_exact(kind):
         with suppress(pa.ArrowInvalid):
@@ -96,10 +79,6 @@ def _written_out(text: pl.Series) -> pl.Series:
     text = text.str.replace(r"^(-?)\.(\d)", "${1}0.${2}")
     rare = text.str.contains(r"^-?[0-9]+(\.[0-9]+)?[eE][+-]?[0-9]{1,3}$").arg_true()
     return text.scatter(rare, [f"{Decimal(each):f}" for each in text.gather(rare)]) if len(rare) else text
-
-
-def _is_binary(kind: pa.DataType) -> bool:
-    return kind in (BINARY, pa.binary()) or pa.types.is_fixed_size_binary(kind)
 
 
 def _is_exact(kind: pa.DataType) -> bool:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.column_options import spelt_as
 from airflow_nova.providers.postgres import catalog
 from airflow_nova.providers.postgres.cdc.messages import LoggedColumn
 from airflow_nova.providers.postgres.cdc.rows import Layout
-from airflow_nova.providers.postgres.cdc.tables import FollowedTable, spelt_as
+from airflow_nova.providers.postgres.cdc.tables import FollowedTable
 from airflow_nova.providers.postgres.columns import plan_columns
 
 

@@ -10,11 +10,10 @@ from typing import NamedTuple
 from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.column_options import choose_columns
+from airflow_nova.providers.column_options import choose_columns, spelt_as
 from airflow_nova.providers.postgres import catalog
 from airflow_nova.providers.postgres.reads import Table
 from airflow_nova.resources.ingest import TableOptions
-from airflow_nova.resources.names import snake_case
 
 GENERATED_SINCE = 18_0000
 
@@ -149,10 +148,6 @@ def followed_tables(
         if not members[oid]:
             raise ConfigError(f"{table.label} was dropped while the load began; run again")
     return {oid: FollowedTable(*tables[oid], attributes[oid], members[oid]) for oid in tables}
-
-
-def spelt_as(name: str, columns: Sequence[str]) -> list[str]:
-    return [name] if name in columns else [c for c in columns if snake_case(c) == snake_case(name)]
 
 
 def _is_logged(attribute: catalog.Attribute, logs_generated: bool) -> bool:
