@@ -102,12 +102,14 @@ def test_each_type(mysql):
     assert read.schema.field("c3").metadata == {b"mysql": b"int(10) unsigned"}
 
 
-def test_zero_dates_in_columns_that_are_not_null(mysql):
-    mysql.execute("CREATE TABLE t (id int PRIMARY KEY, d datetime NOT NULL, s timestamp NOT NULL)")
+def test_zero_dates_become_null_and_are_counted(mysql, caplog):
+    mysql.execute("CREATE TABLE t (id int PRIMARY KEY, d datetime NOT NULL, s timestamp NOT NULL, e date)")
     follow = Follow(mysql)
-    mysql.execute(f"{LOOSE}; INSERT INTO t VALUES (1, 0, 0)")
-    assert read_table(mysql).to_pylist() == [{"id": 1, "d": None, "s": None}]
-    assert follow.story() == {"t": [("insert", 1, None, None)]}
+    mysql.execute(f"{LOOSE}; INSERT INTO t VALUES (1, 0, 0, NULL), (2, 0, 0, NULL)")
+    assert read_table(mysql).to_pylist() == [{"id": n, "d": None, "s": None, "e": None} for n in (1, 2)]
+    assert follow.story() == {"t": [("insert", n, None, None, None) for n in (1, 2)]}
+    counts = [f"{mysql.name}.t, column {name}: zero dates read as NULL: 2" for name in "ds"]
+    assert [message.partition(";")[0] for message in caplog.messages] == counts * 2
 
 
 @pytest.mark.parametrize(

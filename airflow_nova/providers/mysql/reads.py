@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,9 +19,10 @@ from airflow_nova.providers.mysql.catalog import Attribute
 from airflow_nova.providers.mysql.columns import MOMENTS, Column, plan_columns
 from airflow_nova.providers.mysql.pool import Pool, discard
 from airflow_nova.providers.mysql.sessions import fetch, quote, reason_of, translate, translated
-from airflow_nova.providers.mysql.values import typed_batch
+from airflow_nova.providers.mysql.values import log_zero_dates, typed_batch
 from airflow_nova.providers.source import Bound, Range, TableRead
 from airflow_nova.resources.ingest import TableOptions
+from airflow_nova.resources.object_keys import digest_of
 
 _ZERO_DATE = "'0000-00-00'"
 
@@ -77,7 +78,7 @@ class Table:
             parts=[partial(self._scan, columns, key, rows_sql)],
             estimated_rows=None if options.where else storage.rows or None,
             key=key,
-            revision=revision and hashlib.sha256(revision.encode()).hexdigest()[:16],
+            revision=revision and digest_of(revision.encode())[:16],
         )
 
     def bounds(self, column: str) -> tuple[Bound, Bound] | None:
@@ -105,12 +106,13 @@ class Table:
 
     def _scan(self, columns: Sequence[Column], key: Sequence[str], rows_sql: str) -> Iterator[pa.RecordBatch]:
         self._check_idle()
-        rows, self._is_scanning = 0, True
+        rows, zero_dates, self._is_scanning = 0, Counter[str](), True
         with translated(self.label):
             for raw in wire.select(self.session, [column.expression for column in columns], rows_sql):
-                yield typed_batch(self.label, columns, key, raw, rows)
+                yield typed_batch(self.label, columns, key, raw, zero_dates, rows)
                 rows += len(raw[0])
         self._is_scanning = False
+        log_zero_dates(self.label, zero_dates)
 
     @property
     def is_idle(self) -> bool:

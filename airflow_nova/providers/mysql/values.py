@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
@@ -11,13 +13,23 @@ import pyarrow.compute as pc
 from airflow_nova.errors import DataError
 from airflow_nova.providers.mysql.columns import MOMENTS, SECONDS, TEXT, Column, natural_type
 
+log = logging.getLogger(__name__)
+
 _DURATION = r"^(?P<sign>-?)(?P<hours>\d+):(?P<minutes>\d\d):(?P<seconds>\d\d)\.?(?P<fraction>\d*)$"
 
 
 def typed_batch(
-    table: str, columns: Sequence[Column], key: Sequence[str], raw: Sequence[pa.Array], rows_before: int = 0
+    table: str,
+    columns: Sequence[Column],
+    key: Sequence[str],
+    raw: Sequence[pa.Array],
+    zero_dates: Counter[str],
+    rows_before: int = 0,
 ) -> pa.RecordBatch:
-    """`raw` holds each column as numbers, or as bytes: its content, or else the server's spelling of it."""
+    """`raw` holds each column as numbers, or as bytes: its content, or else the server's spelling of it.
+
+    `zero_dates` counts, for each column, the values that became NULL.
+    """
     arrays = []
     for column, values in zip(columns, raw, strict=True):
         try:
@@ -26,7 +38,14 @@ def typed_batch(
             index = _first_unfit(values, column)
             keys = {c.name: _text(v[index]) for c, v in zip(columns, raw, strict=True) if c.name in key}
             raise _error(table, column, _text(values[index]), keys, rows_before + index + 1) from None
+        zero_dates[column.name] += arrays[-1].null_count - values.null_count
     return pa.RecordBatch.from_arrays(arrays, schema=pa.schema(column.field for column in columns))
+
+
+def log_zero_dates(table: str, zero_dates: Counter[str]) -> None:
+    for column, count in (+zero_dates).items():
+        way_out = f"`types: {{{column}: varchar}}` keeps them"
+        log.warning("%s, column %s: zero dates read as NULL: %d; %s", table, column, count, way_out)
 
 
 def _first_unfit(raw: pa.Array, column: Column) -> int:

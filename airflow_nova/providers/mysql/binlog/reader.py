@@ -20,6 +20,7 @@ from airflow_nova.providers.mysql.binlog.pending import Pending, Prepared
 from airflow_nova.providers.mysql.binlog.places import Place
 from airflow_nova.providers.mysql.binlog.rows import DELETE, INSERT, UPDATE, Layout, RowEvent, Transaction
 from airflow_nova.providers.mysql.binlog.statements import Followed
+from airflow_nova.providers.mysql.values import log_zero_dates
 from airflow_nova.resources.ingest import TableOptions
 
 _GTIDS = frozenset({33, 34, 42, 162})
@@ -79,6 +80,8 @@ class Reader:
         if dump.place.order < furthest:
             raise UnavailableError(f"{self._database}: the server stopped sending its log early; run again")
         yield from self._flush()
+        for layout in self._layouts.values():
+            log_zero_dates(self._label(layout.table), layout.zero_dates)
         yield Reached(dump.place.position)
 
     def _begin(self, place: Place, time: int) -> None:

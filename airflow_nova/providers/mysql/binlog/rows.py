@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -53,6 +54,7 @@ class Layout:
         self.table, self._label, self._cells = table, label, list(cells)
         self.bitmap_size = (len(cells) + 7) // 8
         self.all_columns = 2 ** len(cells) - 1
+        self.zero_dates: Counter[str] = Counter()
         current = {attribute.name: attribute for attribute in now.attributes}
         chosen = choose_columns(label, list(current), options)
         named = {snake_case(name) for name in options.key or ()}
@@ -153,4 +155,4 @@ class Layout:
             for index, spans in enumerate(self._walk(buffer, images))
             if index in self._columns
         ]
-        return typed_batch(self._label, list(self._columns.values()), self._key, raw)
+        return typed_batch(self._label, list(self._columns.values()), self._key, raw, self.zero_dates)
