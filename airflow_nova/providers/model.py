@@ -12,6 +12,7 @@ import httpx
 from tenacity import RetryCallState, retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from airflow_nova.errors import ConfigError, DataError, NotConfiguredError, UnavailableError
+from airflow_nova.providers.web.transport import retry_after_seconds
 from airflow_nova.settings import Settings
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ def ask_model(
 
 
 class _BusyError(UnavailableError):
-    seconds = 0
+    seconds = 0.0
 
 
 def _pause(state: RetryCallState) -> float:
@@ -93,8 +94,7 @@ def _complete(settings: Settings, messages: list[dict[str, str]], schema: dict[s
         raise UnavailableError(f"[nova] model_url did not answer: {type(error).__name__}") from None
     if response.status_code == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
         busy = _BusyError(f"the model provider answered {response.status_code}; try again later")
-        if (seconds := response.headers.get("Retry-After", "")).isdecimal():
-            busy.seconds = min(int(seconds), _LONGEST_PAUSE_SECONDS)
+        busy.seconds = min(retry_after_seconds(response), _LONGEST_PAUSE_SECONDS)
         raise busy
     if response.status_code == 413 or (response.status_code == 400 and _TOO_LONG.search(response.text)):
         raise DataError(f"the question is too long for the model {settings.model_name}")

@@ -1,14 +1,20 @@
 """The connectors that come with Nova."""
 
-from importlib import import_module
-
-from airflow_nova.providers.connectors import configs, databases, nodes, object_stores
+from airflow_nova.providers.connectors import (
+    configs,
+    databases,
+    dlt_sources,
+    files,
+    messages,
+    nodes,
+    object_stores,
+    warehouses,
+    web,
+)
 from airflow_nova.providers.connectors.registry import Connector
 from airflow_nova.resources.ingest import WRITE_MODES
 
 _HOME = "airflow_nova.providers"
-_AREAS: list[str] = ["files", "messages", "dlt_sources", "warehouses", "web"]
-"""The modules beside this one that have `CONNECTORS` of their own."""
 
 CONNECTORS = [
     Connector(
@@ -138,5 +144,9 @@ CONNECTORS = [
         description="Prints each row as a line of JSON in the task's log.",
         maturity="stable",
     ),
-    *(each for area in _AREAS for each in import_module(f"{__package__}.{area}").CONNECTORS),
+    *files.CONNECTORS,
+    *messages.CONNECTORS,
+    *dlt_sources.CONNECTORS,
+    *warehouses.CONNECTORS,
+    *web.CONNECTORS,
 ]

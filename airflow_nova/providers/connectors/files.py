@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, model_validator
 
 from airflow_nova.providers.connectors.checks import SettingsError
 from airflow_nova.providers.connectors.object_stores import S3Settings
 from airflow_nova.providers.connectors.registry import Connector
-from airflow_nova.providers.connectors.settings import ConnectionSettings, Kept, NodeConfig, require
+from airflow_nova.providers.connectors.settings import ConnectionSettings, Kept, NodeConfig, Port, require
 from airflow_nova.resources.connection_rules import Required
 from airflow_nova.resources.file_options import FileOptions
 from airflow_nova.resources.graph_checks import Fault
@@ -32,7 +32,7 @@ class SftpSettings(ConnectionSettings):
     required = Required(("host",), (("user", "password"), ("user", "privateKey")))
 
     host: Annotated[str, Kept("host")]
-    port: Annotated[int, Kept("port")] = Field(default=22, ge=1, le=65535)
+    port: Port = 22
     path: Annotated[str | None, Kept("path")] = None
     """The folder that patterns start from."""
     host_key: Annotated[str | None, Kept("hostKey")] = None

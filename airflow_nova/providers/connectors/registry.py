@@ -110,14 +110,14 @@ def connector_of_type(connection_type: str, kind: Kind) -> Connector | None:
 
 
 def connector_for(connection: Connection, kind: Kind) -> Connector:
-    by_type = {each.connection_type: each for each in connectors() if each.kind == kind}
-    if connection.type not in by_type:
+    if (connector := connector_of_type(connection.type, kind)) is None:
+        usable = sorted({each.connection_type for each in connectors() if each.kind == kind})
         files = ", or give `files` with a folder connection" if kind == "source" else ""
         raise ConfigError(
             f"connection {connection.name} is of type {connection.type}, which has no tables to "
-            f"{'read' if kind == 'source' else 'write'}; use one of type {', '.join(sorted(by_type))}{files}"
+            f"{'read' if kind == 'source' else 'write'}; use one of type {', '.join(usable)}{files}"
         )
-    return by_type[connection.type]
+    return connector
 
 
 def open_source(

@@ -40,6 +40,9 @@ class Kept:
     secret: bool = False
 
 
+Port = Annotated[int, Field(ge=1, le=65535), Kept("port")]
+
+
 @dataclass(frozen=True)
 class When:
     """Marks a setting that applies only while its sibling `field` has this value."""

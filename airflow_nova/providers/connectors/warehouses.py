@@ -13,11 +13,17 @@ from pydantic import Field, model_validator
 from airflow_nova.errors import ConfigError, ForbiddenError
 from airflow_nova.providers.connectors.databases import HOST_AND_LOGIN
 from airflow_nova.providers.connectors.registry import Connector
-from airflow_nova.providers.connectors.settings import Config, ConnectionSettings, Kept, NodeConfig, require
+from airflow_nova.providers.connectors.settings import (
+    Config,
+    ConnectionSettings,
+    Kept,
+    NodeConfig,
+    Port,
+    require,
+)
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.connection_rules import Required
 
-_Port = Annotated[int, Field(ge=1, le=65535), Kept("port")]
 _ACCOUNT = re.compile(r"[A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+){0,3}")
 _PLAIN_URL = re.compile(r"https?://[A-Za-z0-9_.-]+(?::([0-9]{1,5}))?(/[\w./-]*)?")
 
@@ -55,18 +61,18 @@ class _Server(ConnectionSettings):
 
 
 class SqlServerSettings(_Server):
-    port: _Port = 1433
+    port: Port = 1433
     trust_server_certificate: Annotated[bool, Kept("trustServerCertificate")] = False
     """The connection is always encrypted. With this, the server's certificate is not checked."""
 
 
 class OracleSettings(_Server):
-    port: _Port = 1521
+    port: Port = 1521
     tls: Annotated[bool, Kept("tls")] = False
 
 
 class RedshiftSettings(_Server):
-    port: _Port = 5439
+    port: Port = 5439
 
 
 class SnowflakeSettings(ConnectionSettings):

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pyiceberg.catalog import AVAILABLE_CATALOGS, CatalogType, infer_catalog_type
+from pyiceberg.catalog import AVAILABLE_CATALOGS, Catalog, CatalogType, infer_catalog_type
 
 from airflow_nova.errors import ConfigError, UnavailableError
-from airflow_nova.providers.connectors.registry import Config
+from airflow_nova.providers.connectors.settings import Config
 from airflow_nova.providers.iceberg.lake import Lake
+from airflow_nova.providers.iceberg.rest_catalog import TimedRestCatalog
 from airflow_nova.providers.lake_sink.sink import LakeSink
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SinkOptions
@@ -36,7 +37,10 @@ def open_sink(
             if "type" in properties
             else infer_catalog_type(name, {**properties})
         )
-        catalog = AVAILABLE_CATALOGS[kind or CatalogType.REST](name, properties)
+        if kind is None or kind == CatalogType.REST:
+            catalog: Catalog = TimedRestCatalog(name, **properties)
+        else:
+            catalog = AVAILABLE_CATALOGS[kind](name, properties)
     except Exception as error:
         # Its text may quote the address, with a password in it.
         raise UnavailableError(

@@ -1,7 +1,8 @@
 """MongoDB as a sink. Documents are staged in a collection of their own, and then renamed or merged in.
 
 A server without replicas has no transactions, so a table's entry in `_nova_checkpoints` names an append that
-is under way. If that never ends, the next write takes its documents out again.
+is under way. If that never ends, the next write takes its documents out again. The entry also marks a
+replace that is under way: if that never ends, the checkpoint may not be the documents' own.
 """
 
 from __future__ import annotations
@@ -19,10 +20,11 @@ from pymongo.database import Database
 from pymongo.errors import DuplicateKeyError, PyMongoError
 
 from airflow_nova.errors import ConfigError
-from airflow_nova.providers.connectors.registry import Config
+from airflow_nova.providers.connectors.settings import Config
 from airflow_nova.providers.mongodb.documents import to_batch, to_bson, to_documents
 from airflow_nova.providers.mongodb.sessions import connected, translated
-from airflow_nova.providers.sink import LostRaceError, Mode, Shape
+from airflow_nova.providers.sink import Mode, Shape
+from airflow_nova.providers.sink_receipt import lost_race
 from airflow_nova.providers.source import Range
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SinkOptions
@@ -57,8 +59,6 @@ class MongoSink:
 
 
 class MongoTable:
-    is_rolled_back = False
-
     def __init__(self, sink: MongoSink, table: str) -> None:
         self.sink, self.name = sink, sink.name_of(table)
         self.collection, self.entries = sink.database[table], sink.database[CHECKPOINTS]
@@ -67,6 +67,7 @@ class MongoTable:
         self.unchanged = {"_id": table, "checkpoint": entry.get("checkpoint")}
         self._entry = entry if exists else {}
         self.checkpoint: str = self._entry.get("checkpoint") or ""
+        self.is_rolled_back = bool(self._entry.get("replacing"))
         stored = self._entry.get("schema")
         known = pa.ipc.read_schema(pa.py_buffer(stored)) if stored else pa.schema([])
         self.schema: pa.Schema | None = known if exists else None
@@ -151,7 +152,7 @@ class MongoWrite:
 
     def commit(self, pieces: Sequence[Any], checkpoint: str) -> int:
         table, stage = self.table, self.target.collection
-        lost = LostRaceError(f"{table.name}: another load wrote it meanwhile; run this one again")
+        lost = lost_race(table.name)
         claim = {"writer": stage, "appending": stage if self.mode == "append" else None}
         try:
             table.entries.update_one(table.unchanged, {"$set": claim}, upsert=True)
@@ -167,6 +168,7 @@ class MongoWrite:
             "schema": pa.schema(fields.values()).serialize().to_pybytes(),
             "writeIds": [*table.write_ids, *filter(None, [self.write_id])][-_KEPT_WRITE_IDS:],
             "appending": None,
+            "replacing": False,
         }
         if not table.entries.update_one(table.unchanged | {"writer": stage}, {"$set": entry}).matched_count:
             raise lost
@@ -179,6 +181,7 @@ class MongoWrite:
             for name, index in collection.index_information().items():
                 if name != "_id_":
                     stage.create_indexes([IndexModel(index.pop("key"), name=name, **index)])
+            self.table.entries.update_one(self.table.unchanged, {"$set": {"replacing": True}})
             stage.rename(collection.name, dropTarget=True)
             return
         if not database.list_collection_names(filter={"name": collection.name}):

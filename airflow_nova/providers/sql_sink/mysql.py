@@ -19,7 +19,7 @@ from pymysql.connections import Connection as Driver
 
 from airflow_nova.errors import ConfigError, DataError, NovaError
 from airflow_nova.providers.connectors.configs import MysqlSourceConfig
-from airflow_nova.providers.connectors.registry import Config
+from airflow_nova.providers.connectors.settings import Config
 from airflow_nova.providers.mysql import catalog
 from airflow_nova.providers.mysql.sessions import (
     code_of,

@@ -19,6 +19,8 @@ from airflow_nova.providers.warehouses.source import Warehouse
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
 
+_STREAMS = 2
+
 
 @contextmanager
 def open_source(
@@ -29,9 +31,6 @@ def open_source(
         raise ConfigError(f"connection {connection.name} names no dataset; add one, or set `schema`")
     with closing(BigQuerySession(connection)) as session:
         yield Warehouse(session, BigQuery(session.field("project"), dataset), config)
-
-
-_STREAMS = 2
 
 
 class BigQuerySession(Session):
