@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from airflow_nova.errors import ConfigError, DataError, UnavailableError
-from airflow_nova.providers.iceberg.local_files import sync
+from airflow_nova.providers.disk import sync
 from airflow_nova.settings import Settings
 
 # The first member. It holds the path of the home.

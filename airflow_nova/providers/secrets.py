@@ -12,6 +12,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from filelock import FileLock
 
 from airflow_nova.errors import NotConfiguredError
+from airflow_nova.providers.disk import sync
 from airflow_nova.providers.objects import write_atomically
 
 _PATH = re.compile(r"[a-z0-9]+(?:[_./-][a-z0-9]+)*", re.ASCII | re.IGNORECASE)
@@ -56,6 +57,7 @@ class FernetSecrets:
         with FileLock(self._key_path.with_suffix(".lock")):
             if not self._key_path.exists():
                 write_atomically(self._key_path, [Fernet.generate_key()])
+                sync(self._key_path.parent)
         return self._cipher().encrypt(json.dumps(fields).encode())
 
     def unseal(self, sealed: bytes) -> dict[str, str]:

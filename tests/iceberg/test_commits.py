@@ -226,3 +226,9 @@ def test_commits_expire_only_what_no_moment_of_the_last_week_needs(lake, setting
     assert len(list(settings.lake_dir.rglob("*.metadata.json"))) == 11
     assert put(lake, rows(0), write_id="0").already_committed
     assert ids(settings) == list(range(20))
+
+
+def test_a_write_adds_nothing_to_the_task_s_log(lake, caplog):
+    with caplog.at_level("INFO"):
+        put(lake, pa.table({"id": [1]}))
+    assert caplog.messages == []

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from airflow_nova.providers.iceberg.local_files import is_local, local_path, location_of, make_folder, sync
+from airflow_nova.providers.disk import make_folder, sync
+from airflow_nova.providers.iceberg.local_files import is_local, local_path, location_of
 
 if TYPE_CHECKING:
     from pyarrow.fs import FileSystem

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-import os
+import logging
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,13 @@ from typing import TYPE_CHECKING
 from pyiceberg.io import FileIO, InputFile, OutputFile
 
 from airflow_nova.errors import ConfigError
+from airflow_nova.providers.disk import make_folder, sync
 
 if TYPE_CHECKING:
     from pyiceberg.io.pyarrow import PyArrowFileIO
+
+# Else each load of a table's metadata would put a line about `DurableFileIO` into the task's log.
+logging.getLogger("pyiceberg.io").setLevel(logging.WARNING)
 
 
 def is_local(location: str) -> bool:
@@ -34,22 +38,6 @@ def _as_path(location: str) -> Path:
 def location_of(path: Path) -> str:
     # Iceberg locations are not percent-encoded, so `Path.as_uri` would be wrong.
     return f"file://{path}"
-
-
-def sync(path: Path) -> None:
-    """Flush a file, or a folder's list of names, to disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        sync(folder.parent)
 
 
 class _SyncedWriter(io.BufferedWriter):

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from airflow_nova.errors import UnavailableError
+from airflow_nova.providers.disk import make_folder, sync
 from airflow_nova.providers.objects import write_atomically
 from airflow_nova.resources.notebook_views import NotebookVersion
 from airflow_nova.resources.object_keys import digest_of
@@ -35,7 +36,9 @@ class FolderStorage:
                 sha256=digest_of(content),
             )
             header = version.model_dump_json().encode()
+            make_folder(folder)
             write_atomically(folder / version.object_version, [header, b"\n", content])
+            sync(folder)
         return version.object_version
 
     def read(self, group: str, name: str, version: str) -> bytes | None:
