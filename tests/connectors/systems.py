@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from socket import create_connection
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import psycopg2
@@ -89,8 +90,15 @@ def postgres_as_redshift(postgres):
         "CREATE VIEW svv_tables AS SELECT * FROM information_schema.tables;"
         "CREATE VIEW svv_columns AS SELECT * FROM information_schema.columns"
     )
+
+    class Link(psycopg2.extensions.connection):
+        _usock = SimpleNamespace(settimeout=lambda seconds: None)
+
+    def connect(sslmode, timeout, **given):
+        return psycopg2.connect(connection_factory=Link, **given)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("redshift_connector.connect", lambda sslmode, **given: psycopg2.connect(**given))
+        patch.setattr("redshift_connector.connect", connect)
         yield postgres.connection.model_copy(update={"type": "redshift"})
 
 
@@ -102,7 +110,9 @@ def running_mongodb(folder):
 
     with (
         SecantusDBServer(storage_path=str(folder), cache_size="50M") as server,
-        MongoClient(server.uri, directConnection=True, uuidRepresentation="standard") as client,
+        MongoClient(
+            server.uri, directConnection=True, tz_aware=True, uuidRepresentation="standard"
+        ) as client,
     ):
         yield Connection.from_url("shop", f"mongodb://127.0.0.1:{server.port}/shop"), client.shop
 

@@ -1,5 +1,6 @@
 """Systems without a server here: their types and SQL, and values in the forms that they print."""
 
+import socket
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pytest
 import sqlglot
 
-from airflow_nova.errors import ConfigError, DataError
+from airflow_nova.errors import ConfigError, DataError, UnavailableError
 from airflow_nova.providers.connectors.warehouses import WarehouseConfig
 from airflow_nova.providers.source import Range
 from airflow_nova.providers.warehouses.bigquery import BigQuery
@@ -171,3 +172,11 @@ def test_snowflake_s_driver_on_fakesnow(tmp_path):
             assert len(table_of(source, "T", Range("I", 9007199254740993))) == 1
             assert len(table_of(source, "T", Range("I", 9007199254740994))) == 0
     assert row == [Decimal(WIDE), 9007199254740993, NOON_UTC, time(10), date.max, b"\xff", "[1]"]
+
+
+def test_redshift_gives_up_on_a_server_that_stays_silent(monkeypatch):
+    monkeypatch.setattr("airflow_nova.providers.warehouses.drivers.redshift.CONNECT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"redshift://ann:hunter2@127.0.0.1:{silent.getsockname()[1]}/shop"
+        with pytest.raises(UnavailableError, match="time out"), opened(Connection.from_url("shop", url)):
+            pass

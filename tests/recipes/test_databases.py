@@ -6,17 +6,17 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 from bson import Decimal128
-from pymongo import MongoClient
-from secantus import SecantusDBServer
 
+from airflow_nova.errors import DataError
 from airflow_nova.governance.access import MACHINE_OWNER
 from airflow_nova.providers.connectors import open_sink
+from airflow_nova.providers.mongodb.documents import to_documents
 from airflow_nova.providers.mongodb.sink import MongoTable, MongoWrite
 from airflow_nova.providers.sink import LostRaceError, Shape
 from airflow_nova.providers.source import Range
-from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SinkOptions
 from airflow_nova.runtime.recipe import inspection
+from tests.connectors.systems import running_mongodb
 from tests.recipes.running import Port, counts, recipe_of, rejections, run
 
 ELEMENTS = '{id: {type: bigint}, price: {type: "decimal(6,2)"}, day: {type: date}}'
@@ -43,15 +43,15 @@ def test_a_database_s_text_lands_typed_in_a_database(postgres, settings):
 
 @pytest.fixture(scope="module")
 def mongo_server(tmp_path_factory):
-    with SecantusDBServer(storage_path=str(tmp_path_factory.mktemp("mongo")), cache_size="50M") as server:
-        yield server
+    with running_mongodb(tmp_path_factory.mktemp("mongo")) as running:
+        yield running
 
 
 @pytest.fixture
 def mongo(mongo_server):
-    with MongoClient(mongo_server.uri, tz_aware=True, directConnection=True) as client:
-        client.drop_database("shop")
-        yield Connection.from_url("docs", f"mongodb://127.0.0.1:{mongo_server.port}"), client.shop
+    connection, database = mongo_server
+    database.client.drop_database("shop")
+    return connection.model_copy(update={"name": "docs"}), database
 
 
 def into(mongo, text, elements=ELEMENTS, write_id=None, **keys):
@@ -103,6 +103,26 @@ def test_an_append_that_died_half_way_is_not_repeated(mongo, monkeypatch):
     for _ in range(2):
         assert counts(into(mongo, "2,1,", write="append", write_id="second")) == (1, 1, 0, 0)
     assert ids(database) == [1, 2]
+
+
+def test_a_replace_that_died_before_its_checkpoint_counts_as_a_rollback(mongo, settings, monkeypatch):
+    def is_rolled_back():
+        with open_sink(mongo[0], SinkOptions(connection="docs", schema_name="shop"), settings) as sink:
+            return sink.open("t").is_rolled_back
+
+    into(mongo, "1,1,")
+    publish = MongoWrite._publish
+    with monkeypatch.context() as patch:
+        patch.setattr(MongoWrite, "_publish", lambda write: publish(write) or 1 / 0)
+        assert into(mongo, "2,1,").error
+    assert (ids(mongo[1]), is_rolled_back()) == ([2], True)
+    into(mongo, "3,1,")
+    assert (ids(mongo[1]), is_rolled_back()) == ([3], False)
+
+
+def test_a_date_that_python_lacks_is_refused_by_its_column():
+    with pytest.raises(DataError, match="t, column day: a date lies outside"):
+        to_documents(pa.record_batch({"day": pa.array([4_000_000], pa.date32())}), "t")
 
 
 def test_the_sink_reads_rows_back_and_loses_a_race(mongo, settings):

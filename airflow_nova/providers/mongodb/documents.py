@@ -19,6 +19,10 @@ def to_documents(batch: pa.RecordBatch, table: str) -> list[dict[str, Any]]:
         try:
             is_plain = field.type in (pa.string(), pa.large_string(), pa.int32(), pa.float64(), pa.bool_())
             columns.append(values.to_pylist() if is_plain else list(map(to_bson, values.to_pylist())))
+        except OverflowError:
+            raise DataError(
+                f"{table}, column {field.name}: a date lies outside the years 1 to 9999; make it a varchar"
+            ) from None
         except ValueError as error:
             raise DataError(
                 f"{table}, column {field.name}: {error}; round it, or make it a varchar"
