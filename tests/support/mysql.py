@@ -5,41 +5,25 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-import time
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import ClassVar
 
 import pymysql
 import pytest
 from pymysql.constants import CLIENT
 
-from airflow_nova.resources.connection import Connection
+from tests.support.daemon import Daemon
+from tests.support.database import Database
 from tests.support.servers import free_port, missing_server
 
 ROW_BINLOG = {"log_bin": "binlog", "binlog_format": "ROW", "binlog_row_metadata": "FULL", "server_id": 1}
-_STARTUP_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class Database:
-    port: int
-    name: str
-    user: str
-    password: str = field(repr=False)
-
-    @property
-    def url(self):
-        return f"mysql://{self.user}:{self.password}@127.0.0.1:{self.port}/{self.name}"
-
-    @property
-    def connection(self):
-        return Connection(
-            name="shop",
-            type="mysql",
-            config={"host": "127.0.0.1", "port": str(self.port), "database": self.name, "sslmode": "disable"},
-            secret={"user": self.user, "password": self.password},
-        )
+class Mysql(Database):
+    type = "mysql"
+    options: ClassVar = {"sslmode": "disable"}
 
     def session(self):
         """In autocommit, and taking several statements at once."""
@@ -56,14 +40,8 @@ class Database:
         )
 
     def execute(self, sql, parameters=None):
-        """Runs and commits `sql`, and returns the rows of its last statement."""
         with closing(self.session()) as session:
             return run(session, sql, parameters)
-
-    def create_database(self, options=""):
-        name = f"db_{secrets.token_hex(6)}"
-        self.execute(f"CREATE DATABASE {name} {options}")
-        return replace(self, name=name)
 
     def create_user(self, *grants):
         """This database as a new user sees it, who has `grants` such as `SELECT ON t`."""
@@ -92,7 +70,7 @@ def running_mysql(**settings):
     """Starts a new server on loopback and yields its `mysql` database, as a user who may do everything."""
     with tempfile.TemporaryDirectory(prefix="nova-mysql-") as temporary:
         folder = Path(temporary)
-        database = Database(free_port(), "mysql", "admin", secrets.token_hex(12))
+        database = Mysql(free_port(), "mysql", "admin", secrets.token_hex(12))
         (folder / "start.sql").write_text(
             f"GRANT ALL ON *.* TO admin IDENTIFIED BY '{database.password}' WITH GRANT OPTION;\n"
         )
@@ -116,25 +94,16 @@ def running_mysql(**settings):
             how = {"cwd": folder, "stdout": output, "stderr": output}
             if subprocess.run(["mariadb-install-db", *shared, "--skip-test-db"], **how).returncode:
                 raise RuntimeError(f"mariadb-install-db failed:\n{log.read_text()}")
-            flags = [f"--{name}={value}" for name, value in settings.items()]
-            server = subprocess.Popen([find_server(), *shared, *flags], **how)
-        try:
-            _wait_until_ready(database, server, log)
+        command = [find_server(), *shared, *(f"--{name}={value}" for name, value in settings.items())]
+        with Daemon().set_up(command, log, lambda: _answers(database), cwd=folder):
             yield database
-        finally:
-            server.kill()  # The data is about to be deleted.
-            server.wait()
 
 
-def _wait_until_ready(database, server, log):
-    deadline = time.monotonic() + _STARTUP_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            database.execute("SELECT 1")
-            return
-        except pymysql.OperationalError:
-            time.sleep(0.05)
-    raise RuntimeError(f"MariaDB did not start:\n{log.read_text()}")
+def _answers(database):
+    try:
+        return database.execute("SELECT 1")
+    except pymysql.OperationalError:
+        return False
 
 
 @pytest.fixture(scope="session")

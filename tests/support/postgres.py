@@ -8,49 +8,26 @@ import signal
 import subprocess
 import tempfile
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 import psycopg2
 import pytest
 
-from airflow_nova.resources.connection import Connection
 from tests.support.daemon import Daemon
+from tests.support.database import Database
 from tests.support.servers import free_port, missing_server
 
 
-@dataclass(frozen=True)
-class Database:
-    port: int
-    name: str
-    user: str
-    password: str = field(repr=False)
-
-    @property
-    def url(self):
-        return f"postgresql://{self.user}:{self.password}@127.0.0.1:{self.port}/{self.name}"
-
-    @property
-    def connection(self):
-        return Connection(
-            name="shop",
-            type="postgresql",
-            config={"host": "127.0.0.1", "port": str(self.port), "database": self.name},
-            secret={"user": self.user, "password": self.password},
-        )
+class Postgres(Database):
+    type = "postgresql"
 
     def execute(self, sql, parameters=None):
-        """Runs and commits `sql`, and returns the rows of its last statement."""
         with closing(psycopg2.connect(self.url, client_encoding="UTF8")) as session:
             session.autocommit = True
             cursor = session.cursor()
             cursor.execute(sql, parameters)
             return cursor.fetchall() if cursor.description is not None else []
-
-    def create_database(self, options=""):
-        name = f"db_{secrets.token_hex(6)}"
-        self.execute(f"CREATE DATABASE {name} {options}")
-        return replace(self, name=name)
 
     def drop_database(self, name):
         """Its replication slots go with it, once no session uses them."""
@@ -90,7 +67,7 @@ def running_postgres(binaries=None, daemon=None, **settings):
     """Starts a new server on loopback and yields its `postgres` database, as the superuser."""
     with tempfile.TemporaryDirectory(prefix="nova-postgres-") as temporary:
         folder, binaries = Path(temporary), binaries or find_binaries()
-        database = Database(free_port(), "postgres", "postgres", secrets.token_hex(12))
+        database = Postgres(free_port(), "postgres", "postgres", secrets.token_hex(12))
         (folder / "password").write_text(database.password)
         account = {}
         if os.geteuid() == 0:  # Postgres refuses to run as root.
