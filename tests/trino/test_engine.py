@@ -19,7 +19,7 @@ from airflow_nova.errors import (
 from airflow_nova.governance.access import MACHINE_OWNER, Identity
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.objects.catalogs import read_catalogs, write_catalogs
-from airflow_nova.providers.trino.client import Query
+from airflow_nova.providers.trino.client import Client, Login, Query
 from airflow_nova.resources.catalog import Catalog
 from airflow_nova.resources.into import Into
 from airflow_nova.resources.names import TableName
@@ -170,6 +170,13 @@ def test_a_failed_write_is_unconfirmed_while_the_catalog_cannot_tell(on_trino, s
     monkeypatch.setattr(Query, "all_rows", failing_after_its_commit)
     with pytest.raises(CommitUnknownError, match="a worker died"):
         rows(on_trino, f"INSERT INTO {schema}.t VALUES 1")
+
+
+def test_a_catalog_that_trino_cannot_reach_is_an_outage(trino, shared):
+    name, closed = unique("c"), f"jdbc:postgresql://127.0.0.1:{free_port()}/none"
+    properties = jdbc_properties(shared, "warehouse") | {"iceberg.jdbc-catalog.connection-url": closed}
+    with shared_with(trino, shared, name, properties), pytest.raises(UnavailableError, match="cannot reach"):
+        Client(Login.of(shared, "ann", "nova-tests")).run(f"SHOW SCHEMAS FROM {name}")
 
 
 def test_a_retry_stops_if_the_snapshot_that_would_tell_has_expired(

@@ -6,6 +6,7 @@ sends a statement again when a reply is lost.
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -30,6 +31,7 @@ _POLL_ATTEMPTS = 5
 _TIMEOUT_SECONDS = (10, 30)
 _PAUSE_SECONDS = 0.5
 _NOT_READY = ("SERVER_STARTING_UP", "SERVER_SHUTTING_DOWN", "NO_NODES_AVAILABLE", "QUERY_QUEUE_FULL")
+_NETWORK_FAILURE = re.compile(r"java\.net\.(Connect|Socket|SocketTimeout|UnknownHost)Exception")
 
 
 class FailedError(SqlError):
@@ -186,7 +188,13 @@ class Query:
             self._stop_if_cancelled()
             if error.error_name in _NOT_READY:
                 raise UnavailableError(f"Trino at {server} is not ready: {error.message}") from None
-            raise FailedError(error) from None
+            failure = FailedError(error)
+            is_plain = not (failure.is_users_mistake or failure.leaves_commit_open)
+            if is_plain and _NETWORK_FAILURE.search(str(error.failure_info)):
+                raise UnavailableError(
+                    f"Trino at {server} cannot reach its catalog or storage: {error.message}"
+                ) from None
+            raise failure from None
         except (requests.RequestException, HttpError, TrinoConnectionError, ValueError, KeyError) as error:
             self._request.max_attempts = 1  # So that `end` does not wait as long again.
             self._stop_if_cancelled()
