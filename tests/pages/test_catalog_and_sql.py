@@ -20,7 +20,7 @@ def test_a_table_is_found_documented_and_rolled_back(server, visit):
 
     visit.open("Catalog")
     visit.check()
-    visit.field("Search tables").fill(f"{schema} note")
+    visit.field("Search tables").press_sequentially(f"{schema} note")
     visit.follow("notes")
     visit.press("Edit")
     visit.field("Description").fill(MARKUP)
@@ -81,6 +81,7 @@ def test_a_query_is_completed_charted_saved_scheduled_and_traced(server, visit):
     visit.field("Title").fill(MARKUP + name)
     visit.press("Save")
     visit.follow("Saved queries")
+    expect(visit.nova.locator(".content")).to_be_focused()
     visit.follow(MARKUP + name)
     run_sql(visit, f"SELECT missing FROM {schema}.sales")
     expect(visit.nova.get_by_role("alert")).to_contain_text("missing")
@@ -140,7 +141,7 @@ def test_a_download_holds_every_row_and_no_formula_and_a_statement_can_be_cancel
     assert not [each for each in held if each["state"] in ("PENDING", "RUNNING")]
 
 
-def test_a_member_finds_the_pages_and_is_told_what_they_lack(server, chromium):
+def test_a_member_finds_the_pages_is_told_what_they_lack_and_is_led_to_sign_in_again(server, chromium):
     person = server.user(server.group(verb=None))
     with visiting(chromium, server.url, person.environment["NOVA_TOKEN"]) as visit:
         visit.open("Catalog")
@@ -152,6 +153,17 @@ def test_a_member_finds_the_pages_and_is_told_what_they_lack(server, chromium):
             expect(visit.nova.get_by_role("heading", level=1)).to_contain_text(section)
             expect(visit.nova.locator(".empty").first).to_be_visible()
             visit.check()
+
+        visit.open("SQL")
+        visit.settle()
+        visit.page.context.clear_cookies()
+        with visit.refused(401), visit.page.expect_request("**/api/v2/auth/login?*") as login:
+            visit.follow("Saved queries")
+            expect(visit.page.get_by_label("Password")).to_be_visible()
+        assert login.value.url.endswith("?next=%2Fplugin%2Fnova%2Fsql%2Fsaved")
+        # A script of Flask-AppBuilder's own sign-in page throws.
+        visit.page.close()
+        visit.faults[:] = [each for each in visit.faults if "/auth/static/" not in each]
 
 
 def quoted(text):

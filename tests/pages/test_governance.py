@@ -47,13 +47,12 @@ def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_p
         visit.sees(MARKUP)
         visit.check()
 
-        with visit.refused(400):
-            visit.press("Upload a file")
-            visit.field("File").set_input_files(workbook)
-            submit(visit, "Upload")
-            visit.field("The sheet").select_option("People")
-            visit.press("Read this sheet")
-            expect(rows(visit, "First rows of fair_visitors").first).to_contain_text(MARKUP)
+        visit.press("Upload a file")
+        visit.field("File").set_input_files(workbook)
+        submit(visit, "Upload")
+        visit.field("The sheet").select_option("People")
+        visit.press("Read this sheet")
+        expect(rows(visit, "First rows of fair_visitors").first).to_contain_text(MARKUP)
         visit.press("Create elements from its columns")
         expect(visit.dialog).to_contain_text("Create 6 elements")
         visit.field("Element for E-Mail").fill("email")
@@ -86,7 +85,7 @@ def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_p
         expect(visit.field("Element for Country")).to_have_value("country")
         visit.field("Element for Customer ID").select_option("")
         visit.follow("Elements")
-        submit(visit, "Stay")
+        submit(visit, "Keep editing")
         visit.check()
         visit.press("Save the mappings")
         visit.sees("5 of 6 mapped")
@@ -132,7 +131,7 @@ def test_a_newcomer_takes_a_spreadsheet_to_a_clean_table(server, chromium, tmp_p
         template = visit.field("Template")
         template.fill(template.input_value() + "<p id=mark>inert</p>")
         submit(visit, "Create")
-        report = visit.nova.locator("iframe[sandbox='']").content_frame
+        report = visit.sandboxed
         expect(report.get_by_role("row").last).to_contain_text(MARKUP)
         expect(report.locator("#mark")).to_be_visible()
         assert visit.page.locator("#mark").count() == 0

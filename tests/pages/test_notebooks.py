@@ -1,5 +1,7 @@
 """A notebook from its upload to its executed copy."""
 
+import json
+
 from playwright.sync_api import expect
 
 from tests.support.browser import MARKUP
@@ -8,13 +10,17 @@ from tests.support.bundles import notebook, unique
 
 def test_a_notebook_is_published_scheduled_and_its_output_is_confined(server, visit, tmp_path):
     name = unique("n")
+    elsewhere = f"{server.url}/api/health"
     html = (
-        f"<p>hello</p><script>document.body.textContent = 'ran'</script><img src='{server.url}/api/health'>"
+        f"<script>document.body.textContent = 'ran'</script><img src='{elsewhere}'>"
+        f"<a href='{elsewhere}'>plain</a> <a href=\"{elsewhere}\" target=_self>insistent</a> &amp;lt;"
     )
-    file = tmp_path / f"{name}.ipynb"
-    file.write_text(
+    content = json.loads(
         notebook("print(text)", f"display({{'text/html': {html!r}}}, raw=True)", parameters="text = 'a'")
     )
+    content["cells"].append({"cell_type": "markdown", "metadata": {}, "source": f"# Sales\n- {MARKUP}"})
+    file = tmp_path / f"{name}.ipynb"
+    file.write_text(json.dumps(content))
     answered = []
     visit.page.on("response", lambda response: answered.append(response.url))
 
@@ -24,6 +30,8 @@ def test_a_notebook_is_published_scheduled_and_its_output_is_confined(server, vi
     visit.field("Group").select_option("data")
     visit.press("Publish")
     visit.sees("print(text)")
+    expect(visit.nova.get_by_role("heading", name="Sales", exact=True)).to_be_visible()
+    expect(visit.nova.get_by_role("listitem")).to_have_text(MARKUP)
     visit.check()
     visit.press("Schedule")
     visit.field("text").fill(MARKUP)
@@ -33,13 +41,15 @@ def test_a_notebook_is_published_scheduled_and_its_output_is_confined(server, vi
     visit.sees("It has not run yet")
     visit.press("Run now")
 
-    frame = visit.nova.locator("iframe")
-    expect(frame.content_frame.locator("body")).to_have_text("hello")
-    expect(frame).to_have_attribute("sandbox", "")
+    expect(visit.sandboxed.locator("body")).to_have_text("plain insistent &lt;")
     expect(visit.nova.locator(".output").first).to_have_text(MARKUP)
     visit.check()
-    assert f"{server.url}/api/health" not in answered
+    with visit.page.expect_console_message(lambda line: "Blocked opening" in line.text):
+        visit.sandboxed.get_by_text("plain").click()
+    with visit.page.expect_console_message(lambda line: "frame-src" in line.text):
+        visit.sandboxed.get_by_text("insistent").click()
+    assert elsewhere not in answered
     # Chromium reports what it has kept the frame from doing.
-    blocked = [each for each in visit.faults if "Blocked script" in each or "Content Security Policy" in each]
+    blocked = [each for each in visit.faults if "Blocked " in each or "Content Security Policy" in each]
     assert blocked == visit.faults != []
     visit.faults.clear()

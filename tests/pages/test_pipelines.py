@@ -22,7 +22,7 @@ def run_ends(visit, state):
     expect(visit.nova.get_by_role("status", name="State of the run")).to_have_text(state)
 
 
-def test_a_statement_is_scheduled_fails_is_mended_and_retried(server, visit, name):
+def test_a_statement_is_scheduled_fails_is_mended_retried_paused_backfilled_and_stopped(server, visit, name):
     table = f"warehouse.{name}.t"
     visit.open("Pipelines")
     visit.press("New pipeline")
@@ -54,6 +54,7 @@ def test_a_statement_is_scheduled_fails_is_mended_and_retried(server, visit, nam
     run_ends(visit, "failed")
     expect(visit.nova.get_by_role("alert")).to_contain_text("<img src=x")
     expect(visit.nova.get_by_role("region", name="Log")).to_contain_text("<img src=x")
+    visit.sees(f"Parametersn = {MARKUP}")
     visit.check()
 
     visit.follow(name)
@@ -81,6 +82,30 @@ def test_a_statement_is_scheduled_fails_is_mended_and_retried(server, visit, nam
     visit.press("Pause")
     expect(row).to_contain_text("paused")
     visit.check()
+    assert server.client.call("pipelines_get", {"namespace": "nova", "name": name})["paused"]
+    visit.press("Resume")
+    expect(row).not_to_contain_text("paused")
+
+    visit.follow(name)
+    visit.press("Edit")
+    many = ", ".join(f"UNNEST(sequence(1, 9000)) {each}({each})" for each in "abc")
+    visit.field("Statement").fill(f"SELECT CAST(sum(a * b % c) AS varchar) AS n FROM {many}")
+    visit.press("Save")
+    expect(visit.dialog).to_have_count(0)
+    visit.press("Backfill")
+    visit.field("First day").fill("2024-01-01")
+    visit.field("Last day").fill("2024-12-31")
+    visit.check()
+    visit.press("Queue the runs")
+    visit.sees("Queued 1 run")
+    visit.follow("1 Jan 2024, 03:30:00 UTC")
+    run_ends(visit, "running")
+    visit.sees("in a backfill")
+    visit.press("Stop")
+    visit.press("Stop")
+    run_ends(visit, "failed")
+    assert server.rows(f"{name}.t") == [{"n": MARKUP}]
+
     visit.follow(name)
     visit.press("Delete")
     visit.press("Delete")

@@ -31,6 +31,7 @@ class Visit:
         page.route(re.compile(f"^(?!{re.escape(url)}/)http"), self._refuse)
         self.nova = page.locator(".nova")
         self.dialog = page.get_by_role("dialog")
+        self.sandboxed = self.nova.frame_locator("iframe[sandbox='']").frame_locator("iframe")
 
     def _refuse(self, route):
         self.faults.append(f"asked for {route.request.url}")
@@ -91,7 +92,7 @@ def running_chromium():
 
 @contextmanager
 def visiting(chromium, url, token):
-    with chromium.new_context(viewport={"width": 1440, "height": 900}) as context:
+    with chromium.new_context(viewport={"width": 1440, "height": 900}, timezone_id="UTC") as context:
         context.add_cookies([{"name": "_token", "value": token, "url": url, "httpOnly": True}])
         visit = Visit(context.new_page(), url)
         yield visit

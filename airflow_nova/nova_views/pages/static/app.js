@@ -1,9 +1,10 @@
 // What Airflow's UI imports: the bar of sections, and the frame that their pages are shown in.
 import { get } from "./kit/api.js";
 import { useLoad } from "./kit/hooks.js";
+import { lasting } from "./kit/lasting.js";
 import { Empty, Loaded, Problem, Waiting } from "./kit/layout.js";
 import { Me } from "./kit/me.js";
-import { h, React, Styles, tags } from "./kit/react.js";
+import { h, React, tags, useEffect, useRef } from "./kit/react.js";
 import { Link, NavLink, Redirect, Routes, useLocation } from "./kit/router.js";
 import { Toasts } from "./kit/toasts.js";
 
@@ -26,6 +27,26 @@ const SECTIONS = [
   { ...section("admin", "Administration"), forAdministrators: true },
 ];
 
+// All at once, as sections borrow each other's parts. React adds each to the head, and waits for it.
+const STYLESHEETS = [
+  "kit",
+  "forms",
+  "canvas",
+  "catalog",
+  "connections",
+  "governance",
+  "notebooks",
+  "pipelines",
+  "sql",
+].map((folder) =>
+  h("link", {
+    key: folder,
+    rel: "stylesheet",
+    href: import.meta.resolve(`./${folder}/style.css`),
+    precedence: "nova",
+  }),
+);
+
 // Keeps a fault in one page from taking Airflow's UI with it.
 class Boundary extends React.Component {
   state = {};
@@ -46,23 +67,32 @@ class Boundary extends React.Component {
   }
 }
 
+// So that the next page need not wait to hear again who is signed in.
+const known = lasting();
+
 function Shell() {
-  const me = useLoad(() => get("/me"), []);
+  const asked = useLoad(() => get("/me").then(known.set), []);
+  const me = { ...asked, data: known.useValue() };
+  const content = useRef();
+  // The link that was followed has gone with the last mounting, and the keyboard's place with it.
+  useEffect(() => {
+    if (document.activeElement === document.body) content.current.focus({ preventScroll: true });
+  }, []);
   const location = useLocation();
   const routes = {
     "": Redirect({ to: "pipelines" }),
-    // The key lets a section that is still loading replace the last one at once.
+
     ...Object.fromEntries(
       SECTIONS.map(({ route, Pages }) => [
         `${route}/*`,
-        h(React.Suspense, { key: route, fallback: Waiting() }, h(Pages)),
+        h(React.Suspense, { fallback: Waiting() }, h(Pages)),
       ]),
     ),
     "*": Empty({ title: "There is no such page" }, Link({ to: "pipelines" }, "Go to the pipelines")),
   };
   return div(
     { className: "nova" },
-    Styles("kit/style.css", import.meta.url),
+    STYLESHEETS,
     nav(
       { className: "sections", "aria-label": "Nova" },
       span({ className: "brand" }, "Nova"),
@@ -71,7 +101,7 @@ function Shell() {
       ),
     ),
     div(
-      { className: "content" },
+      { className: "content", ref: content, tabIndex: -1 },
       Loaded({ from: me }, (caller) =>
         h(Me, { value: caller }, h(Boundary, { location }, Routes({ routes }))),
       ),

@@ -1,10 +1,11 @@
 // What policies know of a member: attributes that are set here, and those that a service gives.
 import { get, path, put, remove } from "../kit/api.js";
 import { Button, SelectField, TextField } from "../kit/controls.js";
-import { ConfirmButton, Dialog, DialogButton, FormDialog } from "../kit/dialogs.js";
+import { ConfirmButton, DialogButton, FormDialog, LoadedDialog } from "../kit/dialogs.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Card, Facts, Loaded } from "../kit/layout.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
+import { linesOf } from "../kit/typed_lists.js";
 
 const { code, div, p } = tags;
 const KINDS = [
@@ -36,8 +37,9 @@ export const MemberAttributes = component(function MemberAttributes({ group, use
   const address = path`/governance/groups/${group}/members/${user}/attributes`;
   const stored = useLoad(() => get(address), [address]);
   const title = `Attributes of ${user} in ${group}`;
-  if (stored.data) return AttributeForm({ title, address, attributes: stored.data.attributes, onClose });
-  return stored.error ? Dialog({ title, onClose }, Loaded({ from: stored })) : null;
+  return LoadedDialog({ from: stored, title, onClose }, ({ attributes }) =>
+    AttributeForm({ title, address, attributes, onClose }),
+  );
 });
 
 const AttributeForm = component(function AttributeForm({ title, address, attributes, onClose }) {
@@ -102,7 +104,7 @@ export const AttributeProvider = component(function AttributeProvider({ group })
 });
 
 function headersOf(text) {
-  const lines = text.split("\n").filter((line) => line.trim());
+  const lines = linesOf(text);
   const wrong = lines.findIndex((line) => !line.includes(":"));
   if (wrong >= 0) throw new Error(`Header ${wrong + 1} has no colon; write Name: value`);
   return Object.fromEntries(lines.map((line) => line.split(/:(.*)/, 2).map((part) => part.trim())));

@@ -23,10 +23,12 @@ const COLUMNS = [
 export const AuditLog = component(function AuditLog() {
   const [{ day, ...filters }, bind] = useFields({});
   const until = day && new Date(`${day}T24:00`).toJSON();
-  const empty = Empty(
-    { title: "Nothing is recorded for these filters" },
-    "Names must match whole; clear a filter to see more.",
-  );
+  const empty = [day, ...Object.values(filters)].some(Boolean)
+    ? Empty(
+        { title: "Nothing is recorded for these filters" },
+        "Names must match whole; clear a filter to see more.",
+      )
+    : Empty({ title: "Nothing is recorded yet" }, "Changes and refusals will be listed here.");
   return Fragment(
     div(
       { className: "row" },

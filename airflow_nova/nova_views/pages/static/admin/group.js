@@ -27,7 +27,11 @@ export const GroupPage = component(function GroupPage() {
     "Delete group",
   );
   return Page(
-    { title: name, trail: [["Administration", "admin"]], actions: discard },
+    {
+      title: name,
+      trail: [["Administration", "admin"]],
+      actions: groups.data?.some((each) => each.name === name) && discard,
+    },
     Loaded({ from: groups }, (all) => {
       const group = all.find((each) => each.name === name);
       if (!group) return Empty({ title: "There is no such group" }, "Choose one under Administration.");

@@ -1,13 +1,13 @@
 // The people who sign in with a password that Airflow keeps.
 import { get, patch, path, post, put } from "../kit/api.js";
-import { CheckField, SearchField, TextField } from "../kit/controls.js";
+import { CheckField, TextField } from "../kit/controls.js";
 import { DialogButton, FormDialog } from "../kit/dialogs.js";
-import { matches } from "../kit/format.js";
 import { useFields, useLoad } from "../kit/hooks.js";
-import { Badge, Empty, Loaded } from "../kit/layout.js";
-import { component, Fragment, tags, useState } from "../kit/react.js";
+import { Badge, Loaded } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
+import { component, tags } from "../kit/react.js";
 import { Link } from "../kit/router.js";
-import { Table } from "../kit/tables.js";
+import { wordsOf } from "../kit/typed_lists.js";
 import { groupPage } from "./groups.js";
 
 const { div } = tags;
@@ -17,7 +17,7 @@ const Password = component((props) =>
 
 export const Users = component(function Users() {
   const users = useLoad(() => get("/users"), []);
-  const [search, setSearch] = useState("");
+
   const onSaved = users.reload;
   const named = (user) =>
     div(
@@ -31,7 +31,7 @@ export const Users = component(function Users() {
   const columns = [
     { title: "User", cell: named, sort: (user) => user.name },
     { title: "Name", cell: (user) => user.displayName },
-    { title: "Address", cell: (user) => user.email },
+    { title: "Email", cell: (user) => user.email },
     {
       title: "Groups",
       cell: (user) =>
@@ -42,32 +42,25 @@ export const Users = component(function Users() {
     },
     { title: "Actions", hideTitle: true, number: true, cell: edit },
   ];
-  const empty = Empty({ title: "No user has these words" }, "Try fewer or shorter words.");
-  return Fragment(
-    div(
-      { className: "row spread" },
-      SearchField({ label: "Search users", value: search, onChange: setSearch }),
-      DialogButton({ kind: "primary", dialog: (onClose) => NewUser({ onClose, onSaved }) }, "New user"),
-    ),
-    Loaded({ from: users }, (answer) => {
-      const rows = answer.users.filter((user) =>
-        matches(`${user.name} ${user.displayName} ${user.email}`, search),
-      );
-      return Table({ label: "Users", columns, rows, keyOf: (user) => user.name, empty });
-    }),
+  const textOf = (user) => `${user.name} ${user.displayName} ${user.email}`;
+  const actions = DialogButton(
+    { kind: "primary", dialog: (onClose) => NewUser({ onClose, onSaved }) },
+    "New user",
+  );
+  return Loaded({ from: users }, (answer) =>
+    Listing({ label: "Users", columns, rows: answer.users, textOf, actions }),
   );
 });
 
 const NewUser = component(function NewUser({ onClose, onSaved }) {
   const [values, bind] = useFields({ groups: "" });
-  const onSubmit = () =>
-    post("/users", { ...values, groups: values.groups.split(/[\s,]+/).filter(Boolean) }).then(onSaved);
+  const onSubmit = () => post("/users", { ...values, groups: wordsOf(values.groups) }).then(onSaved);
   return FormDialog(
     { title: "New user", submit: "Create", onClose, onSubmit },
     TextField({ label: "User name", required: true, ...bind("name") }),
     Password({ label: "Password", required: true, ...bind("password") }),
     TextField({ label: "Full name", ...bind("displayName") }),
-    TextField({ label: "Address", type: "email", ...bind("email") }),
+    TextField({ label: "Email", type: "email", ...bind("email") }),
     TextField({ label: "Groups", hint: "Separated by commas.", ...bind("groups") }),
     CheckField({ label: "Administrator", ...bind("admin") }),
   );

@@ -2,9 +2,9 @@
 import { Button } from "../kit/controls.js";
 import { plural } from "../kit/format.js";
 import { Badge, Card, Notice, Problem } from "../kit/layout.js";
-import { component, Styles, tags, useState } from "../kit/react.js";
+import { LeaveGuard } from "../kit/leave_guard.js";
+import { classes, component, tags, useState } from "../kit/react.js";
 import { Board } from "./board.js";
-import { LeaveGuard } from "./draft.js";
 import { usePlaces } from "./places.js";
 
 const { button, div, fieldset, li, p, span, ul } = tags;
@@ -29,7 +29,7 @@ export const Canvas = component(function Canvas(props) {
   };
   return div(
     { className: "stack canvas" },
-    Styles("style.css", import.meta.url),
+
     LeaveGuard({ isChanged }),
     readOnly && Notice({ tone: "info" }, `You can only look at this graph: ${readOnly}.`),
     div(
@@ -90,7 +90,7 @@ const Notes = component(function Notes({ notes, onSelect }) {
   const line = ({ about, tone, text }, key) =>
     li(
       { key, className: `notice ${tone}` },
-      span({ className: "words" }, text),
+      span({ className: classes("words", !about && "sentence") }, text),
       about && button({ type: "button", onClick: () => onSelect(about) }, "Show"),
       key === 0 && notes.length > 1 && button(more, isOpen ? "Fewer" : `${notes.length - 1} more`),
     );

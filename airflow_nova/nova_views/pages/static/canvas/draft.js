@@ -1,10 +1,6 @@
-// Unsaved work: its steps back, and the guard against leaving it.
-import { Button } from "../kit/controls.js";
-import { Dialog } from "../kit/dialogs.js";
-import { component, tags, useEffect, useState } from "../kit/react.js";
-import { useBlocker } from "../kit/router.js";
+// Unsaved work, and its steps back.
+import { useState } from "../kit/react.js";
 
-const { div, p } = tags;
 const STEPS_KEPT = 100;
 
 /** `edit(changes, subject)`. Edits of one subject that follow each other, as in typing, are one step. */
@@ -25,32 +21,6 @@ export function useDraft(saved) {
     isChanged: state.value !== saved,
   };
 }
-
-/** Pass to `go` where leaving is the outcome of saving. */
-export const SAVED = { state: { isSaved: true } };
-
-export const LeaveGuard = component(function LeaveGuard({ isChanged }) {
-  const blocker = useBlocker(({ currentLocation: here, nextLocation: next, historyAction }) => {
-    const isSaved = historyAction !== "POP" && next.state?.isSaved;
-    return isChanged && !isSaved && here.pathname + here.search !== next.pathname + next.search;
-  });
-  useEffect(() => {
-    if (!isChanged) return;
-    const ask = (event) => event.preventDefault();
-    addEventListener("beforeunload", ask);
-    return () => removeEventListener("beforeunload", ask);
-  }, [isChanged]);
-  if (blocker.state !== "blocked") return null;
-  return Dialog(
-    { title: "Leave without saving?", onClose: () => blocker.reset() },
-    p("Your changes on the canvas are not saved, and will be lost."),
-    div(
-      { className: "row end" },
-      Button({ kind: "danger", onClick: () => blocker.proceed() }, "Leave"),
-      Button({ kind: "primary", onClick: () => blocker.reset() }, "Keep editing"),
-    ),
-  );
-});
 
 export function freeName(wanted, taken) {
   for (let number = 1; ; number++) {

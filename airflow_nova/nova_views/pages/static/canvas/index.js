@@ -1,16 +1,16 @@
 // The pipelines that were drawn as graphs: their list, a new one, and one to edit.
 import { useLibrary } from "../connections/library.js";
 import { get, path, rpc } from "../kit/api.js";
-import { Button, SearchField, SelectField } from "../kit/controls.js";
+import { Button, SelectField } from "../kit/controls.js";
 import { ConfirmButton, DialogButton } from "../kit/dialogs.js";
-import { matches, When } from "../kit/format.js";
+import { When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Badge, Empty, Loaded, Page, Problem } from "../kit/layout.js";
+import { SAVED } from "../kit/leave_guard.js";
+import { Listing } from "../kit/listing.js";
 import { useMe } from "../kit/me.js";
 import { component, Fragment, tags, useMemo, useState } from "../kit/react.js";
 import { Link, Routes, useGo, useParameter, useParams } from "../kit/router.js";
-import { Table } from "../kit/tables.js";
-import { SAVED } from "./draft.js";
 import { LoadCanvas } from "./load_canvas.js";
 import { Naming } from "./load_saving.js";
 import { newRoute, routesOf } from "./routes.js";
@@ -20,17 +20,19 @@ const TRAIL = [["Loads", "loads"]];
 
 const List = component(function List() {
   const listing = useLoad(() => get("/canvas/loads"), []);
-  const [search, setSearch] = useState("");
+
   const create = Button({ kind: "primary", to: "loads/new" }, "New load");
   const nameCell = ({ name, title, description }) =>
     div(Link({ to: path`loads/${name}` }, title), description && p({ className: "hint value" }, description));
-  const table = (loads) =>
-    Table({
+  const table = ({ loads }) =>
+    Listing({
       label: "Loads",
-      rows: loads.filter((load) =>
-        matches([load.title, load.description, ...load.sources, ...load.sinks].join(" "), search),
+      rows: loads,
+      textOf: (load) => [load.title, load.description, ...load.sources, ...load.sinks].join(" "),
+      empty: Empty(
+        { title: "No loads yet", action: create },
+        "Connect a source, choose its tables and run. They land in the lake, ready to query.",
       ),
-      empty: Empty({ title: "No load matches" }, "Try other words."),
       columns: [
         { title: "Load", sort: (load) => load.title, cell: nameCell },
         { title: "From", cell: (load) => load.sources.join(", ") },
@@ -41,6 +43,7 @@ const List = component(function List() {
         {
           title: "Runs",
           hideTitle: true,
+          number: true,
           cell: ({ name }) => Link({ to: path`pipelines/${name}` }, "Runs and schedule"),
         },
       ],
@@ -51,20 +54,7 @@ const List = component(function List() {
       about: "Copy tables from databases, files and APIs into the lake or another database.",
       actions: create,
     },
-    Loaded({ from: listing }, ({ loads }) =>
-      loads.length
-        ? Fragment(
-            div(
-              { className: "row" },
-              SearchField({ label: "Search loads", value: search, onChange: setSearch }),
-            ),
-            table(loads),
-          )
-        : Empty(
-            { title: "No loads yet", action: create },
-            "Connect a source, choose its tables and run. They land in the lake, ready to query.",
-          ),
-    ),
+    Loaded({ from: listing }, table),
   );
 });
 

@@ -79,7 +79,12 @@ export const LoadCanvas = component(function LoadCanvas({ load, start, group, li
         routes: routes.map((route) => (route.from === node.id ? { ...route, write: null } : route)),
       });
     return {
-      title: `${node.kind === "source" ? "Source" : "Destination"}: ${graph.title(node)}`,
+      title:
+        node.kind === "sink"
+          ? `Destination: ${graph.title(node)}`
+          : node.connectionId
+            ? `Source: ${graph.title(node)}`
+            : graph.title(node),
       content: EndPanel({
         graph,
         group,

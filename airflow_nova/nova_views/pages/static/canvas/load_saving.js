@@ -3,10 +3,10 @@ import { get, path, post, rpc } from "../kit/api.js";
 import { ActionButton, TextField } from "../kit/controls.js";
 import { FormDialog } from "../kit/dialogs.js";
 import { useFields } from "../kit/hooks.js";
+import { SAVED } from "../kit/leave_guard.js";
 import { component, Fragment, useRef, useState } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
 import { toast } from "../kit/toasts.js";
-import { SAVED } from "./draft.js";
 import { findingsOf } from "./routes.js";
 
 export const Naming = component(function Naming({ name, description, onSubmit, ...dialog }) {

@@ -2,7 +2,8 @@
 import { Tiles } from "../connections/tiles.js";
 import { only } from "../forms/schema.js";
 import { Fold, SchemaForm } from "../forms/schema_form.js";
-import { SearchField, TextField } from "../kit/controls.js";
+import { NameField } from "../governance/fields.js";
+import { SearchField } from "../kit/controls.js";
 import { Dialog, FormDialog } from "../kit/dialogs.js";
 import { plural } from "../kit/format.js";
 import { Facts } from "../kit/layout.js";
@@ -47,15 +48,7 @@ export const Renaming = component(function Renaming({ name: old, taken, onRename
   };
   return FormDialog(
     { title: `Rename ${old}`, submit: "Rename", onSubmit, onClose },
-    TextField({
-      label: "Name",
-      hint: "Lower-case letters and digits, with underscores between words.",
-      required: true,
-      pattern: "[a-z][a-z0-9]*(_[a-z0-9]+)*",
-      maxLength: 63,
-      value: name,
-      onChange: setName,
-    }),
+    NameField({ value: name, onChange: setName }),
   );
 });
 

@@ -1,18 +1,14 @@
-import { Fragment, Styles } from "../kit/react.js";
 import { Routes } from "../kit/router.js";
 import { CatalogPage, SchemaPage } from "./contents.js";
 import { Overview } from "./overview.js";
 import { TablePage } from "./table.js";
 
 export default () =>
-  Fragment(
-    Styles("style.css", import.meta.url),
-    Routes({
-      routes: {
-        "": Overview(),
-        ":catalog": CatalogPage(),
-        ":catalog/:schema": SchemaPage(),
-        ":catalog/:schema/:table/*": TablePage(),
-      },
-    }),
-  );
+  Routes({
+    routes: {
+      "": Overview(),
+      ":catalog": CatalogPage(),
+      ":catalog/:schema": SchemaPage(),
+      ":catalog/:schema/:table/*": TablePage(),
+    },
+  });

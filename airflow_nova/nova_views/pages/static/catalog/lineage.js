@@ -6,7 +6,7 @@ import { Graph } from "../kit/graph.js";
 import { useLoad } from "../kit/hooks.js";
 import { Badge, Empty, Loaded } from "../kit/layout.js";
 import { classes, component, Fragment, tags, useState } from "../kit/react.js";
-import { Link, useParameter } from "../kit/router.js";
+import { Link, useParameter, useTypedParameter } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
 import { pageOf } from "./names.js";
 
@@ -22,7 +22,7 @@ const keyOf = (node, column) => JSON.stringify([node, column]);
 
 export const Lineage = component(function Lineage({ name }) {
   const [depth, setDepth] = useParameter("depth", "2");
-  const [byColumn, setByColumn] = useParameter("columns");
+  const [byColumn, setByColumn] = useTypedParameter("columns");
   const graph = useLoad(
     () => get("/lineage", { ...name, depth, columns: !!byColumn }),
     [name, depth, byColumn],
@@ -59,12 +59,20 @@ function traced(links, chosen) {
 
 const Drawing = component(function Drawing({ nodes, edges }) {
   const [chosen, setChosen] = useState();
-  const columns = new Map(nodes.map(({ id }) => [id, new Map()]));
-  const level = (node, column) => {
-    const known = columns.get(node);
-    if (!known.has(column)) known.set(column, HEAD + (known.size + 0.5) * COLUMN);
-    return known.get(column);
-  };
+  const ends = Map.groupBy(
+    edges.flatMap(({ from, to, columns }) =>
+      (columns ?? []).flatMap((pair) => [
+        [from, pair.from],
+        [to, pair.to],
+      ]),
+    ),
+    ([node]) => node,
+  );
+  // By name, so that the arrows of a plain copy do not cross.
+  const columns = new Map(
+    nodes.map(({ id }) => [id, [...new Set(ends.get(id)?.map(([, column]) => column))].sort()]),
+  );
+  const level = (node, column) => HEAD + (columns.get(node).indexOf(column) + 0.5) * COLUMN;
   const links = edges.flatMap(({ from, to, columns: pairs }) =>
     pairs?.length
       ? pairs.map((pair) => ({
@@ -88,7 +96,7 @@ const Drawing = component(function Drawing({ nodes, edges }) {
     );
   };
   const drawn = nodes.map((node, index) => {
-    const names = [...columns.get(node.id).keys()];
+    const names = columns.get(node.id);
     return {
       id: node.id,
       // The table that was asked about comes first.

@@ -2,14 +2,14 @@
 import { get, post } from "../kit/api.js";
 import { ActionButton, Button, SearchField, SelectField, TextField } from "../kit/controls.js";
 import { DialogButton, FormDialog } from "../kit/dialogs.js";
-import { bytes, count, When } from "../kit/format.js";
+import { bytes, count, plural, When } from "../kit/format.js";
 import { useFields, useLoad, useSettled } from "../kit/hooks.js";
-import { Badge, Empty, Figures, Loaded, Page } from "../kit/layout.js";
+import { Badge, Empty, Figures, Loaded, Notice, Page } from "../kit/layout.js";
 import { useMe } from "../kit/me.js";
 import { component, Fragment, tags } from "../kit/react.js";
-import { Link, useParameter } from "../kit/router.js";
+import { Link, useTypedParameter } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
-import { catalogNames, pageOf, searchTables, tablePage } from "./names.js";
+import { catalogNames, pageOf, schemaNames, searchTables, tablePage } from "./names.js";
 
 const { div, h2, p, span } = tags;
 export const LAYERS = ["bronze", "silver", "gold"];
@@ -23,7 +23,7 @@ export const NoTables = component(({ title }) =>
 
 export const Overview = component(function Overview() {
   const me = useMe();
-  const [search, setSearch] = useParameter("search");
+  const [search, setSearch] = useTypedParameter("search");
   const text = useSettled(search.trim(), 150);
   const metrics = useLoad(async () => ((await catalogNames()).length ? get("/catalog/metrics") : null), [], {
     every: (report) => (report?.catalogs.some((each) => each.pending) ? 700 : 10_000),
@@ -52,6 +52,8 @@ const NoGrant = () =>
 const Metrics = component(function Metrics({ report: { catalogs, totals } }) {
   // Rows and bytes are read from a catalog's first tables only.
   const least = (rows, text) => (rows.some((row) => row.truncated) ? `≥ ${text}` : text);
+  const isCounting = catalogs.some((each) => each.pending);
+  const total = (text) => (isCounting ? "…" : text);
   const figure = (title, key, format, isPartial) => ({
     title,
     number: true,
@@ -81,7 +83,7 @@ const Metrics = component(function Metrics({ report: { catalogs, totals } }) {
         ? div(
             { className: "row" },
             h2(title),
-            Badge(`${count(sum("tables"))} tables`),
+            Badge(plural(sum("tables"), "table")),
             Badge(least(rows, bytes(sum("sizeBytes")))),
           )
         : null,
@@ -92,16 +94,28 @@ const Metrics = component(function Metrics({ report: { catalogs, totals } }) {
     Figures({
       figures: {
         Catalogs: count(catalogs.length),
-        Schemas: count(totals.schemas),
-        Tables: count(totals.tables),
-        Rows: least(catalogs, count(totals.records)),
-        Size: least(catalogs, bytes(totals.sizeBytes)),
+        Schemas: total(count(totals.schemas)),
+        Tables: total(count(totals.tables)),
+        Rows: total(least(catalogs, count(totals.records))),
+        Size: total(least(catalogs, bytes(totals.sizeBytes))),
       },
     }),
     [...LAYERS, undefined].map(layer),
-    !totals.tables &&
-      !catalogs.some((each) => each.pending) &&
-      NoTables({ title: "No table has been counted yet" }),
+    !totals.tables && !isCounting && NoneCounted({ catalogs }),
+  );
+});
+
+// The first load is often newer than the count.
+const NoneCounted = component(function NoneCounted({ catalogs }) {
+  const names = catalogs.filter((each) => !each.error).map(({ name }) => name);
+  const schemas = useLoad(() => Promise.all(names.map(schemaNames)), names);
+  const isBehind = (found) => found.flat().length > catalogs.reduce((sum, each) => sum + each.schemas, 0);
+  return Loaded({ from: schemas }, (found) =>
+    isBehind(found)
+      ? Notice(
+          "These numbers are counted every few minutes, and lack the newest tables. Open a catalog to see them.",
+        )
+      : NoTables({ title: "There are no tables yet" }),
   );
 });
 

@@ -9,6 +9,7 @@ import { useMe } from "../kit/me.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Routes, useParams } from "../kit/router.js";
 import { DataTable, Table, Value } from "../kit/tables.js";
+import { wordsOf } from "../kit/typed_lists.js";
 import { trailTo } from "./contents.js";
 import { History } from "./history.js";
 import { Lineage } from "./lineage.js";
@@ -54,7 +55,7 @@ const About = component(function About({ name }) {
       Card(
         { title: "About", actions: about.canEdit && DialogButton({ kind: "small", dialog: edit }, "Edit") },
         about.description
-          ? p({ className: "prose" }, about.description)
+          ? p({ className: "written" }, about.description)
           : p(
               { className: "muted" },
               about.canEdit ? "No description yet. Press Edit to say what a row is." : "No description yet.",
@@ -102,7 +103,7 @@ const Documentation = component(function Documentation({ name, about, onClose, o
       description: values.description,
       owner: values.owner || null,
       domain: values.domain || null,
-      tags: values.tags.split(/[\s,]+/).filter(Boolean),
+      tags: wordsOf(values.tags),
     };
     await put(tableApi(name, "/documentation"), changes, { query: { catalog: name.catalog } });
     onSaved();
@@ -133,7 +134,7 @@ const Columns = component(function Columns({ name, about, onSaved }) {
   const columns = [
     { title: "Name", cell: (column) => code(column.name), sort: (column) => column.name },
     { title: "Type", cell: (column) => span({ className: "muted mono" }, Value(column.type)) },
-    { title: "Description", cell: (column) => span({ className: "prose" }, column.description) },
+    { title: "Description", cell: (column) => span({ className: "written" }, column.description) },
     about.canEdit && { title: "Actions", hideTitle: true, number: true, cell: describe },
   ];
   const rows = about.columns.filter((column) =>

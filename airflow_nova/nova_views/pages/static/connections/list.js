@@ -1,13 +1,13 @@
 // The connections that one may see, with what one may do to each.
 import { rpc, withQuery } from "../kit/api.js";
-import { ActionButton, Button, SearchField } from "../kit/controls.js";
-import { ConfirmButton, Dialog, DialogButton } from "../kit/dialogs.js";
-import { matches, moment, When } from "../kit/format.js";
+import { ActionButton, Button } from "../kit/controls.js";
+import { ConfirmButton, DialogButton, LoadedDialog } from "../kit/dialogs.js";
+import { moment, When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
-import { Badge, Empty, Loaded, Problem } from "../kit/layout.js";
+import { Badge, Empty, Loaded } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { useMe } from "../kit/me.js";
-import { component, Fragment, tags, useState } from "../kit/react.js";
-import { Table } from "../kit/tables.js";
+import { component, tags } from "../kit/react.js";
 import { toast } from "../kit/toasts.js";
 import { ConnectorForm } from "./connector_form.js";
 import { BreakGlass, Rotation } from "./secrets.js";
@@ -30,17 +30,8 @@ const ownerOf = ({ scope, ownerGroup, usableBy }) =>
 
 const Editing = component(function Editing({ connection, connector, onSaved, onClose }) {
   const read = useLoad(() => rpc("GetConnection", { id: connection.id }), []);
-  if (read.error)
-    return Dialog({ title: `Edit ${connection.title}`, onClose }, Problem({ error: read.error }));
-  return (
-    read.data &&
-    ConnectorForm({
-      connector,
-      saved: read.data.connection,
-      group: connection.ownerGroup ?? "",
-      onSaved,
-      onClose,
-    })
+  return LoadedDialog({ from: read, title: `Edit ${connection.title}`, onClose }, ({ connection: saved }) =>
+    ConnectorForm({ connector, saved, group: connection.ownerGroup ?? "", onSaved, onClose }),
   );
 });
 
@@ -62,7 +53,7 @@ const Actions = component(function Actions({ connection, connector, reload }) {
   };
   const load = withQuery("loads/new", { connection: id, group: ownerGroup });
   return div(
-    { className: "row end connection-actions" },
+    { className: "row end tight unbroken" },
     member && scope === "group" && connectors.source && Button({ ...named("Load from"), to: load }, "Load"),
     member && connector && !isLake && ActionButton({ ...named("Test"), act: test }, "Test"),
     member &&
@@ -96,7 +87,6 @@ function nameCell({ title, name, sync, breakGlass }) {
 }
 
 export const ConnectionList = component(function ConnectionList({ listing, library, create }) {
-  const [search, setSearch] = useState("");
   const typeOf = (connection) => connectorOf(connection, library)?.title ?? connection.type;
   const typeCell = (connection) => {
     const { source, sink } = connection.connectors;
@@ -105,12 +95,16 @@ export const ConnectionList = component(function ConnectionList({ listing, libra
     return span(typeOf(connection), " ", role && Badge({}, role));
   };
   const textOf = (each) => [each.title, each.name, typeOf(each), placeOf(each), ownerOf(each)].join(" ");
-  const table = (connections) =>
-    Table({
+  const table = ({ connections }) =>
+    Listing({
       label: "Connections",
-      rows: connections.filter((each) => matches(textOf(each), search)),
+      rows: connections,
+      textOf,
       keyOf: ({ id }) => id,
-      empty: Empty({ title: "No connection matches" }, "Try other words."),
+      empty: Empty(
+        { title: "No connections yet", action: create },
+        "Connect a database, a bucket or an API, and then load its tables.",
+      ),
       columns: [
         { title: "Name", sort: ({ title }) => title, cell: nameCell },
         { title: "Type", sort: typeOf, cell: typeCell },
@@ -125,18 +119,5 @@ export const ConnectionList = component(function ConnectionList({ listing, libra
         },
       ],
     });
-  return Loaded({ from: listing }, ({ connections }) =>
-    connections.length
-      ? Fragment(
-          div(
-            { className: "row" },
-            SearchField({ label: "Search connections", value: search, onChange: setSearch }),
-          ),
-          table(connections),
-        )
-      : Empty(
-          { title: "No connections yet", action: create },
-          "Connect a database, a bucket or an API, and then load its tables.",
-        ),
-  );
+  return Loaded({ from: listing }, table);
 });

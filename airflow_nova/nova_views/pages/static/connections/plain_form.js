@@ -6,6 +6,7 @@ import { FormDialog } from "../kit/dialogs.js";
 import { useFields } from "../kit/hooks.js";
 import { useMe } from "../kit/me.js";
 import { component, tags } from "../kit/react.js";
+import { wordsOf } from "../kit/typed_lists.js";
 
 const { div } = tags;
 const texts = (description, more) => ({
@@ -37,7 +38,7 @@ export const PlainForm = component(function PlainForm({ types, type: first, onSa
   const save = async () => {
     const owners = {
       group: { ownerGroup: values.ownerGroup },
-      managed: { usableBy: values.usableBy.split(/[\s,]+/).filter(Boolean) },
+      managed: { usableBy: wordsOf(values.usableBy) },
     };
     await post("/connections", {
       name,

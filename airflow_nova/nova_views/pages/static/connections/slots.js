@@ -61,7 +61,7 @@ export const Slots = component(function Slots() {
             cell: ({ active }) => Badge({ tone: active ? "info" : "plain" }, active ? "being read" : "idle"),
           },
           { title: "Read by", cell: readers },
-          { title: "Actions", hideTitle: true, cell: dropping },
+          { title: "Actions", hideTitle: true, number: true, cell: dropping },
         ],
       }),
     ),

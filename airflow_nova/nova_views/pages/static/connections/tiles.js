@@ -4,8 +4,6 @@ import { Badge } from "../kit/layout.js";
 import { component, tags, useId } from "../kit/react.js";
 
 const { button, div, h3, section, span, strong } = tags;
-// Fetched now, as a dialog that waited for it would lose the first keys that are typed.
-globalThis.ReactDOM.preinit(new URL("style.css", import.meta.url).href, { as: "style", precedence: "nova" });
 
 /** Each tile is `{key, title, text, badge?}`. Nothing shows if none matches `search`. */
 export const Tiles = component(function Tiles({ title, tiles, search, onChoose }) {

@@ -3,7 +3,7 @@ import { CheckField, SelectField, TextField } from "../kit/controls.js";
 import { component, Fragment, tags, useId, useState } from "../kit/react.js";
 import { parsedLoosely, shownLoosely } from "./schema.js";
 
-const { code, datalist, div, option, p } = tags;
+const { code, div, p } = tags;
 // A password field would drop the line breaks of a pasted key.
 const SEVERAL_LINES = /private_?key|account_?key|certificate$/i;
 const LONGEST_CODE = 100_000;
@@ -23,7 +23,6 @@ const shared = ({ label, hideLabel, required, error, schema }) => ({
 
 function Text(field) {
   const { schema, value, onChange, path, form } = field;
-  const id = useId();
   const isStored = form.stored?.includes(path.join("."));
   const typed = {
     ...shared(field),
@@ -33,20 +32,12 @@ function Text(field) {
   };
   if (schema.writeOnly || schema.format === "password") return Secret(typed, path);
   const isCode = schema.maxLength === LONGEST_CODE;
-  const suggestions = isCode ? [] : (form.suggest?.(path) ?? []);
-  return div(
-    TextField({
-      ...typed,
-      code: isCode,
-      rows: isCode || path.at(-1) === "description" || /\n/.test(value ?? "") ? 2 : undefined,
-      list: suggestions.length ? id : undefined,
-    }),
-    suggestions.length > 0 &&
-      datalist(
-        { id },
-        suggestions.map((each) => option({ key: each, value: each })),
-      ),
-  );
+  return TextField({
+    ...typed,
+    code: isCode,
+    rows: isCode || path.at(-1) === "description" || /\n/.test(value ?? "") ? 2 : undefined,
+    suggestions: isCode ? [] : form.suggest?.(path),
+  });
 }
 
 function Secret(typed, path) {

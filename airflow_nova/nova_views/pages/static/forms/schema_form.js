@@ -6,8 +6,6 @@ import { hintOf, SCALAR_FIELDS } from "./scalar_fields.js";
 import { applies, isScalar, kindOf, labelOf, optionOf, resolved, startOf, withKey } from "./schema.js";
 
 const { details, div, fieldset, legend, p, summary } = tags;
-// Fetched now, as a dialog that waited for it would lose the first keys that are typed.
-globalThis.ReactDOM.preinit(new URL("style.css", import.meta.url).href, { as: "style", precedence: "nova" });
 
 /**
  * Goes inside a `Form`. `value` is an object with only the keys that are set.
@@ -169,7 +167,7 @@ const Entries = component(function Entries(field) {
     const isRepeated = row.name && rows.findIndex(({ name }) => name === row.name) < index;
     const error = isRepeated ? "An entry above has this name; choose another." : "";
     return div(
-      { key: row.id, className: classes("entry", isScalar(inner) ? "pair" : "named") },
+      { key: row.id, className: classes("entry", isScalar(inner) ? "beside" : "above") },
       TextField({
         label: `${label} ${index + 1}: name`,
         hideLabel: true,

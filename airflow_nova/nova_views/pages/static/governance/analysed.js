@@ -18,6 +18,11 @@ const Columns = component(function Columns({ name, children: show }) {
   return Loaded({ from: useLoad(load, [project.commit], { keep: true }) }, show);
 });
 
+export const AnalyseButton = component(function AnalyseButton({ name }) {
+  const project = useProject();
+  return ActionButton({ kind: "primary", act: () => analyse(project, name) }, "Analyse it");
+});
+
 /** The child is a function of `{columns, suggestions}`. A source without an analysis is offered one. */
 export const Analysed = component(function Analysed({ name, children }) {
   const project = useProject();
@@ -30,7 +35,7 @@ export const Analysed = component(function Analysed({ name, children }) {
   const action = div(
     { className: "row" },
     Button({ to: project.page(path`sources/${name}`) }, "See the source"),
-    ActionButton({ kind: "primary", act: () => analyse(project, name) }, "Analyse it"),
+    AnalyseButton({ name }),
   );
   return Empty(
     { title: `The columns of ${name} are not known yet`, action },

@@ -4,12 +4,13 @@ import { Dialog, DialogButton, FormDialog } from "../kit/dialogs.js";
 import { When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Badge, Card, Empty, Loaded } from "../kit/layout.js";
+import { Pager } from "../kit/pager.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Link, useGo } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
 import { AskingDialog, Changes, shortId } from "./changes.js";
 import { MAIN, projectPage, useProject } from "./context.js";
-import { EditButton, Pager, Section, Text } from "./entries.js";
+import { EditButton, Section, Text } from "./entries.js";
 import { SlugField } from "./fields.js";
 
 const { code, div, p } = tags;

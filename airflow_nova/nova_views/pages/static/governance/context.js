@@ -1,6 +1,7 @@
 // The project and branch that a page shows, with its recipe and the way to change it.
 import { get, patch, path } from "../kit/api.js";
 import { useLoad } from "../kit/hooks.js";
+import { lasting } from "../kit/lasting.js";
 import { React, useContext, useMemo, useRef, useState } from "../kit/react.js";
 
 export const MAIN = "main";
@@ -25,18 +26,23 @@ const SECTIONS = [
   "reports",
 ];
 
-/** As `useLoad`. The recipe is read again for each `page`, as others may have changed it. */
-export function useOpenedProject(name, branch, page) {
+// The next page of a project draws its frame from this, while it reads the recipe again.
+const lastRead = lasting();
+
+/** As `useLoad`. The data's `turn` counts this page's readings, and is 0 until the first is there. */
+export function useOpenedProject(name, branch) {
   const root = path`/governance/projects/${name}`;
   const api = root + path`/branches/${branch}`;
-  const [outline, setOutline] = useState();
+  const [outline, setOutline] = useState(lastRead.get()?.[api]);
   const asked = useRef(0);
   const refresh = async (signal) => {
     const turn = ++asked.current;
     const answer = await get(`${api}/recipe`, {}, { signal });
+    lastRead.set({ [api]: { ...answer, turn: 0 } });
     if (turn === asked.current) setOutline({ ...answer, turn });
+    return answer.recipe;
   };
-  const load = useLoad(refresh, [page]);
+  const load = useLoad(refresh, []);
   const data = useMemo(() => {
     if (!outline) return undefined;
     const sections = Object.fromEntries(

@@ -1,13 +1,14 @@
 // The project's dictionary.
 import { post } from "../kit/api.js";
-import { ActionButton, SelectField } from "../kit/controls.js";
+import { ActionButton, Button, SelectField } from "../kit/controls.js";
 import { Badge, Empty } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useMemo } from "../kit/react.js";
 import { useParameter } from "../kit/router.js";
 import { rowsOf, sizeOf, useProject } from "./context.js";
 import { ElementDialog } from "./element_dialog.js";
 import { ElementsFromColumns } from "./elements_from_columns.js";
-import { EditButton, ForEditors, Listing, Names, Section, Text, useOpenEntry } from "./entries.js";
+import { EditButton, ForEditors, Names, Section, Text, useOpenEntry } from "./entries.js";
 
 const { span } = tags;
 const TONES = { draft: "plain", approved: "good", deprecated: "warn" };
@@ -103,7 +104,10 @@ export const Elements = component(function Elements() {
       empty:
         !all.length &&
         Empty(
-          { title: "No elements yet" },
+          {
+            title: "No elements yet",
+            action: !hasSources && Button({ to: project.page("sources") }, "Add a source"),
+          },
           hasSources
             ? "The quickest way is to create them from a source's columns."
             : "Add a source to create them from its columns, or define one by one.",

@@ -3,12 +3,13 @@ import { Button, CheckField, Form, SelectField } from "../kit/controls.js";
 import { Dialog } from "../kit/dialogs.js";
 import { plural } from "../kit/format.js";
 import { Badge, Empty } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
 import { toast } from "../kit/toasts.js";
 import { Analysed } from "./analysed.js";
 import { projectPage, sizeOf, useProject } from "./context.js";
-import { Listing, Text } from "./entries.js";
+import { Text } from "./entries.js";
 import { NameField, TypeField } from "./fields.js";
 
 const { p } = tags;

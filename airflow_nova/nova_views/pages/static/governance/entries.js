@@ -1,13 +1,12 @@
 // What the pages of a recipe's collections share: a heading, a list that can be searched, and a dialog.
-import { Button, SearchField } from "../kit/controls.js";
+import { Button } from "../kit/controls.js";
 import { ConfirmButton, Dialog, DialogButton, FormDialog } from "../kit/dialogs.js";
-import { count, matches } from "../kit/format.js";
+import { count } from "../kit/format.js";
 import { Badge, Empty } from "../kit/layout.js";
-import { component, Fragment, tags, useMemo, useState } from "../kit/react.js";
+import { component, tags, useState } from "../kit/react.js";
 import { useParameter } from "../kit/router.js";
-import { Table } from "../kit/tables.js";
 import { MAIN, projectPage, useProject } from "./context.js";
-import { NameField, notSubmitting } from "./fields.js";
+import { NameField } from "./fields.js";
 import { mergePatch } from "./patches.js";
 
 const { button, div, fieldset, h2, p, span } = tags;
@@ -18,7 +17,7 @@ export const Section = component(({ title, badges, about, actions, children }) =
     { className: "stack" },
     div(
       { className: "heading" },
-      div(div({ className: "row" }, h2(title), badges), about && p({ className: "muted sentence" }, about)),
+      div(div({ className: "row" }, h2(title), badges), about && p({ className: "muted written" }, about)),
       div({ className: "row" }, actions),
     ),
     children,
@@ -28,45 +27,6 @@ export const Section = component(({ title, badges, about, actions, children }) =
 /** Its children show only to those who may change the project. */
 export const ForEditors = component(({ children }) => useProject().canEdit && children);
 export const EditButton = component((props) => ForEditors(DialogButton(props)));
-
-/** A table whose rows have a `name`. `textOf(row)` is what the search looks in. */
-export const Listing = component(function Listing({
-  label,
-  rows,
-  textOf,
-  empty,
-  filters,
-  actions,
-  ...table
-}) {
-  const [search, setSearch] = useState("");
-  const found = useMemo(
-    () => rows.filter((row) => matches(textOf?.(row) ?? row.name, search)),
-    [rows, search],
-  );
-  if (!rows.length && empty) return empty;
-  return Fragment(
-    div(
-      { className: "row" },
-      SearchField({
-        label: `Search ${label.toLowerCase()}`,
-        value: search,
-        onChange: setSearch,
-        onKeyDown: notSubmitting,
-      }),
-      filters,
-      div({ className: "row end rest" }, actions),
-    ),
-    Table({
-      key: search,
-      label,
-      rows: found,
-      keyOf: (row) => row.name,
-      empty: Empty({ title: "Nothing matches" }, "Try other words, or another filter."),
-      ...table,
-    }),
-  );
-});
 
 /** The entry whose dialog is open is in the address. Returns its name, the column that opens it, and `close`. */
 export function useOpenEntry(entries) {
@@ -146,18 +106,6 @@ export const Missing = component(({ noun, name, list }) =>
     },
     "It may have been deleted, or be on another branch.",
   ),
-);
-
-/** For what the server answers a page at a time. */
-export const Pager = component(({ offset, size, shown, hasMore, onChange }) =>
-  offset || hasMore
-    ? div(
-        { className: "row end" },
-        span({ className: "muted" }, `${count(offset + 1)}–${count(offset + shown)}`),
-        Button({ kind: "small", disabled: !offset, onClick: () => onChange(offset - size) }, "Previous"),
-        Button({ kind: "small", disabled: !hasMore, onClick: () => onChange(offset + size) }, "Next"),
-      )
-    : null,
 );
 
 export const OnlyOnMain = component(function OnlyOnMain({ what, page, children }) {

@@ -4,11 +4,12 @@ import { ActionButton, SelectField, TextField } from "../kit/controls.js";
 import { FormDialog } from "../kit/dialogs.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Badge, Empty, Loaded } from "../kit/layout.js";
+import { Pager } from "../kit/pager.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Table, Value } from "../kit/tables.js";
 import { NoModel } from "./build_dialog.js";
 import { useProject } from "./context.js";
-import { EditButton, ForEditors, OnlyOnMain, Pager, Text } from "./entries.js";
+import { EditButton, ForEditors, OnlyOnMain, Text } from "./entries.js";
 import { NoRun } from "./runs.js";
 
 const { div, p } = tags;

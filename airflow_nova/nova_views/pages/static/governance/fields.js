@@ -1,5 +1,5 @@
 // The fields that several forms share.
-import { Button, CheckField, SearchField, SelectField, TextField } from "../kit/controls.js";
+import { Button, CheckField, notSubmitting, SearchField, SelectField, TextField } from "../kit/controls.js";
 import { count, matches } from "../kit/format.js";
 import { component, tags, useState } from "../kit/react.js";
 
@@ -123,9 +123,6 @@ export const Picker = component(function Picker({ title, hint, options, value, o
       p({ className: "hint" }, `Search to find the other ${count(found.length - CHOICES_SHOWN)}.`),
   );
 });
-
-/** For a search within a form. */
-export const notSubmitting = (event) => event.key === "Enter" && event.preventDefault();
 
 /** A list of small forms. `row(bind)` gives the fields of one. */
 export const Repeated = component(function Repeated({ noun, blank, value, onChange, row, ...group }) {

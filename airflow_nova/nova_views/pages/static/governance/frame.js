@@ -3,7 +3,7 @@ import { get } from "../kit/api.js";
 import { Button, SelectField } from "../kit/controls.js";
 import { count } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
-import { Badge, Empty, Loaded, Notice, Page, Waiting } from "../kit/layout.js";
+import { Badge, Empty, Notice, Page, Problem, Waiting } from "../kit/layout.js";
 import { component, Fragment, h, React, tags } from "../kit/react.js";
 import { Link, NavLink, Routes, useGo, useParams } from "../kit/router.js";
 import { Branches } from "./branches.js";
@@ -107,11 +107,15 @@ const BranchSwitcher = component(function BranchSwitcher({ page }) {
 
 export const ProjectFrame = component(function ProjectFrame({ name, branch }) {
   const [page] = useParams()["*"].split("/");
-  const opened = useOpenedProject(name, branch, page);
+  const opened = useOpenedProject(name, branch);
   const heading = { title: name, trail: [["Governance", "governance"]] };
-  if (!opened.data) {
+  if (!opened.data || (opened.error && !opened.data.turn)) {
     const way = opened.error && branch !== MAIN && Button({ to: projectPage(name) }, "Go to main");
-    return Page({ ...heading, actions: way }, Loaded({ from: opened }));
+    return Page(
+      { ...heading, actions: way },
+      Problem({ error: opened.error, retry: opened.reload }),
+      !opened.error && Waiting(),
+    );
   }
   const project = opened.data;
   return h(
@@ -142,7 +146,7 @@ export const ProjectFrame = component(function ProjectFrame({ name, branch }) {
                 ".",
               ),
             ),
-          Loaded({ from: opened }, () => Routes({ routes: ROUTES })),
+          project.turn ? Routes({ routes: ROUTES }) : Waiting(),
         ),
       ),
     ),

@@ -1,6 +1,6 @@
 // Governance: the projects, and the policies that hold across them.
 import { Page, Tabs } from "../kit/layout.js";
-import { component, Fragment, Styles } from "../kit/react.js";
+import { component } from "../kit/react.js";
 import { Redirect, Routes, useParams } from "../kit/router.js";
 import { projectPage } from "./context.js";
 import { ProjectFrame } from "./frame.js";
@@ -31,5 +31,5 @@ export default function Governance() {
     ":project": ToMain(),
     ":project/:branch/*": OnBranch(),
   };
-  return Fragment(Styles("style.css", import.meta.url), Routes({ routes }));
+  return Routes({ routes });
 }

@@ -5,11 +5,12 @@ import { Dialog, DialogButton } from "../kit/dialogs.js";
 import { count } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Badge, Card, Code, Empty, Loaded, Switch } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useParameter } from "../kit/router.js";
 import { BuildDialog } from "./build_dialog.js";
 import { useProject } from "./context.js";
-import { EditButton, Listing, OnlyOnMain, Section, Text } from "./entries.js";
+import { EditButton, OnlyOnMain, Section, Text } from "./entries.js";
 import { NoRun } from "./runs.js";
 
 const { div, form, p } = tags;

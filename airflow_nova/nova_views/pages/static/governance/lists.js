@@ -1,14 +1,17 @@
 // Reference lists: the values that an element may have.
 import { get } from "../kit/api.js";
 import { CheckField, TextField } from "../kit/controls.js";
+import { LoadedDialog } from "../kit/dialogs.js";
 import { count } from "../kit/format.js";
 import { useFields, useLoad } from "../kit/hooks.js";
-import { Empty, Loaded } from "../kit/layout.js";
+import { Empty } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, tags, useState } from "../kit/react.js";
+import { linesOf } from "../kit/typed_lists.js";
 import { rowsOf, sizeOf, useProject } from "./context.js";
-import { EditButton, EntryDialog, Listing, Names, Section, Text, useOpenEntry } from "./entries.js";
+import { EditButton, EntryDialog, Names, Section, Text, useOpenEntry } from "./entries.js";
 import { Picker } from "./fields.js";
-import { filled, linesOf } from "./patches.js";
+import { filled } from "./patches.js";
 
 const { div } = tags;
 const ARROW = "=>";
@@ -93,7 +96,9 @@ const ListDialog = component(function ListDialog({ name, list = {}, onClose }) {
 const StoredList = component(function StoredList({ name, onClose }) {
   const { api } = useProject();
   const found = useLoad(() => get(`${api}/lists`, { search: name, limit: 1000 }), [name]);
-  return Loaded({ from: found }, ({ entries }) => ListDialog({ name, list: entries[name], onClose }));
+  return LoadedDialog({ from: found, title: `The list ${name}`, onClose }, ({ entries }) =>
+    ListDialog({ name, list: entries[name], onClose }),
+  );
 });
 
 export const Lists = component(function Lists() {

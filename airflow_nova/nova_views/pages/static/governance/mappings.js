@@ -1,17 +1,18 @@
 // Which column of a source feeds which element. Changes are gathered, and saved as one commit.
 import { path, post } from "../kit/api.js";
 import { ActionButton, Button, SelectField } from "../kit/controls.js";
-import { Dialog } from "../kit/dialogs.js";
 import { count, plural } from "../kit/format.js";
 import { Badge, Empty, Notice } from "../kit/layout.js";
+import { LeaveGuard } from "../kit/leave_guard.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
-import { useBlocker, useParameter } from "../kit/router.js";
-import { Analysed, ColumnType } from "./analysed.js";
+import { useParameter } from "../kit/router.js";
+import { AnalyseButton, Analysed, ColumnType } from "./analysed.js";
 import { byName, sizeOf, useProject } from "./context.js";
 import { ElementsFromColumns } from "./elements_from_columns.js";
-import { EditButton, ForEditors, Listing, Section, Text } from "./entries.js";
+import { EditButton, ForEditors, Section, Text } from "./entries.js";
 
-const { div, p, span } = tags;
+const { div, span } = tags;
 const FEW_ELEMENTS = 100;
 const FILTERS = [
   ["unmapped", "Not mapped"],
@@ -38,23 +39,12 @@ const ElementSelect = component(function ElementSelect({ free, value, ...props }
 });
 
 const Unsaved = component(function Unsaved({ changes, onSave, onDiscard }) {
-  const blocker = useBlocker(true);
-  const leave = () => blocker.proceed();
   return div(
     { className: "row end unsaved" },
     span({ className: "muted" }, `${plural(changes, "change")} not saved`),
     Button({ onClick: onDiscard }, "Discard"),
     ActionButton({ kind: "primary", act: onSave, done: "Saved the mappings." }, "Save the mappings"),
-    blocker.state === "blocked" &&
-      Dialog(
-        { title: "Leave without saving?", onClose: blocker.reset },
-        p("Your changes to the mappings would be lost."),
-        div(
-          { className: "row end" },
-          Button({ onClick: blocker.reset }, "Stay"),
-          Button({ kind: "danger", onClick: leave }, "Leave"),
-        ),
-      ),
+    LeaveGuard({ isChanged: true }),
   );
 });
 
@@ -127,7 +117,9 @@ const Editor = component(function Editor({ source, analysis }) {
     {
       title: "Type",
       cell: (row) =>
-        row.type ? ColumnType(row) : project.canEdit && Badge({ tone: "bad" }, "Not in the source"),
+        row.type
+          ? ColumnType(row)
+          : analysis.columns.length > 0 && Badge({ tone: "bad" }, "Not in the source"),
     },
     { title: "Element", cell: select },
     { title: "Review", sort: (row) => saved[row.name] && (saved[row.name].confidence ?? 1), cell: review },
@@ -200,7 +192,20 @@ export const Mappings = component(function Mappings() {
   const [wanted, setSource] = useParameter("source");
   const source = sources.includes(wanted) ? wanted : sources[0];
   const editor = (analysis) => Editor({ key: source, source, analysis });
-  const content = () => (project.canEdit ? Analysed({ name: source }, editor) : editor({ columns: [] }));
+  // A bundle brings mappings without an analysis, and a policy may withhold one.
+  const isMappedOnly = project.mappings[source] && !project.analyses[source];
+  const offer = () =>
+    Notice(
+      div(
+        { className: "row spread" },
+        "These are its mapped columns. An analysis finds the others, and their types.",
+        AnalyseButton({ name: source }),
+      ),
+    );
+  const content = () =>
+    project.canEdit && !isMappedOnly
+      ? Analysed({ name: source }, editor)
+      : Fragment(project.canEdit && offer(), editor({ columns: [] }));
   return Section(
     {
       title: "Mappings",

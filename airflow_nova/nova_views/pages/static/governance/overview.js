@@ -6,10 +6,10 @@ import { download } from "../kit/downloads.js";
 import { When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Card, Facts, Loaded } from "../kit/layout.js";
-import { component, Fragment, Styles, tags, useState } from "../kit/react.js";
+import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Link, useGo } from "../kit/router.js";
 import { pipelinePage } from "../pipelines/addresses.js";
-import { scheduleOf, TimingFields, timingOf } from "../pipelines/timing_fields.js";
+import { TimingDialog } from "../pipelines/timing_dialog.js";
 import { AskingDialog } from "./changes.js";
 import { MAIN, useProject } from "./context.js";
 import { EditButton } from "./entries.js";
@@ -49,18 +49,13 @@ const DescriptionDialog = component(function DescriptionDialog({ onClose }) {
 
 const ScheduleDialog = component(function ScheduleDialog({ onClose }) {
   const project = useProject();
-  const [timing, setTiming] = useState(() => timingOf(project.schedule, "daily"));
-  const save = async () => {
-    const wanted = scheduleOf(timing);
+  const save = async (wanted) => {
     await post(`${project.root}/schedule`, {
       schedule: wanted ? { ...project.schedule, ...wanted, enabled: true } : null,
     });
     await project.refresh();
   };
-  return FormDialog(
-    { title: "Run main on a schedule", onSubmit: save, onClose },
-    TimingFields({ value: timing, onChange: setTiming }),
-  );
+  return TimingDialog({ title: "Run main on a schedule", schedule: project.schedule, save, onClose });
 });
 
 const About = component(function About() {
@@ -109,9 +104,5 @@ export const Overview = component(function Overview() {
       written.slice(0, TABLES_SHOWN).map((table) => CleanTable({ key: table, table, run })),
     );
   };
-  return Fragment(
-    Styles("../pipelines/style.css", import.meta.url),
-    Loaded({ from: runs }, progress),
-    About(),
-  );
+  return Fragment(Loaded({ from: runs }, progress), About());
 });

@@ -17,9 +17,3 @@ export function mergePatch(before, after) {
 }
 
 export const removal = (names) => Object.fromEntries(names.map((name) => [name, null]));
-export const linesOf = (text) => partsOf(text, "\n");
-export const partsOf = (text = "", separator = ",") =>
-  text
-    .split(separator)
-    .map((part) => part.trim())
-    .filter(Boolean);

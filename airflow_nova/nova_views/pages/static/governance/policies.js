@@ -1,9 +1,10 @@
 // A project's row filters and column masks.
 import { SelectField } from "../kit/controls.js";
 import { Empty, Notice } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, useState } from "../kit/react.js";
 import { MAIN, rowsOf, useProject } from "./context.js";
-import { EditButton, EntryDialog, Listing, Section, useOpenEntry } from "./entries.js";
+import { EditButton, EntryDialog, Section, useOpenEntry } from "./entries.js";
 import { filled } from "./patches.js";
 import { POLICY_COLUMNS, usePolicyForm } from "./policy_form.js";
 import { PolicyPreview } from "./policy_preview.js";

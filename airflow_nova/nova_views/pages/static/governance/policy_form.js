@@ -3,9 +3,10 @@ import { CheckField, TextField } from "../kit/controls.js";
 import { useFields } from "../kit/hooks.js";
 import { Badge } from "../kit/layout.js";
 import { Fragment, tags } from "../kit/react.js";
+import { commaList } from "../kit/typed_lists.js";
 import { Names, Sql } from "./entries.js";
 import { Repeated } from "./fields.js";
-import { filled, partsOf } from "./patches.js";
+import { filled } from "./patches.js";
 
 const { div } = tags;
 
@@ -21,12 +22,12 @@ export function usePolicyForm(policy) {
   });
   // A column's name may hold a comma, so a mask whose text was not touched keeps its list.
   const maskOf = ({ text, columns, ...mask }) =>
-    filled({ columns: text === columns?.join(", ") ? columns : partsOf(text), ...mask });
+    filled({ columns: text === columns?.join(", ") ? columns : commaList(text), ...mask });
   const edited = () => ({
     ...filled({
       ...values,
-      roles: partsOf(values.roles),
-      exempt: partsOf(values.exempt),
+      roles: commaList(values.roles),
+      exempt: commaList(values.exempt),
       masks: values.masks.map(maskOf),
     }),
     active: values.active,

@@ -4,12 +4,12 @@ import { Form, TextField } from "../kit/controls.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Card, Facts, Notice } from "../kit/layout.js";
 import { useMe } from "../kit/me.js";
-import { component, Fragment, tags, useId, useState } from "../kit/react.js";
+import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Link } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
 import { sizeOf } from "./context.js";
 
-const { code, datalist, div, h3, option, p } = tags;
+const { code, div, h3, p } = tags;
 const sql = (text) => code({ className: "written" }, text);
 const masksOf = (masks) =>
   Object.entries(masks).map(([column, shown]) => div({ key: column }, sql(`${column} → ${shown}`)));
@@ -56,17 +56,6 @@ function result({ user, isAdmin, attributes, policies, table }) {
   );
 }
 
-const Suggesting = component(function Suggesting({ options, ...field }) {
-  const id = useId();
-  return div(
-    TextField({ list: id, ...field }),
-    datalist(
-      { id },
-      options.map((value) => option({ key: value, value })),
-    ),
-  );
-});
-
 const Preview = component(function Preview({ tables }) {
   const users = useLoad(() => get("/users"), []).data?.users ?? [];
   const [values, bind] = useFields({});
@@ -86,16 +75,16 @@ const Preview = component(function Preview({ tables }) {
       { onSubmit: preview, submit: "Preview", kind: "" },
       div(
         { className: "columns" },
-        Suggesting({
+        TextField({
           label: "User",
           required: true,
-          options: users.map(({ name }) => name),
+          suggestions: users.map(({ name }) => name),
           ...bind("user"),
         }),
-        Suggesting({
+        TextField({
           label: "On the table",
           hint: "Optional, as catalog.schema.table.",
-          options: tables,
+          suggestions: tables,
           ...bind("table"),
         }),
       ),

@@ -5,15 +5,16 @@ import { DialogButton, FormDialog } from "../kit/dialogs.js";
 import { When } from "../kit/format.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Empty, Loaded } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { useMe } from "../kit/me.js";
 import { component } from "../kit/react.js";
 import { Link, useGo } from "../kit/router.js";
+import { describeSchedule } from "../pipelines/cron.js";
 import { projectPage } from "./context.js";
-import { Listing } from "./entries.js";
 import { SlugField } from "./fields.js";
 
 export const scheduleText = (schedule) =>
-  schedule?.enabled ? `${schedule.cron} (${schedule.timezone})` : "Only when started";
+  schedule?.enabled ? describeSchedule(`${schedule.cron} (${schedule.timezone})`) : "Only when started";
 
 const COLUMNS = [
   { title: "Name", sort: (row) => row.name, cell: (row) => Link({ to: projectPage(row.name) }, row.name) },

@@ -58,6 +58,7 @@ export function useRejections(run, source) {
 const Rejections = component(function Rejections({ run, source }) {
   const project = useProject();
   const table = ({ rejections }) => {
+    const total = rejections.reduce((sum, { rows }) => sum + rows, 0);
     const columns = [
       {
         title: "Element",
@@ -67,7 +68,7 @@ const Rejections = component(function Rejections({ run, source }) {
       { title: "Rule", cell: ({ rule }) => rule },
       { title: "Reason", cell: ({ reason }) => Text(reason) },
       { title: "Rows", number: true, cell: ({ rows }) => count(rows) },
-      { title: "Share", hideTitle: true, cell: ({ rows }) => Bar(rows / rejections[0].rows, "bad") },
+      { title: "Share", hideTitle: true, cell: ({ rows }) => Bar(rows / total, "bad") },
       {
         title: "Actions",
         hideTitle: true,

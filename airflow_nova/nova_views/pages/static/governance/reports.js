@@ -2,11 +2,13 @@
 import { apiUrl, path, post } from "../kit/api.js";
 import { CheckField, Form, TextField } from "../kit/controls.js";
 import { useFields, useLoad } from "../kit/hooks.js";
-import { Empty, Loaded, Sandboxed } from "../kit/layout.js";
+import { Empty, Loaded } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Link, useGo, useParams } from "../kit/router.js";
+import { Sandboxed } from "../kit/sandboxed.js";
 import { byName, rowsOf, useProject } from "./context.js";
-import { EditButton, EntryDialog, Listing, Missing, Names, Section, Text } from "./entries.js";
+import { EditButton, EntryDialog, Missing, Names, Section, Text } from "./entries.js";
 import { NameField, Repeated, TypeField } from "./fields.js";
 import { filled } from "./patches.js";
 
@@ -87,7 +89,6 @@ const Rendered = component(function Rendered({ address, params, title }) {
   const rendered = useLoad(() => post(`${address}/render`, { params }), [params, useProject().commit]);
   return Loaded({ from: rendered }, ({ html }) =>
     Fragment(
-      Sandboxed({ title, html, height: 560 }),
       div(
         { className: "row end" },
         a(
@@ -95,6 +96,7 @@ const Rendered = component(function Rendered({ address, params, title }) {
           "Open in a tab of its own, to print or save",
         ),
       ),
+      Sandboxed({ title, html, height: 560 }),
     ),
   );
 });

@@ -3,9 +3,10 @@ import { CheckField, SelectField, TextField } from "../kit/controls.js";
 import { FormDialog } from "../kit/dialogs.js";
 import { useFields } from "../kit/hooks.js";
 import { Badge, Facts, Loaded, Notice, Switch } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useMemo, useState } from "../kit/react.js";
 import { byName, rowsOf, sizeOf, useProject, useStandardRules } from "./context.js";
-import { EditButton, EntryDialog, Listing, Names, Section, Sql, Text, useOpenEntry } from "./entries.js";
+import { EditButton, EntryDialog, Names, Section, Sql, Text, useOpenEntry } from "./entries.js";
 import { Picker } from "./fields.js";
 import { filled } from "./patches.js";
 

@@ -1,22 +1,23 @@
 // A project's runs, each pinned to a commit.
 import { get, path, post } from "../kit/api.js";
 import { ActionButton, Button } from "../kit/controls.js";
-import { count, duration, plural, When } from "../kit/format.js";
+import { count, plural, When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
-import { Badge, Empty, Facts, Figures, Loaded, Notice, Problem, State } from "../kit/layout.js";
+import { Badge, Empty, Facts, Figures, Loaded, Notice, Problem } from "../kit/layout.js";
+import { Pager } from "../kit/pager.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Link, useGo, useParams } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
+import { isActive, RunState, timeTaken } from "../pipelines/states.js";
+import { TableLink } from "../pipelines/table_link.js";
 import { shortId } from "./changes.js";
 import { MAIN, projectPage, sizeOf, useProject } from "./context.js";
-import { Pager, Section } from "./entries.js";
-import { logPage, tablePage } from "./links.js";
+import { Section } from "./entries.js";
+import { logPage } from "./links.js";
 
 const { code, div } = tags;
 const PAGE_SIZE = 20;
 const POLL_MILLISECONDS = 1500;
-
-export const isActive = (run) => ["queued", "running"].includes(run.state);
 
 export function useRuns(query) {
   const { root } = useProject();
@@ -68,8 +69,7 @@ export const NoRun = component(function NoRun({ title, children }) {
   return Empty({ title, action }, children);
 });
 
-const took = (run) => duration(run.durationSeconds == null ? null : run.durationSeconds * 1000);
-const startedBy = (run) => run.startedBy ?? "A schedule or trigger";
+const startedBy = (run) => run.startedBy ?? "Its pipeline";
 const branchOf = (run) => div({ className: "row" }, run.branch, run.sandbox && Badge("Trial"));
 
 export const Runs = component(function Runs() {
@@ -82,12 +82,12 @@ export const Runs = component(function Runs() {
       title: "Run",
       cell: (run) => Link({ to: project.page(path`runs/${run.id}`), className: "mono" }, shortId(run.id)),
     },
-    { title: "State", cell: (run) => State({ state: run.state }) },
+    { title: "State", cell: (run) => RunState({ state: run.state }) },
     { title: "Branch", cell: branchOf },
     { title: "Commit", cell: (run) => code(shortId(run.commit)) },
     { title: "Started", cell: (run) => When({ at: run.createdAt }) },
     { title: "By", cell: startedBy },
-    { title: "Took", number: true, cell: took },
+    { title: "Took", number: true, cell: timeTaken },
     { title: "Written", number: true, cell: total("written") },
     { title: "Rejected", number: true, cell: total("rejected") },
   ];
@@ -115,10 +115,9 @@ export const Runs = component(function Runs() {
 });
 
 const TABLE_COLUMNS = [
-  // Tables behind a connection are named CONNECTION:SCHEMA.TABLE.
   {
     title: "Table",
-    cell: ([table]) => (table.includes(":") ? table : Link({ to: tablePage(table) }, table)),
+    cell: ([table]) => TableLink({ name: table }),
   },
   { title: "Rows", number: true, cell: ([, rows]) => count(rows) },
 ];
@@ -139,12 +138,12 @@ export const RunPage = component(function RunPage() {
       Commit: code(shortId(run.commit)),
       Started: When({ at: run.createdAt }),
       By: startedBy(run),
-      Took: took(run),
+      Took: timeTaken(run),
     };
     return Section(
       {
         title: `Run ${shortId(run.id)}`,
-        badges: State({ state: run.state }),
+        badges: RunState({ state: run.state }),
         actions: Fragment(Button({ to: logPage(run) }, "Logs"), sizeOf(run.invalid) > 0 && quality),
       },
       Facts({ facts }),

@@ -1,15 +1,16 @@
 // Adding a source, and saying how to read one.
-import { path, post } from "../kit/api.js";
+import { get, path, post } from "../kit/api.js";
 import { CheckField, FileField, SelectField, TextField } from "../kit/controls.js";
 import { FormDialog } from "../kit/dialogs.js";
 import { useFields } from "../kit/hooks.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
+import { commaList, linesOf } from "../kit/typed_lists.js";
 import { ConnectionField, ConnectorSettings, SchemaField, useConnections } from "./connection_fields.js";
 import { useProject } from "./context.js";
 import { EntryDialog } from "./entries.js";
 import { NameField, nameFrom } from "./fields.js";
-import { filled, linesOf, partsOf, removal } from "./patches.js";
+import { filled, removal } from "./patches.js";
 
 const { div } = tags;
 const MOST_BYTES = 2 * 2 ** 30;
@@ -38,13 +39,27 @@ export async function analyse(project, name) {
   }
 }
 
+const WORKBOOK = /\.(xls[xm]?|ods)$/i;
+
+/** The tables or sheets among which a source has yet to choose: none, or several. */
+export async function tablesToChoose(project, name, { lake, knowledge, table, digest, from }) {
+  if (lake || knowledge || table || from.sheet || (digest && !WORKBOOK.test(from.files))) return [];
+  const tables = Object.keys((await get(project.api + path`/sources/${name}/tables`)).tables);
+  return tables.length > 1 ? tables : [];
+}
+
+async function analyseIfChosen(project, name) {
+  const { sources } = await project.refresh();
+  if (!(await tablesToChoose(project, name, sources[name])).length) await analyse(project, name);
+}
+
 /** Gives what follows the saving of a source: its analysis, and then its page. */
 export function useOpenSource() {
   const project = useProject();
   const go = useGo();
   return async (name) => {
     // The source is saved either way, and its page says why it cannot be read.
-    await analyse(project, name).catch(() => {});
+    await analyseIfChosen(project, name).catch(() => {});
     go(project.page(path`sources/${name}`));
   };
 }
@@ -151,7 +166,13 @@ export const SourceSettings = component(function SourceSettings({ name, onClose 
       headerRow: numberOf(values.headerRow),
       footerRows: numberOf(values.footerRows),
     };
-    const spelling = { dateOrder, decimalMark, delimiter, encoding, nullValues: partsOf(values.nullValues) };
+    const spelling = {
+      dateOrder,
+      decimalMark,
+      delimiter,
+      encoding,
+      nullValues: commaList(values.nullValues),
+    };
     return filled({ ...common, from: filled({ ...before.from, ...layout, ...spelling }) });
   };
   const number = { type: "number", min: 0, max: 1000 };

@@ -5,21 +5,21 @@ import { DialogButton } from "../kit/dialogs.js";
 import { count } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Badge, Card, Empty, Facts, Loaded, Notice, Switch } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { useParameter, useParams } from "../kit/router.js";
 import { Analysed, ColumnType } from "./analysed.js";
 import { sizeOf, useProject } from "./context.js";
 import { ElementsFromColumns } from "./elements_from_columns.js";
-import { EditButton, ForEditors, Listing, Missing, Section, Text } from "./entries.js";
-import { analyse, SourceSettings, UploadDialog } from "./source_dialogs.js";
+import { EditButton, ForEditors, Missing, Section, Text } from "./entries.js";
+import { analyse, SourceSettings, tablesToChoose, UploadDialog } from "./source_dialogs.js";
 import { placeOf, rowCount, SourceBadges } from "./sources.js";
 import { WideTable } from "./wide_table.js";
 
 const { div, p } = tags;
 
-const TableChooser = component(function TableChooser({ name }) {
+const TableChooser = component(function TableChooser({ name, tables }) {
   const project = useProject();
-  const found = useLoad(() => get(project.api + path`/sources/${name}/tables`), [name]);
   const [chosen, setChosen] = useState("");
   const { digest, from } = project.sources[name];
   const noun = digest ? "sheet" : "table";
@@ -29,26 +29,32 @@ const TableChooser = component(function TableChooser({ name }) {
     await project.save({ sources: { [name]: digest ? { from: { sheet: chosen } } : { table: chosen } } });
     await analyse(project, name);
   };
-  const form = ({ tables }) =>
+  return Card(
+    { title: `Which ${noun} should it read?` },
     Form(
       { onSubmit: choose, submit: `Read this ${noun}` },
       SelectField({
         label: `The ${noun}`,
         required: true,
         blank: "Choose…",
-        options: Object.keys(tables).map(titleOf),
+        options: tables.map(titleOf),
         value: chosen,
         onChange: setChosen,
       }),
-    );
-  return Card({ title: `Which ${noun} should it read?` }, Loaded({ from: found }, form));
+    ),
+  );
 });
 
 const Sample = component(function Sample({ name }) {
   const project = useProject();
   const source = project.sources[name];
-  const sample = useLoad(() => get(project.api + path`/sources/${name}/sample`), [name, source]);
-  if (project.canEdit && /it has [1-9]\d* tables/.test(sample.error?.message)) return TableChooser({ name });
+  const load = async () => {
+    const choices =
+      project.canEdit && !project.analyses[name] ? await tablesToChoose(project, name, source) : [];
+    return choices.length ? { choices } : get(project.api + path`/sources/${name}/sample`);
+  };
+  const sample = useLoad(load, [name, source]);
+  if (sample.data?.choices) return TableChooser({ name, tables: sample.data.choices });
   const empty = Empty(
     { title: "The source has no rows" },
     "Check the row of its headings, and any filter, under Settings.",

@@ -1,12 +1,13 @@
 // A project's sources.
-import { count } from "../kit/format.js";
 import { path } from "../kit/api.js";
+import { count } from "../kit/format.js";
 import { Badge, Empty } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags } from "../kit/react.js";
 import { Link } from "../kit/router.js";
 import { BuildDialog } from "./build_dialog.js";
 import { rowsOf, sizeOf, useProject } from "./context.js";
-import { EditButton, Listing, Section, Text } from "./entries.js";
+import { EditButton, Section, Text } from "./entries.js";
 import { ConnectDialog, UploadDialog } from "./source_dialogs.js";
 
 const { div, span } = tags;

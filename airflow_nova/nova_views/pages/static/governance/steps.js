@@ -4,10 +4,11 @@ import { plural } from "../kit/format.js";
 import { Card } from "../kit/layout.js";
 import { classes, component, tags } from "../kit/react.js";
 import { Link } from "../kit/router.js";
+import { isActive } from "../pipelines/states.js";
 import { sizeOf, useProject } from "./context.js";
 import { ElementsFromColumns } from "./elements_from_columns.js";
 import { EditButton, ForEditors } from "./entries.js";
-import { isActive, RunButton, totalsOf } from "./runs.js";
+import { RunButton, totalsOf } from "./runs.js";
 import { UploadDialog } from "./source_dialogs.js";
 import { TargetDialog } from "./targets.js";
 

@@ -4,13 +4,15 @@ import { SelectField, TextField } from "../kit/controls.js";
 import { ConfirmButton, DialogButton, FormDialog } from "../kit/dialogs.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Empty, Loaded } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { useMe } from "../kit/me.js";
 import { component, Fragment, tags } from "../kit/react.js";
 import { Link } from "../kit/router.js";
+import { commaList } from "../kit/typed_lists.js";
 import { projectPage } from "./context.js";
-import { Listing, Text } from "./entries.js";
+import { Text } from "./entries.js";
 import { NameField } from "./fields.js";
-import { filled, partsOf } from "./patches.js";
+import { filled } from "./patches.js";
 import { POLICY_COLUMNS, usePolicyForm } from "./policy_form.js";
 import { PolicyPreview } from "./policy_preview.js";
 
@@ -30,7 +32,7 @@ const PolicyDialog = component(function PolicyDialog({ row, taken, onSaved, onCl
     const { name, ownerGroup, tables } = values;
     if (!row && taken.includes(name))
       throw new Error(`The policy ${name} exists already. Choose another name.`);
-    await put(addressOf(name), { ...edited(), ...filled({ ownerGroup }), tables: partsOf(tables) });
+    await put(addressOf(name), { ...edited(), ...filled({ ownerGroup }), tables: commaList(tables) });
     onSaved();
   };
   return FormDialog(

@@ -3,13 +3,15 @@ import { get, path } from "../kit/api.js";
 import { ActionButton, SelectField, TextField } from "../kit/controls.js";
 import { useFields } from "../kit/hooks.js";
 import { Empty } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, tags } from "../kit/react.js";
 import { Link } from "../kit/router.js";
+import { commaList } from "../kit/typed_lists.js";
 import { ConnectionField, useConnections } from "./connection_fields.js";
 import { rowsOf, sizeOf, useProject } from "./context.js";
-import { EditButton, EntryDialog, Listing, Section, Text, useOpenEntry } from "./entries.js";
+import { EditButton, EntryDialog, Section, Text, useOpenEntry } from "./entries.js";
 import { NameField, nameFrom } from "./fields.js";
-import { filled, partsOf } from "./patches.js";
+import { filled } from "./patches.js";
 
 const { div } = tags;
 const WRITES = {
@@ -35,7 +37,7 @@ export const TargetDialog = component(function TargetDialog({ name, onClose }) {
       table,
       write,
       to: filled({ ...before.to, connection, catalog: !connection && catalog, schema }),
-      key: write === "upsert" && partsOf(values.key),
+      key: write === "upsert" && commaList(values.key),
       documents: chosen ? chosen.type === "mongodb" : connection && before.documents,
     });
   };

@@ -1,5 +1,5 @@
 // Calls to the REST API and the ingestion RPCs, signed in by Airflow's cookie.
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;
@@ -18,6 +18,16 @@ export function withQuery(address, query = {}) {
 
 export const apiUrl = (address, query) => new URL(withQuery(`api${address}`, query), document.baseURI).href;
 
+let isSigningIn = false;
+
+// Once only, so that someone who stays for the sake of unsaved work is not asked on every poll.
+function signIn() {
+  if (isSigningIn) return;
+  isSigningIn = true;
+  const next = location.pathname + location.search;
+  location.replace(new URL(withQuery("api/v2/auth/login", { next }), document.baseURI));
+}
+
 async function send(method, url, { body, headers, signal, keepalive } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
   const response = await fetch(url, {
@@ -31,7 +41,10 @@ async function send(method, url, { body, headers, signal, keepalive } = {}) {
       ? error
       : new ApiError(0, "The server did not answer. Check the connection and try again.");
   });
-  if (response.status === 401) throw new ApiError(401, "Your session has ended. Reload the page to sign in.");
+  if (response.status === 401) {
+    signIn();
+    throw new ApiError(401, "Your session has ended. Reload the page to sign in.");
+  }
   const answersJson = response.headers.get("content-type")?.startsWith("application/json");
   const text = await response.text();
   const answer = answersJson && text ? JSON.parse(text, keepDigits) : text;
@@ -59,5 +72,11 @@ export const put = withBody("PUT");
 export const patch = withBody("PATCH");
 export const get = (address, query, options) => send("GET", apiUrl(address, query), options);
 export const remove = (address, query, options) => send("DELETE", apiUrl(address, query), options);
-export const rpc = (name, body = {}, options) =>
-  send("POST", new URL(`ingestion.v1.IngestionService/${name}`, document.baseURI), { body, ...options });
+const poster =
+  (prefix) =>
+  (name, body = {}, options) =>
+    send("POST", new URL(prefix + name, document.baseURI), { body, ...options });
+
+export const rpc = poster("ingestion.v1.IngestionService/");
+/** For the routes that serve only these pages. */
+export const pageRequest = poster("nova/");

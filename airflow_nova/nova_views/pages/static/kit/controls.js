@@ -1,11 +1,11 @@
 // Buttons and labelled fields. A field's `onChange` is given the value, not the event.
 import { useAction } from "./hooks.js";
 import { Problem } from "./layout.js";
-import { classes, component, tags, useId } from "./react.js";
+import { classes, component, Fragment, tags, useId } from "./react.js";
 import { Link } from "./router.js";
 import { toast } from "./toasts.js";
 
-const { button, div, form, input, label: labelled, option, p, select, span, textarea } = tags;
+const { button, datalist, div, form, input, label: labelled, option, p, select, span, textarea } = tags;
 
 /** `kind` is any of primary, danger, quiet and small. With `to` it is a link. */
 export const Button = component(function Button({ kind, to, ...props }) {
@@ -30,14 +30,7 @@ export const ActionButton = component(function ActionButton({ act, done, ...prop
 });
 
 /** The child is a function that makes the control from the attributes that tie it to its label. */
-export const Field = component(function Field({
-  label,
-  hint,
-  error,
-  hideLabel,
-  required,
-  children: control,
-}) {
+const Field = component(function Field({ label, hint, error, hideLabel, required, children: control }) {
   const id = useId();
   const note = error || hint;
   return div(
@@ -53,17 +46,26 @@ const field = (control) =>
     Field({ label, hint, error, hideLabel, required }, (tied) => control({ ...tied, ...props })),
   );
 
-/** With `rows` it has several lines; `code` sets it in a fixed width. */
-export const TextField = field(({ value, onChange, code, ...props }) =>
-  (props.rows ? textarea : input)({
-    value: value ?? "",
-    onChange: (event) => onChange(event.target.value),
-    className: classes(code && "mono"),
-    spellCheck: !code,
-    autoComplete: "off",
-    ...props,
-  }),
-);
+/** With `rows` it has several lines; `code` sets it in a fixed width; `suggestions` lists values to offer. */
+export const TextField = field(({ value, onChange, code, suggestions = [], ...props }) => {
+  const list = suggestions.length ? `${props.id}-list` : undefined;
+  return Fragment(
+    (props.rows ? textarea : input)({
+      value: value ?? "",
+      onChange: (event) => onChange(event.target.value),
+      className: classes(code && "mono"),
+      spellCheck: !code,
+      autoComplete: "off",
+      list,
+      ...props,
+    }),
+    list &&
+      datalist(
+        { id: list },
+        suggestions.map((each) => option({ key: each, value: each })),
+      ),
+  );
+});
 
 /** `options` lists values or `[value, title]`; `blank` titles the choice of none. */
 export const SelectField = field(({ value, onChange, options, blank, ...props }) =>
@@ -124,3 +126,6 @@ export const Form = component(function Form({
     ),
   );
 });
+
+/** The `onKeyDown` of a search within a form. */
+export const notSubmitting = (event) => event.key === "Enter" && event.preventDefault();

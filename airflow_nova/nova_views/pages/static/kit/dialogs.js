@@ -1,5 +1,6 @@
 // The browser's own modal dialog keeps the focus inside, and closes on Escape.
 import { Button, Form } from "./controls.js";
+import { Problem } from "./layout.js";
 import { classes, component, Fragment, tags, useEffect, useId, useRef, useState } from "./react.js";
 import { toast } from "./toasts.js";
 
@@ -70,4 +71,10 @@ export const ConfirmButton = component(function ConfirmButton({
       p(consequence),
     );
   return DialogButton({ dialog: ask, ...props });
+});
+
+/** A dialog that needs what `useLoad` gives. The child makes it of that; a failure shows in its place. */
+export const LoadedDialog = component(function LoadedDialog({ from, title, onClose, children: make }) {
+  if (from.data) return make(from.data);
+  return from.error ? Dialog({ title, onClose }, Problem({ error: from.error, retry: from.reload })) : null;
 });

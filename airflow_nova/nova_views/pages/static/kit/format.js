@@ -5,7 +5,7 @@ const orDash =
   (format) =>
   (value, ...rest) =>
     value == null || value === "" ? "–" : format(value, ...rest);
-const AGO = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
+const AGO = new Intl.RelativeTimeFormat("en");
 const SECONDS = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 };
 
 export const count = orDash((value) => Number(value).toLocaleString("en"));

@@ -123,16 +123,3 @@ export const Diff = component(({ label, text }) =>
       .map((line, key) => span({ key, className: classes("line", LINE_TONES[line[0]]) }, `${line}\n`)),
   ),
 );
-
-const NO_NETWORK = `<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">`;
-
-/** Someone's HTML, with no scripts, no network and no reach into this page. */
-export const Sandboxed = component(({ title, html, height = 320 }) =>
-  tags.iframe({
-    className: "sandboxed",
-    title,
-    sandbox: "",
-    srcDoc: `<!doctype html>${NO_NETWORK}${html}`,
-    height,
-  }),
-);

@@ -14,8 +14,4 @@ export const component =
 export const tags = new Proxy({}, { get: (_, name) => component(name) });
 export const Fragment = component(React.Fragment);
 
-/** A stylesheet beside a module. React adds it once, and waits for it. */
-export const Styles = (file, moduleUrl) =>
-  h("link", { rel: "stylesheet", href: new URL(file, moduleUrl).href, precedence: "nova" });
-
 export const classes = (...names) => names.filter(Boolean).join(" ");

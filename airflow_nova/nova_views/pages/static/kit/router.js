@@ -1,5 +1,5 @@
 // Addresses are given from Nova's root, such as "pipelines/daily", and live in Airflow's own router.
-import { component, h, useCallback } from "./react.js";
+import { component, h, useCallback, useEffect, useState } from "./react.js";
 
 const router = globalThis.ReactRouterDOM;
 const absolute = (to) => `/plugin/nova/${to}`;
@@ -31,4 +31,17 @@ export function useParameter(name, otherwise = "") {
     setParameters(next, { replace: true });
   };
   return [parameters.get(name) ?? otherwise, set];
+}
+
+/** As `useParameter`, for what is typed or ticked. The router answers late, and a field would lose keys. */
+export function useTypedParameter(name) {
+  const [stored, store] = useParameter(name);
+  const [value, setValue] = useState(stored);
+  const isOwnChange = router.useNavigationType() === "REPLACE";
+  useEffect(() => void (isOwnChange || setValue(stored)), [stored]);
+  const set = (next) => {
+    setValue(next);
+    store(next);
+  };
+  return [value, set];
 }

@@ -1,6 +1,5 @@
 // Tables draw one page of rows, so a long list costs no more than a short one.
-import { Button } from "./controls.js";
-import { count } from "./format.js";
+import { Pager } from "./pager.js";
 import { classes, component, tags, useMemo, useState } from "./react.js";
 
 const { button, div, span, table, tbody, td, th, thead, tr } = tags;
@@ -54,19 +53,13 @@ export const Table = component(function Table({ label, columns: all, rows, keyOf
       { className: "scroll", tabIndex: 0, role: "group", "aria-label": label },
       table({ "aria-label": label }, thead(tr(columns.map(heading))), tbody(shown.map(line))),
     ),
-    rows.length > pageSize &&
-      div(
-        { className: "row end" },
-        span(
-          { className: "muted" },
-          `${count(first + 1)}–${count(first + shown.length)} of ${count(rows.length)}`,
-        ),
-        Button({ kind: "small", disabled: !page, onClick: () => setPage(page - 1) }, "Previous"),
-        Button(
-          { kind: "small", disabled: first + pageSize >= rows.length, onClick: () => setPage(page + 1) },
-          "Next",
-        ),
-      ),
+    Pager({
+      offset: first,
+      size: pageSize,
+      shown: shown.length,
+      total: rows.length,
+      onChange: (offset) => setPage(offset / pageSize),
+    }),
   );
 });
 

@@ -1,10 +1,12 @@
-// A notebook's cells. Its HTML and SVG are sandboxed, bitmaps are shown, and all else is text.
+// A notebook's cells. Its HTML and SVG are sandboxed, bitmaps and Markdown are shown, and all else is text.
 import { Button, CheckField } from "../kit/controls.js";
 import { download } from "../kit/downloads.js";
-import { Badge, Sandboxed } from "../kit/layout.js";
-import { classes, component, Styles, tags, useState } from "../kit/react.js";
+import { Badge } from "../kit/layout.js";
+import { classes, component, tags, useState } from "../kit/react.js";
+import { Sandboxed } from "../kit/sandboxed.js";
+import { Markdown } from "./markdown.js";
 
-const { div, img, p, pre, strong } = tags;
+const { div, img, p, pre } = tags;
 const BITMAPS = ["image/png", "image/jpeg", "image/gif"];
 const COLOURS = /\x1b\[[0-9;]*[A-Za-z]/g;
 const LONGEST_TEXT = 100_000;
@@ -37,23 +39,16 @@ function output({ output_type: type, name, text: printed, traceback, ename, eval
   if (bitmap) return img({ key, alt: title, src: `data:${bitmap};base64,${joined(data[bitmap])}` });
   if (markup)
     return Sandboxed({ key, title, html: FRAME_STYLE + joined(markup), height: frameHeight(joined(markup)) });
-  return text(data["text/markdown"] ?? data["text/plain"] ?? Object.values(data)[0], "output", key);
-}
-
-/** Markdown stays text, with its headings in bold. */
-function prose(source, key) {
-  const pieces = joined(source).split(/^#{1,6} +(.*)/m);
-  return pre(
-    { key, className: "prose" },
-    pieces.map((piece, key) => (key % 2 ? strong({ key }, piece) : piece)),
-  );
+  if (data["text/markdown"]) return Markdown({ key, text: joined(data["text/markdown"]) });
+  return text(data["text/plain"] ?? Object.values(data)[0], "output", key);
 }
 
 function cell({ cell_type: type, source, metadata, outputs }, index, showsCode) {
   const marks = Array.isArray(metadata?.tags) ? metadata.tags.filter((tag) => typeof tag === "string") : [];
   // Papermill's banners around a failed cell are raw HTML, and say no more than that cell's own output.
   if (marks.includes("papermill-error-cell-tag")) return null;
-  if (type !== "code") return prose(source, index);
+  if (type === "markdown") return Markdown({ key: index, text: joined(source) });
+  if (type !== "code") return text(source, "output", index);
   const shown = (outputs ?? []).map((each, key) =>
     output(each, key, `Output ${key + 1} of cell ${index + 1}`),
   );
@@ -78,7 +73,7 @@ export const Cells = component(function Cells({ notebook, file }) {
   const save = () => download(file, JSON.stringify(notebook, null, 1), "application/x-ipynb+json");
   return div(
     { className: "stack cells" },
-    Styles("style.css", import.meta.url),
+
     div(
       { className: "row end" },
       cells.some((each) => each.outputs?.length) &&

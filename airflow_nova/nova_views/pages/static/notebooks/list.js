@@ -1,19 +1,16 @@
 // The notebooks of the caller's groups.
 import { get } from "../kit/api.js";
-import { SearchField } from "../kit/controls.js";
 import { DialogButton } from "../kit/dialogs.js";
-import { bytes, matches, When } from "../kit/format.js";
+import { bytes, When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Empty, Loaded, Page } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { useMe } from "../kit/me.js";
-import { component, Fragment, tags, useState } from "../kit/react.js";
+import { component } from "../kit/react.js";
 import { Link } from "../kit/router.js";
-import { Table } from "../kit/tables.js";
 import { ScheduleDialog } from "../pipelines/schedule_dialog.js";
 import { notebookPage } from "./addresses.js";
 import { PublishDialog } from "./publish_dialog.js";
-
-const { div } = tags;
 
 const scheduling = (notebook) =>
   DialogButton({ kind: "small", dialog: (onClose) => ScheduleDialog({ notebook, onClose }) }, "Schedule");
@@ -32,34 +29,27 @@ const COLUMNS = [
 
 export const NotebooksPage = component(function NotebooksPage() {
   const list = useLoad((signal) => get("/notebooks", {}, { signal }), []);
-  const [search, setSearch] = useState("");
+
   const hasGroup = useMe().groups.length > 0;
   const dialog = (onClose) => PublishDialog({ published: list.data, onClose });
   const advice = hasGroup
     ? "Press “Publish a notebook” and choose an .ipynb file. You can then run it on a schedule, with parameters."
     : "A notebook belongs to a group. Ask an administrator to add you to one.";
-  const table = (notebooks) =>
-    Fragment(
-      div(
-        { className: "row" },
-        SearchField({ label: "Search notebooks", value: search, onChange: setSearch }),
-      ),
-      Table({
-        label: "Notebooks",
-        columns: COLUMNS,
-        rows: notebooks.filter(({ group, name }) => matches(`${group} ${name}`, search)),
-        keyOf: ({ group, name }) => `${group}/${name}`,
-        empty: Empty({ title: "No notebook matches" }, "Shorten the search."),
-      }),
-    );
+  const table = (rows) =>
+    Listing({
+      label: "Notebooks",
+      columns: COLUMNS,
+      rows,
+      textOf: ({ group, name }) => `${group} ${name}`,
+      keyOf: ({ group, name }) => `${group}/${name}`,
+      empty: Empty({ title: "No notebooks yet" }, advice),
+    });
   return Page(
     {
       title: "Notebooks",
       about: "Jupyter notebooks that your groups have published, for pipelines to run.",
       actions: hasGroup && DialogButton({ kind: "primary", dialog }, "Publish a notebook"),
     },
-    Loaded({ from: list }, (notebooks) =>
-      notebooks.length ? table(notebooks) : Empty({ title: "No notebooks yet" }, advice),
-    ),
+    Loaded({ from: list }, table),
   );
 });

@@ -53,7 +53,7 @@ export function causesOf({ run, tasks }) {
 export const Cause = component(({ cause: { tone, title, text }, children }) =>
   div(
     { className: `notice cause ${tone}`, role: "alert" },
-    div(strong(title), p({ className: "sentence", tabIndex: text.length > 400 ? 0 : undefined }, text)),
+    div(strong(title), p({ className: "written", tabIndex: text.length > 400 ? 0 : undefined }, text)),
     div({ className: "row end" }, children),
   ),
 );

@@ -1,5 +1,5 @@
 // One pipeline: what can be done with it, above its tabs.
-import { get, path, remove } from "../kit/api.js";
+import { get, path, put, remove } from "../kit/api.js";
 import { Button } from "../kit/controls.js";
 import { ConfirmButton, DialogButton } from "../kit/dialogs.js";
 import { useLoad } from "../kit/hooks.js";
@@ -69,7 +69,7 @@ const isReadOnly = ({ origin }) => origin === "bundle" || origin === "watched";
 
 /** Says who manages the pipeline, if that is not this page. */
 function keeper({ deployment }, { origin, source }) {
-  const still = " You can still run it, pause it and add notifiers.";
+  const still = " You can still run it here.";
   if (origin === "watched") {
     return Notice(
       p(
@@ -106,6 +106,12 @@ const Actions = component(function Actions({ pipeline, outline, onChange }) {
   const mayRun = version > 0 && !paused;
   const isEditable = !isReadOnly(outline);
   const isForm = outline.origin === "notebook" || (tasks.length === 1 && tasks[0].kind === "sql");
+  const { schedule } = outline;
+  const reschedule = async (chosen) => {
+    const wanted = chosen ?? (schedule && { ...schedule, enabled: false });
+    if (wanted) await put(`${pipelineApi(name)}/schedule`, wanted);
+    onChange();
+  };
   const opens = (title, dialog) => DialogButton({ dialog }, title);
   const deletion = {
     kind: "danger",
@@ -121,10 +127,7 @@ const Actions = component(function Actions({ pipeline, outline, onChange }) {
     isEditable &&
       isForm &&
       opens("Edit", (onClose) => ScheduleDialog({ pipeline: name, onClose, onSaved: onChange })),
-    isEditable &&
-      opens("Schedule", (onClose) =>
-        TimingDialog({ name, schedule: outline.schedule, onClose, onSaved: onChange }),
-      ),
+    isEditable && opens("Schedule", (onClose) => TimingDialog({ schedule, save: reschedule, onClose })),
     pipeline.loaded && PauseButton({ pipeline, kind: paused && "primary", onDone: onChange }),
     mayRun && opens("Backfill", (onClose) => BackfillDialog({ pipeline, onClose, onDone: onChange })),
     mayRun && opens("Run with options", (onClose) => RunDialog({ pipeline, onClose })),

@@ -4,12 +4,6 @@ import { component, tags } from "../kit/react.js";
 
 const { div, fieldset, legend, p } = tags;
 
-export const commaList = (text) =>
-  text
-    .split(",")
-    .map((each) => each.trim())
-    .filter(Boolean);
-
 /** The object that `PairFields` stands for. */
 export function pairsAsObject(pairs) {
   const named = pairs.filter(([name, value]) => name || value);

@@ -1,4 +1,3 @@
-import { Fragment, Styles } from "../kit/react.js";
 import { Routes } from "../kit/router.js";
 import { PipelinePage } from "./detail.js";
 import { AllRunsPage, PipelinesPage } from "./list.js";
@@ -12,5 +11,5 @@ export default function Pipelines() {
     ":name/runs/:runId": RunPage(),
     ":name/*": PipelinePage(),
   };
-  return Fragment(Styles("style.css", import.meta.url), Routes({ routes }));
+  return Routes({ routes });
 }

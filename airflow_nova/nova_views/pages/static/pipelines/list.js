@@ -1,14 +1,14 @@
 // All pipelines, from one request, and all their runs.
 import { get } from "../kit/api.js";
-import { Button, SearchField, SelectField } from "../kit/controls.js";
+import { Button, SelectField } from "../kit/controls.js";
 import { DialogButton } from "../kit/dialogs.js";
-import { count, matches, When } from "../kit/format.js";
+import { count, When } from "../kit/format.js";
 import { useLoad } from "../kit/hooks.js";
 import { Empty, Loaded, Page, Problem, Tabs, toneOf } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { useMe } from "../kit/me.js";
-import { component, Fragment, tags, useState } from "../kit/react.js";
+import { component, Fragment, tags } from "../kit/react.js";
 import { Link, useParameter } from "../kit/router.js";
-import { Table } from "../kit/tables.js";
 import { pipelinePage, runPage } from "./addresses.js";
 import { describeSchedule } from "./cron.js";
 import { PauseButton, RunButton } from "./run_actions.js";
@@ -44,7 +44,10 @@ export const PipelinesPage = component(function PipelinesPage() {
       pipelines.some((each) => isActive(each.lastRun) || each.state === "loading") ? 4000 : 15_000,
   });
   const empty = Empty(
-    { title: "No pipelines yet" },
+    {
+      title: "No pipelines yet",
+      action: Button({ kind: "primary", to: "loads/new" }, "Load your first tables"),
+    },
     "“New load” copies tables from a database. “New pipeline” schedules a statement or a notebook. ",
     "For pipelines kept in git, start with ",
     code("nova bundle init"),
@@ -85,18 +88,15 @@ const kindsOf = (pipeline) => [...new Set(pipeline.tasks.map((task) => kindWord(
 const groupOf = (pipeline) => pipeline.ownerGroup ?? "administrators";
 
 const Filtered = component(function Filtered({ pipelines, onChange }) {
-  const [search, setSearch] = useState("");
   const filters = [
     useFilter(pipelines, "state", "State", (each) => [stateWord(pipelineState(each))]),
     useFilter(pipelines, "kind", "Kind", kindsOf),
     useFilter(pipelines, "group", "Group", (each) => [groupOf(each)]),
   ];
-  const rows = pipelines.filter(
-    (each) => matches(searched(each), search) && filters.every(({ passes }) => passes(each)),
-  );
+  const rows = pipelines.filter((each) => filters.every(({ passes }) => passes(each)));
   const actions = (pipeline) =>
     div(
-      { className: "row end actions" },
+      { className: "row end unbroken" },
       pipeline.loaded && !pipeline.paused && RunButton({ name: pipeline.name, kind: "small" }),
       pipeline.loaded && PauseButton({ pipeline, kind: "small", onDone: onChange }),
     );
@@ -113,18 +113,13 @@ const Filtered = component(function Filtered({ pipelines, onChange }) {
     { title: "Group", sort: groupOf, cell: groupOf },
     { title: "Actions", hideTitle: true, cell: actions },
   ];
-  const empty = Empty(
-    { title: "No pipeline matches" },
-    "Shorten the search, or set the filters back to “Any”.",
-  );
-  return Fragment(
-    div(
-      { className: "row" },
-      SearchField({ label: "Search pipelines", value: search, onChange: setSearch }),
-      filters.map(({ field }) => field),
-    ),
-    Table({ label: "Pipelines", columns, rows, keyOf: (each) => each.name, empty }),
-  );
+  return Listing({
+    label: "Pipelines",
+    columns,
+    rows,
+    textOf: searched,
+    filters: filters.map(({ field }) => field),
+  });
 });
 
 function nameCell(pipeline) {

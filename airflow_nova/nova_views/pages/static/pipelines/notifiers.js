@@ -6,7 +6,8 @@ import { useFields, useLoad } from "../kit/hooks.js";
 import { Badge, Empty, Loaded } from "../kit/layout.js";
 import { component, Fragment, tags } from "../kit/react.js";
 import { Table } from "../kit/tables.js";
-import { commaList, PairFields, pairsAsObject } from "./fields.js";
+import { commaList } from "../kit/typed_lists.js";
+import { PairFields, pairsAsObject } from "./fields.js";
 
 const { div, fieldset, legend, span } = tags;
 const [SLACK, WEBHOOK] = ["NOTIFICATION_TYPE_SLACK", "NOTIFICATION_TYPE_WEBHOOK"];

@@ -9,6 +9,7 @@ import { AirflowLink, Link, useParameter } from "../kit/router.js";
 import { dagPage, pipelineApi, pipelinePage, runApi, runPage } from "./addresses.js";
 import { Cause, causesOf } from "./causes.js";
 import { describeSchedule } from "./cron.js";
+import { Parameters } from "./parameters.js";
 import { RunsTable } from "./runs.js";
 import { TableLink } from "./table_link.js";
 import { TaskGraph } from "./task_graph.js";
@@ -76,7 +77,7 @@ function factsOf(pipeline, { schedule, trigger, writes }) {
       ? `${options.retries}, ${plural(options.backoffMinutes, "minute")} apart`
       : "None",
     "Time limit": options.timeoutMinutes ? plural(options.timeoutMinutes, "minute") : "None",
-    Parameters: some(Object.entries(pipeline.params).map((pair) => pair.join(" = "))),
+    Parameters: Parameters(pipeline.params),
     Writes: some(writes.map((name) => TableLink({ name }))),
     Deployed: deployment && Fragment(When({ at: deployment.deployedAt }), ` by ${deployment.deployedBy}`),
     "In Airflow": pipeline.loaded && AirflowLink({ to: dagPage(pipeline.name) }, "Open the DAG"),

@@ -10,6 +10,7 @@ import { Cells } from "../notebooks/cells.js";
 import { dagRunPage, pipelinePage, runApi, taskApi } from "./addresses.js";
 import { Cause, causesOf, isDeclared, taskState } from "./causes.js";
 import { Logs } from "./logs.js";
+import { Parameters } from "./parameters.js";
 import { RetryButton, StopButton } from "./run_actions.js";
 import { Checks, RecipeCounts, Tables, Upkeep } from "./run_results.js";
 import { runTitle } from "./runs.js";
@@ -121,7 +122,7 @@ function signalButtons({ taskId, load }, onChange) {
   );
 }
 
-function factsOf(name, { run, version, latestVersion }) {
+function factsOf(name, { run, version, latestVersion, params }) {
   const newer = version < latestVersion && ` (the pipeline is now at ${latestVersion})`;
   return {
     Started: moment(run.startedAt),
@@ -129,6 +130,7 @@ function factsOf(name, { run, version, latestVersion }) {
     "Started by": startedBy(run),
     Version:
       version && Fragment(Link({ to: `${pipelinePage(name)}/versions?version=${version}` }, version), newer),
+    Parameters: Parameters(params),
     "In Airflow": AirflowLink({ to: dagRunPage(name, run.runId) }, run.runId),
   };
 }

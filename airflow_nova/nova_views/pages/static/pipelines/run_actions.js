@@ -7,8 +7,8 @@ import { useFields } from "../kit/hooks.js";
 import { component, tags } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
 import { toast } from "../kit/toasts.js";
+import { commaList } from "../kit/typed_lists.js";
 import { pipelineApi, pipelinePage, runApi, runPage } from "./addresses.js";
-import { commaList } from "./fields.js";
 
 const { div, fieldset, legend, p } = tags;
 

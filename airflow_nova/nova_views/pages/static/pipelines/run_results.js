@@ -34,7 +34,7 @@ function named(name, error, notes = []) {
   return div(
     { className: "named" },
     name,
-    error && p({ className: "wrong sentence" }, error),
+    error && p({ className: "wrong written" }, error),
     notes.map((note) => p({ key: note, className: "hint" }, note)),
   );
 }

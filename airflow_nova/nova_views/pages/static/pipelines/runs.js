@@ -1,10 +1,9 @@
 // Runs as a table, newest first.
-import { get } from "../kit/api.js";
-import { Button, SelectField } from "../kit/controls.js";
+import { SelectField } from "../kit/controls.js";
+import { CursorPages } from "../kit/cursor_pages.js";
 import { moment, When } from "../kit/format.js";
-import { useLoad } from "../kit/hooks.js";
-import { Empty, Loaded } from "../kit/layout.js";
-import { component, tags, useState } from "../kit/react.js";
+import { Empty } from "../kit/layout.js";
+import { component, tags } from "../kit/react.js";
 import { Link, useParameter } from "../kit/router.js";
 import { Table } from "../kit/tables.js";
 import { pipelinePage, runPage } from "./addresses.js";
@@ -43,19 +42,11 @@ export const RunHistory = component(function RunHistory({
   advice = "Press “Run now” on a pipeline, or give it a schedule.",
 }) {
   const [state, setState] = useParameter("state");
-  const [cursors, setCursors] = useState([]);
-  const query = { pipeline: name, state, cursor: cursors.at(-1) };
-  const page = useLoad((signal) => get("/pipelines/runs", query, { signal }), [query], {
-    every: ({ runs }) => (runs.some(isActive) ? 2000 : 5000),
-  });
-  const filter = (value) => {
-    setCursors([]);
-    setState(value);
-  };
+  const every = ({ runs }) => (runs.some(isActive) ? 2000 : 5000);
   const empty = state
     ? Empty({ title: "No run is in this state" }, "Choose another state to see more.")
     : Empty({ title: "No runs yet" }, advice);
-  const next = page.data?.nextCursor;
+
   return div(
     { className: "stack" },
     div(
@@ -66,18 +57,12 @@ export const RunHistory = component(function RunHistory({
         blank: "Any state",
         options: STATES,
         value: state,
-        onChange: filter,
+        onChange: setState,
       }),
     ),
-    Loaded({ from: page }, ({ runs }) => RunsTable({ name, runs, empty, onChange: page.reload })),
-    (next || cursors.length > 0) &&
-      div(
-        { className: "row end" },
-        Button(
-          { kind: "small", disabled: !cursors.length, onClick: () => setCursors(cursors.slice(0, -1)) },
-          "Newer",
-        ),
-        Button({ kind: "small", disabled: !next, onClick: () => setCursors([...cursors, next]) }, "Older"),
-      ),
+    CursorPages(
+      { key: name, address: "/pipelines/runs", filters: { pipeline: name, state }, every },
+      ({ runs }, onChange) => RunsTable({ name, runs, empty, onChange }),
+    ),
   );
 });

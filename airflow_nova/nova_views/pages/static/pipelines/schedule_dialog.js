@@ -4,10 +4,11 @@ import { SelectField, TextField } from "../kit/controls.js";
 import { Dialog, FormDialog } from "../kit/dialogs.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Empty, Loaded, Switch } from "../kit/layout.js";
-import { component, Fragment, Styles, tags } from "../kit/react.js";
+import { component, tags } from "../kit/react.js";
 import { useGo } from "../kit/router.js";
+import { commaList } from "../kit/typed_lists.js";
 import { pipelineApi, pipelinePage } from "./addresses.js";
-import { commaList, pairsAsObject } from "./fields.js";
+import { pairsAsObject } from "./fields.js";
 import { NotebookFields } from "./notebook_fields.js";
 import { StatementFields } from "./statement_fields.js";
 import { scheduleOf, TimingFields, timingOf } from "./timing_fields.js";
@@ -42,18 +43,15 @@ export const ScheduleDialog = component(function ScheduleDialog({
     sql,
     notebook,
   };
-  return Fragment(
-    Styles("style.css", import.meta.url),
-    PipelineForm({
-      title,
-      before,
-      groups,
-      resourceVersion,
-      mayChoose: !(pipeline || sql || notebook),
-      onClose,
-      onSaved,
-    }),
-  );
+  return PipelineForm({
+    title,
+    before,
+    groups,
+    resourceVersion,
+    mayChoose: !(pipeline || sql || notebook),
+    onClose,
+    onSaved,
+  });
 });
 
 const nameAfter = (file) =>
@@ -156,7 +154,7 @@ const PipelineForm = component(function PipelineForm({
         details(
           summary("Retries and time limit"),
           div(
-            { className: "columns folded" },
+            { className: "columns" },
             number("Retries", "retries"),
             number("Minutes between attempts", "backoffMinutes"),
             number("Time limit in minutes", "timeoutMinutes"),

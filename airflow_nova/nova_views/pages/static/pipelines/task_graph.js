@@ -44,7 +44,7 @@ export const TaskGraph = component(function TaskGraph({ tasks, chosen, onChoose 
       span(
         { className: "row spread" },
         span(
-          { className: "hint" },
+          { className: "hint clip" },
           [kindWord(task.kind), task.attempts && timeTaken(task)].filter(Boolean).join(" · "),
         ),
         hasStates && RunState({ state: task.state }),

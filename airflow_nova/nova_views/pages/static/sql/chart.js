@@ -32,7 +32,7 @@ export const Chart = component(function Chart({ columns, rows }) {
   }));
   return Fragment(
     div(
-      { className: "row" },
+      { className: "row inline" },
       SelectField({
         label: "Kind",
         options: [

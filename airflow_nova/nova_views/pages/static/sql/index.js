@@ -1,7 +1,6 @@
 import { get } from "../kit/api.js";
 import { useLoad } from "../kit/hooks.js";
 import { Page, Tabs } from "../kit/layout.js";
-import { Styles } from "../kit/react.js";
 import { Routes } from "../kit/router.js";
 import { QueryLog } from "./log.js";
 import { SavedQueries } from "./saved.js";
@@ -20,7 +19,7 @@ export default function Sql() {
   const warehouse = warehouses.data?.find((each) => each.yours);
   return Page(
     { title: "SQL" },
-    Styles("style.css", import.meta.url),
+
     Tabs({ label: "SQL", tabs: TABS }),
     Routes({
       routes: {

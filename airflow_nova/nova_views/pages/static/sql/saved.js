@@ -32,7 +32,7 @@ export const SavedQueries = component(function SavedQueries() {
   const discard = ({ id, title }) =>
     ConfirmButton(
       {
-        kind: "small",
+        kind: "small danger",
         question: `Delete ${title}?`,
         consequence: "The saved text goes; no table changes.",
         act: () => remove(path`/saved-queries/${id}`).then(saved.reload),

@@ -1,33 +1,24 @@
 // The editor's statement on the server. It is kept outside React, so it runs on while another page shows.
 import { get, path, post, remove } from "../kit/api.js";
-import { React } from "../kit/react.js";
+import { lasting } from "../kit/lasting.js";
 
 const LONGEST_WAIT_SECONDS = 25;
-const watchers = new Set();
-let current = null;
-
-function show(next) {
-  current = next;
-  watchers.forEach((watcher) => watcher());
-}
-
-function subscribe(watcher) {
-  watchers.add(watcher);
-  return () => watchers.delete(watcher);
-}
+const { get: current, set: show, useValue } = lasting(null);
+let polling;
 
 /** The API's statement with its `startedAt` and, once it has ended, `wallMs`; or null. */
-export const useStatement = () => React.useSyncExternalStore(subscribe, () => current);
+export const useStatement = useValue;
 export const isRunning = (statement) => ["PENDING", "RUNNING"].includes(statement?.state);
 
 // A person may hold only ten.
 const release = (statement) =>
   statement?.statementId && remove(path`/statements/${statement.statementId}`, {}, { keepalive: true });
-addEventListener("pagehide", () => release(current));
+addEventListener("pagehide", () => release(current()));
 
 export async function run(sql) {
-  const [last, startedAt] = [current, Date.now()];
-  const isWanted = () => current.startedAt === startedAt && isRunning(current);
+  const [last, startedAt] = [current(), Date.now()];
+  const isWanted = () => current().startedAt === startedAt && isRunning(current());
+  const { signal } = (polling = new AbortController());
   show({ state: "PENDING", startedAt });
   try {
     await release(last);
@@ -36,15 +27,20 @@ export async function run(sql) {
     while (isWanted()) {
       show({ ...answer, startedAt, wallMs: Date.now() - startedAt });
       if (isRunning(answer))
-        answer = await get(path`/statements/${answer.statementId}`, { waitSeconds: LONGEST_WAIT_SECONDS });
+        answer = await get(
+          path`/statements/${answer.statementId}`,
+          { waitSeconds: LONGEST_WAIT_SECONDS },
+          { signal },
+        );
     }
   } catch (error) {
-    if (isWanted()) show({ ...current, state: "FAILED", error: error.message });
+    if (isWanted()) show({ ...current(), state: "FAILED", error: error.message });
   }
 }
 
 export async function cancel() {
-  const statement = current;
+  const statement = current();
+  polling.abort();
   show({ state: "CANCELED", startedAt: statement.startedAt });
   await release(statement);
 }

@@ -1,13 +1,14 @@
 // The classes of compute, which administrators define.
 import { get, path, put, remove } from "../kit/api.js";
 import { CheckField, SelectField, TextField } from "../kit/controls.js";
-import { ConfirmButton, Dialog, DialogButton, FormDialog } from "../kit/dialogs.js";
+import { ConfirmButton, DialogButton, FormDialog, LoadedDialog } from "../kit/dialogs.js";
 import { count } from "../kit/format.js";
 import { useFields, useLoad } from "../kit/hooks.js";
 import { Badge, Loaded } from "../kit/layout.js";
 import { useMe } from "../kit/me.js";
 import { component, Fragment, tags } from "../kit/react.js";
 import { Table } from "../kit/tables.js";
+import { wordsOf } from "../kit/typed_lists.js";
 
 const { div, p } = tags;
 const NUMBERS = {
@@ -26,7 +27,7 @@ export const Warehouses = component(function Warehouses({ warehouses }) {
       DialogButton({ kind: "small", dialog: (onClose) => Edit({ name, onClose, onSaved }) }, "Edit"),
       ConfirmButton(
         {
-          kind: "small",
+          kind: "small danger",
           question: `Delete the warehouse ${name}?`,
           consequence: "Its statements run on, and its groups move to the default warehouse.",
           act: () => remove(addressOf(name)).then(onSaved),
@@ -70,9 +71,8 @@ export const Warehouses = component(function Warehouses({ warehouses }) {
 });
 
 const Edit = component(function Edit({ name, onClose, onSaved }) {
-  const stored = useLoad(() => get(addressOf(name)), [name]);
-  if (stored.data) return Definition({ stored: stored.data, onClose, onSaved });
-  return stored.error ? Dialog({ title: name, onClose }, Loaded({ from: stored })) : null;
+  const from = useLoad(() => get(addressOf(name)), [name]);
+  return LoadedDialog({ from, title: name, onClose }, (stored) => Definition({ stored, onClose, onSaved }));
 });
 
 const Definition = component(function Definition({ stored, onClose, onSaved }) {
@@ -92,7 +92,7 @@ const Definition = component(function Definition({ stored, onClose, onSaved }) {
       displayName: values.displayName || null,
       size: values.size,
       default: values.default,
-      groups: values.groups.split(/[\s,]+/).filter(Boolean),
+      groups: wordsOf(values.groups),
       memoryShare: values.memoryShare || null,
     });
     onSaved();

@@ -1,14 +1,14 @@
 // The streams of the caller's groups.
 import { path } from "../kit/api.js";
-import { Button, SearchField } from "../kit/controls.js";
-import { count, matches, When } from "../kit/format.js";
+import { Button } from "../kit/controls.js";
+import { count, When } from "../kit/format.js";
 import { Code, Empty, Loaded, Page, State } from "../kit/layout.js";
+import { Listing } from "../kit/listing.js";
 import { component, Fragment, tags, useState } from "../kit/react.js";
 import { Link } from "../kit/router.js";
-import { Table } from "../kit/tables.js";
 import { StopButton, tableOf, useLag, useStreams } from "./stream.js";
 
-const { code, div, p, span } = tags;
+const { code, p, span } = tags;
 const EXAMPLE = `kind: StreamApp
 name: orders
 source: {connectionRef: events, topic: shop.orders}
@@ -27,7 +27,7 @@ const LagOnRequest = component(function LagOnRequest({ name }) {
 
 export const StreamsPage = component(function StreamsPage() {
   const list = useStreams();
-  const [search, setSearch] = useState("");
+
   const state = ({ phase, last_error: error }) =>
     Fragment(State({ state: phase }), error && p({ className: "value wrong", title: error }, error));
   const columns = [
@@ -52,17 +52,7 @@ export const StreamsPage = component(function StreamsPage() {
       cell: (stream) => StopButton({ stream, kind: "small", onDone: list.reload }),
     },
   ];
-  const table = (streams) =>
-    Fragment(
-      div({ className: "row" }, SearchField({ label: "Search streams", value: search, onChange: setSearch })),
-      Table({
-        label: "Streams",
-        columns,
-        rows: streams.filter((each) => matches(`${each.name} ${each.source_topic} ${tableOf(each)}`, search)),
-        keyOf: (each) => each.name,
-        empty: Empty({ title: "No stream matches" }, "Shorten the search."),
-      }),
-    );
+  const textOf = (each) => `${each.name} ${each.source_topic} ${tableOf(each)}`;
   const empty = Empty(
     {
       title: "No streams yet",
@@ -76,6 +66,8 @@ export const StreamsPage = component(function StreamsPage() {
   );
   return Page(
     { title: "Streams", about: "Kafka topics that are loaded into tables, a small batch at a time." },
-    Loaded({ from: list }, ({ streams }) => (streams.length ? table(streams) : empty)),
+    Loaded({ from: list }, ({ streams }) =>
+      Listing({ label: "Streams", columns, rows: streams, textOf, empty }),
+    ),
   );
 });
