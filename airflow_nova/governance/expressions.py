@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from airflow_nova.governance.subject import Subject
 from airflow_nova.resources.attributes import Scalar
-from airflow_nova.resources.names import quote_identifier
+from airflow_nova.resources.names import quote_identifier, quote_text
 from airflow_nova.resources.policy_expression import Slot, Template
 
 
@@ -31,7 +31,7 @@ def written(
 def _literal(value: Scalar, kind: str | None) -> str:
     """`kind` is the type of the column that it is compared with."""
     text = str(value).lower() if isinstance(value, bool) else str(value)
-    quoted = "'" + text.replace("'", "''") + "'"
+    quoted = quote_text(text)
     if kind == "varchar" or (kind is None and isinstance(value, str)):
         return quoted
     if kind is None or (kind in ("integer", "bigint") and re.fullmatch(r"-?[0-9]{1,18}", text)):

@@ -54,3 +54,8 @@ class Peekable(Source, Protocol):
 
     def peek(self, table: str, options: TableOptions, rows: int) -> AbstractContextManager[TableRead]:
         """The first rows alone, with the columns and types that those show."""
+
+
+def glance(source: Source, table: str, options: TableOptions, rows: int) -> AbstractContextManager[TableRead]:
+    """A read that costs little if no more than `rows` are taken from it."""
+    return source.peek(table, options, rows) if isinstance(source, Peekable) else source.read(table, options)

@@ -44,6 +44,10 @@ class TableRead:
     revision: str = ""
     """Differs once a schema change may have altered values, as dropping and adding a column does."""
 
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """Every part in turn, in this process."""
+        return (batch for part in self.parts for batch in part())
+
 
 class SourceColumn(NamedTuple):
     name: str

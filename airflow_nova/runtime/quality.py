@@ -8,7 +8,7 @@ from typing import Any
 
 from airflow_nova.errors import ForbiddenError, NotFoundError, SqlError
 from airflow_nova.governance.sight import ancestry
-from airflow_nova.resources.names import TableName, quote_identifier
+from airflow_nova.resources.names import TableName, quote_identifier, quote_text
 from airflow_nova.resources.quality import Check
 from airflow_nova.resources.results import CheckResult, TaskResult
 from airflow_nova.runtime.context import TaskContext
@@ -94,8 +94,7 @@ def _not_accepted(table: TableName, column: str, values: list[str], context: Tas
     # Values are written as text, and compared in the column's own type: `1.5` accepts 1.50.
     with context.engine.execute(f"SELECT {name} FROM {table.sql} LIMIT 0") as answer:
         column_type = answer.columns[0].type
-    literals = ("'" + value.replace("'", "''") + "'" for value in values)
-    accepted = ", ".join(f"CAST({literal} AS {column_type})" for literal in literals)
+    accepted = ", ".join(f"CAST({quote_text(value)} AS {column_type})" for value in values)
     return f"SELECT * FROM {table.sql} WHERE {name} NOT IN ({accepted})"
 
 

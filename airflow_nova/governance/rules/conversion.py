@@ -12,13 +12,9 @@ import pyarrow.compute as pc
 from airflow_nova.errors import ConfigError
 from airflow_nova.governance.rules.masks import Mask, blanked, is_null, is_true
 from airflow_nova.providers.files.chunk import trimmed
-from airflow_nova.providers.files.column_types import type_name
+from airflow_nova.providers.files.column_types import boolean_or_null, type_name, uuid_text
 from airflow_nova.providers.files.moments import ORDERS, moment_or_null
 from airflow_nova.providers.files.numbers import MARKS, number_or_null
-
-_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
-    ("false", "f", "no", "n", "0"), False
-)
 
 
 class Notations(NamedTuple):
@@ -50,7 +46,7 @@ def require_text(kind: pa.DataType) -> None:
 def as_text(values: pa.Array) -> pa.Array:
     kind = values.type
     if isinstance(kind, pa.UuidType):
-        return _uuid_text(values.storage)
+        return uuid_text(values)
     require_text(kind)
     text = values.cast(pa.string())
     if pa.types.is_timestamp(kind) or pa.types.is_time(kind):
@@ -68,8 +64,7 @@ def convert(values: pa.Array, target: pa.DataType, notations: Notations) -> Conv
     if not pa.types.is_string(values.type):
         return convert(as_text(values), target, MACHINE)
     if pa.types.is_boolean(target):
-        known = pc.index_in(pc.ascii_lower(values), pa.array(list(_TRUTHS)))
-        return Converted(pa.array(list(_TRUTHS.values())).take(known), clear)
+        return Converted(boolean_or_null(values), clear)
     if pa.types.is_temporal(target):
         # Only a date that starts with a short number depends on the order.
         is_ordered = pc.match_substring_regex(values, r"^\d\d?[-/.]").true_count
@@ -118,10 +113,3 @@ def _agreed(readings: list[pa.Array]) -> Converted:
     first = pc.coalesce(*readings)
     doubt = np.logical_or.reduce([is_true(pc.not_equal(first, other)) for other in readings])
     return Converted(blanked(first, doubt), doubt)
-
-
-def _uuid_text(values: pa.Array) -> pa.Array:
-    digits = values.buffers()[1].to_pybytes().hex().encode()
-    buffers = [values.buffers()[0], pa.py_buffer(digits)]
-    text = pa.Array.from_buffers(pa.binary(32), len(values), buffers, offset=values.offset).cast(pa.string())
-    return pc.replace_substring_regex(text, "^(.{8})(.{4})(.{4})(.{4})", r"\1-\2-\3-\4-")

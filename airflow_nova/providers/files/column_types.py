@@ -19,8 +19,10 @@ from airflow_nova.providers.files.numbers import Digits, NumberProfile, to_numbe
 Found: TypeAlias = pa.DataType | Digits
 """What one file's column holds."""
 
-_TRUE = pa.array(["true", "t", "yes", "y", "1"])
-_FALSE = pa.array(["false", "f", "no", "n", "0"])
+_TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), False),
+}
 
 
 @dataclass(frozen=True)
@@ -165,11 +167,24 @@ def from_text(values: pa.Array, target: pa.DataType, notation: Notation) -> pa.A
         return to_number(values, target, notation.decimal_mark)
     if pa.types.is_temporal(target):
         return to_moment(values, target, notation.date_order)
-    words = pc.ascii_lower(values)
-    is_true = pc.is_in(words, _TRUE)
-    if is_true.true_count + pc.is_in(words, _FALSE).true_count + words.null_count < len(words):
+    booleans = boolean_or_null(values)
+    if booleans.null_count > values.null_count:
         raise ValueError("not a boolean")
-    return pc.if_else(pc.is_valid(words), is_true, None)
+    return booleans
+
+
+def boolean_or_null(values: pa.Array) -> pa.Array:
+    known = pc.index_in(pc.ascii_lower(values), pa.array(list(_TRUTHS)))
+    return pa.array(list(_TRUTHS.values())).take(known)
+
+
+def uuid_text(uuids: pa.Array) -> pa.Array:
+    values = uuids.storage
+    buffers = [values.buffers()[0], pa.py_buffer(values.buffers()[1].hex().lower())]
+    text = pa.Array.from_buffers(pa.binary(32), len(values), buffers, offset=values.offset).cast(pa.binary())
+    for place in (20, 16, 12, 8):
+        text = pc.binary_replace_slice(text, place, place, "-")
+    return text.cast(pa.string())
 
 
 def first_misfit(values: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> int:

@@ -62,9 +62,12 @@ class DataFile:
         return self._plain_name.suffix.lower()
 
     @property
+    def known_format(self) -> FileFormat | None:
+        return self.options.format or _FORMATS.get(self.extension)
+
+    @property
     def format(self) -> FileFormat:
-        found = self.options.format or _FORMATS.get(self.extension)
-        if found is None:
+        if (found := self.known_format) is None:
             raise ConfigError(
                 f"{self}: the name does not end in one of {', '.join(_FORMATS)}; "
                 "set `format`, or narrow the `files` pattern"

@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import types
 
 from airflow_nova.errors import DataError
-from airflow_nova.providers.files.column_types import Notation, from_text, type_name
+from airflow_nova.providers.files.column_types import Notation, from_text, type_name, uuid_text
 from airflow_nova.providers.files.data_file import BLOCK_BYTES, DataFile
 from airflow_nova.providers.files.numbers import MAX_DIGITS
 from airflow_nova.providers.files.scan import Piece, Target, converted
@@ -153,7 +152,7 @@ def _refuse_int96_nanoseconds(file: DataFile, group: int, first: int, step: int,
 
 def _cast(values: pa.Array, target: pa.DataType) -> pa.Array:
     if values.type == pa.uuid():
-        values = _uuid_text(values.storage)
+        values = uuid_text(values)
     if types.is_null(values.type):
         return pa.nulls(len(values), target)
     if _lake_type(values.type) == target or (types.is_floating(values.type) and target == pa.float64()):
@@ -162,14 +161,3 @@ def _cast(values: pa.Array, target: pa.DataType) -> pa.Array:
     if types.is_timestamp(values.type) and values.type.tz:
         values = values.cast(pa.timestamp(values.type.unit, "UTC"))
     return from_text(values.cast(pa.string()), target, Notation())
-
-
-def _uuid_text(values: pa.Array) -> pa.Array:
-    digits = pa.py_buffer(values.buffers()[1].hex().lower())
-    text = pa.Array.from_buffers(
-        pa.binary(32), len(values), [values.buffers()[0], digits], offset=values.offset
-    )
-    text = text.cast(pa.binary())
-    for place in (20, 16, 12, 8):
-        text = pc.binary_replace_slice(text, place, place, "-")
-    return text.cast(pa.string())

@@ -15,13 +15,13 @@ from msgspec import Raw
 from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.providers.web.addresses import shown
 
-_DEEPEST = 4
+DEEPEST = 4
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
 _items = msgspec.json.Decoder(list[Raw]).decode
 _whole = msgspec.json.Decoder(Raw).decode
 _value = msgspec.json.Decoder(float_hook=str).decode
 _OBJECTS = re.compile(rb"\[\s*[{\]]")
-_ASIDES = re.compile("_?links|errors|warnings")
+ASIDES = re.compile("_?links|errors|warnings")
 
 # Keys as `_plain` gives them.
 _MORE = re.compile(r"has(more|next)(pages?|results|items|records)?|more(results|items|records)?")
@@ -172,7 +172,7 @@ class Answer:
                     yield prefix + key, key, member
                     yield from under(member, f"{prefix}{key}.", depth - 1)
 
-        return list(under(self._document, "", _DEEPEST))
+        return list(under(self._document, "", DEEPEST))
 
     def _only_list(self) -> str | None:
         if _opens(self._document, b"["):
@@ -180,7 +180,7 @@ class Answer:
         lists = {
             path: node
             for path, key, node in self._everything
-            if _OBJECTS.match(memoryview(node)) and not _ASIDES.fullmatch(key)
+            if _OBJECTS.match(memoryview(node)) and not ASIDES.fullmatch(key)
         }
         if len(lists) > 1:
             raise ConfigError(f"{self.place} has lists at {', '.join(lists)[:200]}; set `records` to one")

@@ -8,7 +8,7 @@ from airflow_nova.providers.engine import Answer, Column, Engine, no_rows, text_
 from airflow_nova.providers.iceberg import Lake
 from airflow_nova.providers.listings import listing
 from airflow_nova.providers.objects.views import View, Views, can_be_stored
-from airflow_nova.resources.names import TableName
+from airflow_nova.resources.names import TableName, quote_text
 from airflow_nova.resources.statements import kinds, read_statement
 from airflow_nova.runtime.lakehouse.expansion import Expansion
 from airflow_nova.runtime.lakehouse.screen import Screen
@@ -49,7 +49,7 @@ class ViewStatements:
                 return no_rows()
             case kinds.ShowCreate(kind="view", name=name):
                 view = self._require(name)
-                comment = " COMMENT '{}'".format(view.comment.replace("'", "''")) if view.comment else ""
+                comment = f" COMMENT {quote_text(view.comment)}" if view.comment else ""
                 return text_rows(["Create View"], [[f"CREATE VIEW {name.sql}{comment} AS\n{view.sql}"]])
             case kinds.Describe(name=name) if view_found := self._views.find(name):
                 rows = [

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_DEEPEST = 4
-_ASIDES = re.compile("_?links|errors|warnings")
+from airflow_nova.providers.web.answers import ASIDES, DEEPEST
+
 _NEXT = re.compile("next|continuation|end_?cursor|(^|[._])(after|cursor)$", re.IGNORECASE)
 _MOST_SIGNS = 3
 _CURSOR_PARAMS = ("cursor", "after", "page_token", "pageToken")
@@ -23,7 +23,7 @@ def record_lists(document: Any) -> dict[str, list[dict[str, Any]]]:
         if isinstance(value, list)
         and value
         and all(isinstance(record, dict) for record in value)
-        and not _ASIDES.fullmatch(path.rpartition(".")[2])
+        and not ASIDES.fullmatch(path.rpartition(".")[2])
     }
     return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
 
@@ -58,7 +58,7 @@ def _params_for(path: str) -> list[str]:
     return [each for each in dict.fromkeys(guesses) if re.fullmatch(r"[\w-]{1,40}", each, re.ASCII)]
 
 
-def _members(value: Any, path: str = "", depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
+def _members(value: Any, path: str = "", depth: int = DEEPEST) -> Iterator[tuple[str, Any]]:
     yield path, value
     if depth and isinstance(value, dict):
         for key, member in value.items():

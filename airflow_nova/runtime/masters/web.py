@@ -78,7 +78,7 @@ def built(
     [name] = [each.name for each in (bench.connection, public) if each]
     [table] = source.discover()
     with source.typed(table, pages, TableOptions(), Held()) as read:
-        rows = SourceRows(read.schema, lambda: (batch for part in read.parts for batch in part()))
+        rows = SourceRows(read.schema, read.batches)
         batch, _ = first_rows(rows, PREVIEW_ROWS)
         bench.probed(f"the trial read gave {read.estimated_rows:,} rows")
     return Built(source_of({"from": {"connection": name, "config": config}}), as_sample(batch), public)

@@ -15,7 +15,7 @@ from airflow_nova.errors import ConfigError
 from airflow_nova.governance.access import Access
 from airflow_nova.providers.connectors import open_sink
 from airflow_nova.providers.engine import Column, Engine
-from airflow_nova.providers.resumable import Peekable
+from airflow_nova.providers.resumable import Peekable, glance
 from airflow_nova.providers.source import Database
 from airflow_nova.resources.ingest import TableOptions
 from airflow_nova.resources.placeholders import fill_sql
@@ -81,11 +81,7 @@ def discover_source(recipe: Recipe, name: str, reach: Reach) -> dict[str, dict[s
             return {table: {c.name: c.native_type for c in columns} for table, columns in described.items()}
         found = {}
         for table in provider.discover():
-            with (
-                provider.peek(table, TableOptions(), _ROWS_FOR_PROPOSALS)
-                if isinstance(provider, Peekable)
-                else provider.read(table, TableOptions())
-            ) as read:
+            with glance(provider, table, TableOptions(), _ROWS_FOR_PROPOSALS) as read:
                 found[table] = _types(read.schema)
         return found
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.governance.rules.conversion import Notations
-from airflow_nova.providers.column_options import choose_columns
+from airflow_nova.providers.column_options import choose_columns, spelt_as
 from airflow_nova.providers.engine import Engine
-from airflow_nova.providers.resumable import Peekable
+from airflow_nova.providers.files.data_file import DataFile
+from airflow_nova.providers.resumable import glance
 from airflow_nova.providers.source import Database
 from airflow_nova.providers.source import Source as Provider
 from airflow_nova.resources.names import TableName, quote_identifier, snake_case
@@ -46,9 +48,7 @@ def about(subject: str) -> Iterator[None]:
 
 def find_name(wanted: str, names: list[str], what: str) -> str:
     """A source's table or column may be named as it spells it, or in snake case."""
-    if wanted in names:
-        return wanted
-    match [name for name in names if snake_case(name) == snake_case(wanted)]:
+    match spelt_as(wanted, names):
         case [name]:
             return name
     raise ConfigError(f"there is no {what} {wanted!r}; {closest(wanted, names)}")
@@ -126,17 +126,13 @@ class Sources:
             provider.select([table])
         try:
             read = cleanup.enter_context(
-                provider.peek(table, source.table_options, first + 1)
-                if first is not None and isinstance(provider, Peekable)
-                else provider.read(table, source.table_options)
+                provider.read(table, source.table_options)
+                if first is None
+                else glance(provider, table, source.table_options, first + 1)
             )
         except ConfigError as error:
             raise ConfigError(str(error).replace("`types` names", "a mapping or `types` names")) from None
-        return SourceRows(
-            read.schema,
-            lambda: (b for part in read.parts for b in part()),
-            estimated_rows=read.estimated_rows,
-        )
+        return SourceRows(read.schema, read.batches, estimated_rows=read.estimated_rows)
 
     def _keeping_text(self, name: str, source: Source) -> Source:
         """A file's `1.50` or `01/02/2024` reaches a varchar element as it was written."""
@@ -164,11 +160,5 @@ class Sources:
 
     def _may_hold_number_cells(self, source: Source) -> bool:
         """Among text, a spreadsheet's or JSON's own numbers have a point whatever `decimalMark` says."""
-        if not (source.origin and source.origin.files):
-            return False
         origin = source.origin
-        return not (origin.format == "csv" or (origin.format is None and _is_csv(source.origin.files)))
-
-
-def _is_csv(pattern: str) -> bool:
-    return pattern.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".tab", ".txt"))
+        return bool(origin and origin.files and DataFile(origin.files, Path(), origin).known_format != "csv")

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from airflow_nova.errors import ConfigError, DataError, NotConfiguredError
+from airflow_nova.errors import ConfigError, DataError
 from airflow_nova.governance.rules.conversion import as_text
 from airflow_nova.governance.rules.masks import is_null
+from airflow_nova.providers.extras import needs_extra
 from airflow_nova.resources.problems import closest
 from airflow_nova.resources.recipe.library import PredictionParams
 from airflow_nova.runtime.recipe.flow import Flow, with_columns
@@ -117,10 +118,8 @@ def _tensor_type(port: Any) -> pa.DataType:
 
 def _load(path: Path, name: str, empty_folder: Path) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    try:
+    with needs_extra("onnx", "a prediction"):
         import onnxruntime
-    except ModuleNotFoundError:
-        raise NotConfiguredError("a prediction needs onnxruntime; install 'airflow-nova[onnx]'") from None
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _ONLY_FATAL_LOGS

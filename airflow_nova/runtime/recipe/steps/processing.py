@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,11 +12,12 @@ import pyarrow as pa
 from airflow_nova.governance.rules.chain import Chain
 from airflow_nova.governance.rules.conversion import Notations, require_text
 from airflow_nova.governance.rules.verdicts import Verdicts
+from airflow_nova.runtime.ingest.pool import available_cpus
 from airflow_nova.runtime.recipe.flow import BATCH_ROWS, Column, Flow, Origin
 from airflow_nova.runtime.recipe.sources import about, find_name
 from airflow_nova.runtime.recipe.step_context import StepContext
 
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = min(available_cpus(), 8)
 
 
 class _Field(NamedTuple):
