@@ -74,11 +74,17 @@ def test_a_large_table_spills_splits_and_cleans_up(tmp_path, small_blocks, monke
     monkeypatch.setattr("airflow_nova.providers.files.spool.MEMORY_BYTES", 500)
     monkeypatch.setattr("airflow_nova.providers.files.table.PART_BYTES", 1000)
     source = source_of(tmp_path, {"t.csv": "n\n" + "".join(f"{n}\n" for n in range(500))})
+    left_by_a_kill, unrelated = spill / "nova-scratch-old", spill / "nova-demo"
+    for folder in (left_by_a_kill, unrelated):
+        folder.mkdir()
+        os.utime(folder, (0, 0))
     with source.read("t", TableOptions()) as read:
         assert len(read.parts) > 1
-        assert list(spill.iterdir())
-    assert not list(spill.iterdir())
-    assert table_of(source, "t")["n"].to_pylist() == list(range(500))
+        [in_use] = {*spill.iterdir()} - {unrelated}
+        os.utime(in_use, (0, 0))
+        assert table_of(source, "t")["n"].to_pylist() == list(range(500))
+        assert in_use.exists()
+    assert list(spill.iterdir()) == [unrelated]
 
 
 def test_a_folder_gives_its_regular_files_and_is_never_left(tmp_path):

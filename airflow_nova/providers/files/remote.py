@@ -1,24 +1,18 @@
 """Files on another machine, downloaded only when a load reads them."""
 
-import fcntl
-import os
-import shutil
-import tempfile
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from airflow_nova.errors import ConfigError, UnavailableError
 from airflow_nova.providers.files.source import FileSource
+from airflow_nova.providers.temporary_folders import temporary_folder
 from airflow_nova.resources.connection import Connection
 from airflow_nova.resources.ingest import SourceOptions
 from airflow_nova.settings import Settings
-
-_UNCLAIMED_SECONDS = 5
 
 
 class Remote(Protocol):
@@ -66,7 +60,7 @@ class RemoteFiles(ExitStack):
     @cached_property
     def paths(self) -> dict[str, Path]:
         # By number, as a remote name may be too long for a file, or lead out of the folder.
-        folder = self._claim_folder()
+        folder = self.enter_context(temporary_folder(self._parent))
         return {name: folder / str(number) for number, name in enumerate(self._versions)}
 
     def versions(self, names: Collection[str]) -> dict[str, str]:
@@ -86,22 +80,3 @@ class RemoteFiles(ExitStack):
                 f"{name}: cannot be downloaded ({error.strerror}); make room in {self._parent}"
             ) from error
         self._fetched.add(name)
-
-    def _claim_folder(self) -> Path:
-        """A load holds a lock on its folder, so one without a lock is a killed load's."""
-        self._parent.mkdir(parents=True, exist_ok=True)
-        for other in self._parent.iterdir():
-            with suppress(OSError), ExitStack() as claim:
-                if time.time() - other.stat().st_mtime > _UNCLAIMED_SECONDS:
-                    _lock(other, claim)
-                    shutil.rmtree(other)
-        folder = Path(tempfile.mkdtemp(dir=self._parent))
-        _lock(folder, self)
-        self.callback(shutil.rmtree, folder)
-        return folder
-
-
-def _lock(folder: Path, until: ExitStack) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    until.callback(os.close, descriptor)
-    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,6 +1,5 @@
 """Keeps a table's text between the pass that decides its types and the pass that converts it."""
 
-import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from airflow_nova.errors import UnavailableError
+from airflow_nova.providers.temporary_folders import temporary_folder
 
 MEMORY_BYTES = 32 << 20
 
@@ -35,7 +35,7 @@ class Spool:
             return batch
         try:
             if self._folder is None:
-                self._folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="nova-")))
+                self._folder = self._cleanup.enter_context(temporary_folder())
             path = self._folder / str(self._bytes)
             with pa.OSFile(str(path), "wb") as stream, pa.ipc.new_stream(stream, batch.schema) as writer:
                 writer.write_batch(batch)

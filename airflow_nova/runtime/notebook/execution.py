@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from nbclient.exceptions import DeadKernelError
 
 from airflow_nova.errors import ConfigError
 from airflow_nova.governance.sight import READS_KEY, Sight, ancestry
+from airflow_nova.providers.temporary_folders import temporary_folder
 from airflow_nova.resources.notebook import Notebook, strip_notebook
 from airflow_nova.resources.results import TableResult, TaskResult
 from airflow_nova.runtime.context import TaskContext
@@ -24,8 +24,7 @@ def run_notebook(notebook: Notebook, context: TaskContext) -> TaskResult:
     run = context.run
     params = {**run.params, **notebook.params, "run_date": run.date, "run_id": run.id}
     # The system's temp folder, as the path of a socket must be short.
-    with tempfile.TemporaryDirectory(prefix="nova-") as name, Bridge(Path(name), notebook, context) as bridge:
-        folder = Path(name)
+    with temporary_folder() as folder, Bridge(folder, notebook, context) as bridge:
         source, executed = folder / "source.ipynb", folder / "executed.ipynb"
         source.write_bytes(_pinned_content(notebook, context))
         try:
