@@ -91,17 +91,20 @@ class NovaDagBundle(BaseDagBundle):
     def _sources(self, release: str) -> dict[str, Path]:
         """Each manifest is rendered once: a release usually changes one pipeline in a thousand."""
         folder, digests = self.base_dir / "sources", self._releases.manifests(release)
-        missing = [digest for digest in digests.values() if not (folder / digest).exists()]
+        files = {digest: folder / digest for digest in digests.values()}
+        missing = [digest for digest, file in files.items() if not file.exists()]
         # A new pod has none, and a bucket takes its time over each.
         with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-            for digest, source in zip(missing, pool.map(self._render, missing), strict=True):
-                write_atomically(folder / digest, [source.encode()])
-        return {dag_file(name): folder / digest for name, digest in digests.items()}
+            files |= zip(missing, pool.map(self._render, [files[digest] for digest in missing]), strict=True)
+        return {dag_file(name): files[digest] for name, digest in digests.items()}
 
-    def _render(self, digest: str) -> str:
+    def _render(self, file: Path) -> Path:
         try:
-            manifest = json.loads(self._releases.manifest(digest))
+            manifest = json.loads(self._releases.manifest(file.name))
         except (OSError, ValueError) as error:
             # Airflow lists this as the pipeline's import error, and goes on with the others.
-            manifest = f"the manifest {digest} cannot be read: {error}"
-        return _DAG_FILE.format(manifest=pformat(manifest, width=110, sort_dicts=False))
+            manifest = f"the manifest {file.name} cannot be read: {error}"
+            file = file.with_suffix(".unread")  # So that the next release tries again.
+        source = _DAG_FILE.format(manifest=pformat(manifest, width=110, sort_dicts=False))
+        write_atomically(file, [source.encode()])
+        return file
