@@ -12,6 +12,7 @@ from airflow_nova.resources.names import TableName
 from airflow_nova.runtime.ingest import incremental
 from airflow_nova.runtime.ingest.cursors import cursor_candidates
 from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.route import Route
 from tests.iceberg.support import add_deletes
 from tests.ingest.loading import Port, commits, ingest, lake_rows, lake_table
 
@@ -87,6 +88,21 @@ def test_a_writer_that_outlasts_the_first_load_is_not_passed_over(postgres, load
         slow.commit()
     assert load().rows == 1
     assert lake_rows("id") == [(1,), (2,)]
+
+
+def test_an_old_transaction_that_first_writes_after_a_load_in_steps_is_not_passed_over(
+    postgres, load, monkeypatch
+):
+    monkeypatch.setattr(incremental, "_WRITERS_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(incremental, "STEP_ROWS", 2)
+    with closing(psycopg2.connect(postgres.url)) as slow:
+        slow.cursor().execute("SELECT")
+        postgres.execute(f"{TABLE} INSERT INTO t SELECT n, 0, now() FROM generate_series(1, 4) n; ANALYZE t")
+        load(lookbackSeconds=0)
+        slow.cursor().execute("INSERT INTO t VALUES (5, 0, now())")
+        slow.commit()
+    load(lookbackSeconds=0)
+    assert lake_rows("id") == [(n,) for n in range(1, 6)]
 
 
 def test_a_row_from_the_future_does_not_hide_later_ones(postgres, load):
@@ -222,6 +238,22 @@ def test_the_loser_of_a_race_reads_again(settings, postgres, load, monkeypatch):
     assert lake_rows("id") == [(1,), (2,)]
 
 
+def test_a_run_that_is_overtaken_between_two_steps_repeats_no_row(postgres, load, monkeypatch):
+    monkeypatch.setattr(incremental, "STEP_ROWS", 2)
+    postgres.execute(TABLE + "".join(insert(n, f"1{n}:00") for n in range(4)) + "ANALYZE t")
+    step = incremental.IncrementalLoad._load_step
+
+    def overtaken(self, position):
+        monkeypatch.setattr(incremental.IncrementalLoad, "_load_step", step)
+        monkeypatch.setattr(Route, "lock", lambda *_: nullcontext())
+        load("append")
+        return step(self, position)
+
+    monkeypatch.setattr(incremental.IncrementalLoad, "_load_step", overtaken)
+    load("append")
+    assert lake_rows("id") == [(n,) for n in range(4)]
+
+
 def test_frequent_small_loads_keep_the_files_few(postgres, load, monkeypatch):
     monkeypatch.setattr("airflow_nova.providers.iceberg.upkeep._MANY_FILES", 3)
     postgres.execute(TABLE)
@@ -233,12 +265,12 @@ def test_frequent_small_loads_keep_the_files_few(postgres, load, monkeypatch):
 
 
 def test_each_file_loads_once_whatever_its_time(settings, tmp_path):
-    def load_files(*, reload=(), **contents):
+    def load_files(*, reload=(), to=None, **contents):
         for name, text in contents.items():
             (tmp_path / f"{name}.csv").write_text(text)
         files = {path.name: path for path in tmp_path.glob("*.csv")}
         source, tables = {"files": "*.csv", "table": "t"}, {"*": {"read": "incremental"}}
-        return ingest(Port(None), tables, source=source, bundle_files=files, reload=reload)[0]
+        return ingest(Port(None), tables, source=source, to=to, bundle_files=files, reload=reload)[0]
 
     assert load_files(b="id,code\n1,x\n").rows == 1
     assert load_files(a="id,code\n2,1.50\n", b="id,code\n1,x\n", c="id\n3\n").rows == 2
@@ -247,7 +279,9 @@ def test_each_file_loads_once_whatever_its_time(settings, tmp_path):
     assert "c.csv has changed since it was loaded" in load_files(c="id\n3\n4\n").error
     assert load_files(reload=["t"]).rows == 4
     assert load_files(e="id,code\n,7\n", f="id\n").rows == 1
-    assert "more decimal places" in load_files(g="id\n100.25\n").notes[1]
+    assert "`schemaChanges` is add" in load_files(g="id\n100.25\n", to={"schemaChanges": "add"}).error
+    assert lake_table("t").scan().to_arrow()["id"].type == pa.int64()
+    assert "more decimal places" in load_files().notes[1]
     assert lake_rows("id") == [(None,), (1,), (2,), (3,), (4,), (100.25,)]
     assert "may have been renamed" in load_files(d="id,label\n5,y\n").error
 

@@ -79,14 +79,26 @@ def test_columns_may_come_and_go_between_runs(records, run):
     assert "hiden" in run(exclude=["hiden"]).error
 
 
-def test_a_whole_number_column_that_gains_decimals_loses_nothing(records, run):
+@pytest.mark.parametrize("write", ["append", "upsert"])
+def test_a_number_column_widens_in_place_and_keeps_rows_that_the_api_has_lost(records, run, write):
+    records += [{"id": 0, "at": "2024-01-01T00:00:00Z", "Price": 2**62}, {"id": 1, "at": NOON, "Price": 1}]
+    run(write)
+    del records[0]
+    for id_, price in ((2, 0.5), (3, 0.25)):
+        records.append({"id": id_, "at": NOON, "Price": price})
+        widened = run(write)
+        assert widened.rows == 1 and "price more decimal places" in widened.notes[0]
+    records.append({"id": 4, "at": LATER, "Price": 2})
+    assert run(write).rows == 1
+    assert lake_rows("price") == [(Decimal("0.25"),), (Decimal("0.5"),), (1,), (2,), (2**62,)]
+
+
+def test_a_number_column_that_gains_text_is_loaded_afresh(records, run):
     records.append({"id": 1, "at": NOON, "price": 1})
     run()
-    records.append({"id": 2, "at": LATER, "price": 0.5})
+    records.append({"id": 2, "at": LATER, "price": "free"})
     assert "price needs another type" in run().notes[0]
-    records.append({"id": 3, "at": LATER, "price": 2})
-    assert run().rows == 1
-    assert lake_rows("price") == [(Decimal("0.5"),), (1,), (2,)]
+    assert lake_rows("price") == [("1",), ("free",)]
 
 
 def test_a_changed_request_starts_over_if_that_loses_nothing(site, records, run):

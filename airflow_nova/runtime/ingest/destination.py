@@ -53,6 +53,7 @@ class Destination:
         """Why the table is loaded afresh, if no one asked for that."""
         self.dropped_values: DroppedValues | None = None
         """From a log. They are later than those that the table has."""
+        self._committed: Progress | None = None
         database = route.source.identity if isinstance(route.source, Database) else ""
         self.origin = Origin(
             connection=route.spec.source.connection or "",
@@ -98,6 +99,11 @@ class Destination:
     def require_same_shape(self, read: TableRead) -> None:
         if read.schema.names != self._source_names or read.revision != self._revision:
             raise LostRaceError(f"{self.name}: the source's table was altered during the load; run it again")
+
+    def require_no_rival(self) -> None:
+        """A further commit swaps whichever checkpoint the table has by then, so that must be this run's."""
+        if self._committed and self.saved and (self.saved != self._committed or self.table.is_rolled_back):
+            raise LostRaceError(f"another run has written {self.name} meanwhile")
 
     def column(self, name: str, setting: str) -> str:
         """The destination's name for a column that an option names."""
@@ -156,7 +162,7 @@ class Destination:
 
     def spool(self, scratch: Scratch, read: TableRead) -> Spool:
         spool, key = scratch.spool(self.schema), self.key if self.write != "append" else ()
-        for batch in (batch for part in read.parts for batch in part()):
+        for batch in read.batches():
             spool.add(checked_key(batch.rename_columns(self.schema.names).cast(self.schema), key, self.name))
             self.show_progress(spool.rows, read.estimated_rows)
         return spool
@@ -250,6 +256,7 @@ class Destination:
     def _commit(
         self, shape: Shape, mode: Mode, progress: Progress, stage: Staging, write_id: str | None
     ) -> None:
+        self.require_no_rival()
         is_new = self.table.schema is None
         with (
             self.recording(self.chosen.name, mode == "replace"),
@@ -260,7 +267,8 @@ class Destination:
             if crew := self.route.crew:
                 crew.confirm()
                 receipt = Receipt(load_id=crew.load_id, rows=self.outcome.rows + rows)
-            size = write.commit(pieces, self.checkpoint.after(progress, receipt))
+            size = write.commit(pieces, following := self.checkpoint.after(progress, receipt))
+        self._committed = Checkpoint.parse(following, self.name).loads[-1]
         self.outcome.rows += rows
         self.outcome.bytes += size
         self.outcome.has_changed |= bool(rows) or mode == "replace" or is_new

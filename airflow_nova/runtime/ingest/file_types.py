@@ -1,4 +1,4 @@
-"""Gives new files the types of their table. A file's own are found from its values, so they vary."""
+"""Fits new files and records to their table. Their own types are found from their values, so they vary."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ def types_to_declare(destination: Destination) -> dict[str, str]:
     for name, found in column_types(destination.schema).items():
         if name in given or not held.get(name) or held[name] == found:
             continue
-        scales = [_scale(kind) for kind in (held[name], found)]
-        if held[name].startswith("decimal") or (None not in scales and found.startswith("decimal")):
-            declared[name] = f"decimal(38,{max(scale or 0 for scale in scales)})"
-        elif held[name] in _DECLARED and None in scales:
+        are_numbers = are_exact_numbers(held[name], found)
+        if held[name].startswith("decimal") or (are_numbers and found.startswith("decimal")):
+            declared[name] = f"decimal(38,{max(_scale(held[name]) or 0, _scale(found) or 0)})"
+        elif held[name] in _DECLARED and not are_numbers:
             declared[name] = _DECLARED[held[name]]
     return declared
 
@@ -34,7 +34,8 @@ def types_to_declare(destination: Destination) -> dict[str, str]:
 def make_room(destination: Destination, declared: dict[str, str]) -> None:
     """Writes the table anew, with every value as it was, if a column needs more decimal places."""
     saved, table, outcome = destination.saved, destination.table, destination.outcome
-    if saved is None or saved.shared or table.schema is None:
+    may_widen = destination.route.spec.sink.schema_changes == "follow"
+    if saved is None or saved.shared or table.schema is None or not may_widen:
         return
     wider = {
         name: arrow_type(kind)
@@ -48,12 +49,16 @@ def make_room(destination: Destination, declared: dict[str, str]) -> None:
     if wider:
         schema = pa.schema(field.with_type(wider.get(field.name, field.type)) for field in table.schema)
         columns = saved.columns | column_types(pa.schema(wider.items()))
-        loaded = outcome.rows
-        destination.commit(
-            table.rows(schema), "replace", saved.model_copy(update={"columns": columns}), schema=schema
-        )
+        # The commit hides a rollback, so it must not vouch for what that undid.
+        position = {} if table.is_rolled_back else saved.position
+        progress, loaded = saved.model_copy(update={"columns": columns, "position": position}), outcome.rows
+        destination.commit(table.rows(schema), "replace", progress, schema=schema)
         outcome.rows = loaded
         outcome.note(f"it was written anew, to give {', '.join(wider)} more decimal places")
+
+
+def are_exact_numbers(*kinds: str) -> bool:
+    return all(map(_EXACT_NUMBER.fullmatch, kinds))
 
 
 def _scale(kind: str) -> int | None:

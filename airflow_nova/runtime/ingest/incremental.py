@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Collection
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from pydantic import Field
 
@@ -97,17 +97,19 @@ class IncrementalLoad:
         """The whole table or, of a large new one, the first step."""
         destination = self._destination
         # Whatever changes from now on has at least this value, unless a writer has begun already.
-        greatest, writers = self._greatest_in_source(), self._lasting_writers()
+        greatest = self._greatest_in_source()
         takes_steps = start is Start.CREATE and destination.route.crew is None
         steps = min(math.ceil(estimated_rows / STEP_ROWS), _MAX_STEPS) if takes_steps else 1
         column, cuts = self._cuts(steps)
-        within = self._step(column, None, cuts) if cuts else None
-        with self._read(within) as read:
-            still_open = sorted({*writers} & {*read.open_writers})
-            mark = Watermark(seen=greatest, writers=still_open) if still_open else Watermark(settled=greatest)
+        # Only a read without a range names every writer: one by an integer leaves out the idle ones.
+        with self._read_after_writers() as (read, writers):
+            mark = Watermark(seen=greatest, writers=writers) if writers else Watermark(settled=greatest)
             position = CursorPosition(mark=mark, step_column=column if cuts else None, cuts=cuts)
-            self._destination.require_same_shape(read)
-            commit_read(destination, read, start, self._at(position))
+            if not cuts:
+                self._commit(read, start, position)
+                return position
+        with self._read(self._step(column, None, cuts)) as read:
+            self._commit(read, start, position)
         return position
 
     def _load_step(self, position: CursorPosition) -> CursorPosition:
@@ -115,9 +117,12 @@ class IncrementalLoad:
         low, *cuts = position.cuts
         following = position.model_copy(update={"cuts": cuts})
         with self._read(self._step(position.step_column, low, cuts)) as read:
-            self._destination.require_same_shape(read)
-            commit_read(self._destination, read, Start.CONTINUE, self._at(following))
+            self._commit(read, Start.CONTINUE, following)
         return following
+
+    def _commit(self, read: TableRead, start: Start, position: CursorPosition) -> None:
+        self._destination.require_same_shape(read)
+        commit_read(self._destination, read, start, self._at(position))
 
     def _load_window(self, position: CursorPosition) -> None:
         from airflow_nova.runtime.ingest.choices import not_in
@@ -171,16 +176,18 @@ class IncrementalLoad:
         bounds = self._source.bounds(self._table, self._cursor.column.name)
         return self._cursor.believed(number_of(bounds[1]) if bounds else None)
 
-    def _lasting_writers(self) -> Collection[str]:
-        """Those open now that do not end soon. Each of them makes the next run read the whole table."""
+    @contextmanager
+    def _read_after_writers(self) -> Iterator[tuple[TableRead, list[str]]]:
+        """With those open now that do not end soon. Each of them makes the next run read the whole table."""
         deadline, writers = time.monotonic() + _WRITERS_PATIENCE_SECONDS, None
         known = self._destination.route.lasting_writers
         while True:
             with self._read() as read:
                 writers = {*read.open_writers} if writers is None else writers & {*read.open_writers}
-            if writers <= known or time.monotonic() > deadline:
-                known |= writers
-                return writers
+                if writers <= known or time.monotonic() > deadline:
+                    known |= writers
+                    yield read, sorted(writers)
+                    return
             time.sleep(0.1)
 
     def _cuts(self, steps: int) -> tuple[str, list[int]]:

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from functools import partial
+from typing import Any, cast
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from airflow_nova.providers.column_options import arrow_type
+from airflow_nova.providers.iceberg.conform import conform
 from airflow_nova.providers.resumable import Held, Increment, Resumable
-from airflow_nova.providers.source import Range, TableRead
+from airflow_nova.providers.source import Part, Range, TableRead
 from airflow_nova.resources.names import snake_case
 from airflow_nova.resources.object_keys import digest_of
 from airflow_nova.runtime.ingest.checkpoint import Progress
+from airflow_nova.runtime.ingest.choices import not_in
 from airflow_nova.runtime.ingest.continuation import Start, how_to_start
 from airflow_nova.runtime.ingest.destination import Destination
+from airflow_nova.runtime.ingest.file_types import are_exact_numbers, make_room, types_to_declare
 from airflow_nova.runtime.ingest.full import commit_whole
 from airflow_nova.runtime.ingest.reads import commit_chosen, commit_read, held_rows, mode_of, winners
-
-if TYPE_CHECKING:
-    from airflow_nova.runtime.ingest.scratch import Spool
+from airflow_nova.runtime.ingest.scratch import Spool
 
 
 def load_resumable(destination: Destination, source: Resumable) -> None:
@@ -39,9 +46,8 @@ def _load_whole(destination: Destination, source: Resumable) -> None:
 
 def _load_increment(destination: Destination, source: Resumable) -> None:
     table, options, saved = destination.chosen.source_name, destination.options, destination.saved
-    scope = digest_of(json.dumps([source.scope(table), options.where or "", options.exclude or []]).encode())[
-        :16
-    ]
+    chooses_rows = json.dumps([source.scope(table), options.where or "", options.exclude or []])
+    scope = digest_of(chooses_rows.encode())[:16]
     is_same = saved is not None and saved.filter == scope and not destination.must_reload
     keeps_columns = is_same or not (saved or destination.must_reload)
     from_start = Held(schema=destination.table.schema if keeps_columns else None)
@@ -60,9 +66,12 @@ def _attempt(destination: Destination, source: Resumable, scope: str, held: Held
             return True
         progress = destination.fingerprint("cursor").model_copy(update={"filter": scope})
         start = how_to_start(destination, progress)
-        retyped = destination.drift(progress).retyped
-        if retyped and start in (Start.CONTINUE, Start.REREAD) and not progress.shared:
-            # Types follow from values, so whole numbers may turn out to be prices.
+        # Types follow from values, so whole numbers may turn out to be prices, or text.
+        retyped = [] if progress.shared else destination.drift(progress).retyped
+        if retyped and resumes and start is Start.CONTINUE and _are_numbers(destination, progress, retyped):
+            read = _widened(destination, read, retyped)
+            progress = destination.fingerprint("cursor").model_copy(update={"filter": scope})
+        elif retyped and start in (Start.CONTINUE, Start.REREAD):
             start, destination.reason = (
                 Start.RELOAD_IF_LOSSLESS,
                 f"its column {retyped[0]} needs another type",
@@ -90,16 +99,44 @@ def _shaped(destination: Destination, read: TableRead) -> TableRead | None:
             destination.outcome.note("the source has no record yet, so the table is not made")
             return None
         read = replace(read, schema=destination.table.schema, parts=[lambda: iter(())], estimated_rows=0)
+    _take_shape(destination, read)
+    return read
+
+
+def _take_shape(destination: Destination, read: TableRead) -> None:
     destination.take_shape(read)
     # Nothing makes such a source keep its key unique.
     destination.source_key = []
+
+
+def _are_numbers(destination: Destination, progress: Progress, columns: list[str]) -> bool:
+    """In the table and in the read, where no `types` has chosen for them."""
+    saved, given = destination.saved, {*map(snake_case, destination.options.types)}
+    assert saved is not None
+    return given.isdisjoint(columns) and all(
+        are_exact_numbers(saved.columns[name], progress.columns[name]) for name in columns
+    )
+
+
+def _widened(destination: Destination, read: TableRead, columns: list[str]) -> TableRead:
+    """Gives the table and the read the decimal types that hold the numbers of both."""
+    declared = {name: kind for name, kind in types_to_declare(destination).items() if name in columns}
+    schema = pa.schema(
+        field.with_type(arrow_type(declared[name])) if name in declared else field
+        for field, name in zip(read.schema, destination.schema.names, strict=True)
+    )
+    parts = [partial(_conformed, part, schema, destination.name) for part in read.parts]
+    make_room(destination, declared)
+    _take_shape(destination, read := replace(read, schema=schema, parts=parts))
     return read
+
+
+def _conformed(part: Part, schema: pa.Schema, table: str) -> Iterator[pa.RecordBatch]:
+    return (conform(batch, schema, table) for batch in part())
 
 
 def _commit_fresh(destination: Destination, increment: Increment, progress: Progress) -> None:
     """Only the rows that the table lacks, and nothing at all if there is no news."""
-    from airflow_nova.runtime.ingest.choices import not_in
-
     saved, is_append = destination.saved, destination.write == "append"
     assert saved is not None
     with destination.scratch() as scratch:
@@ -117,9 +154,6 @@ def _commit_fresh(destination: Destination, increment: Increment, progress: Prog
 
 def _span(spool: Spool, cursor: str | None) -> Range | None:
     """Where in the table a row can be that equals one of these."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if cursor is None:
         return None
     column = snake_case(cursor)

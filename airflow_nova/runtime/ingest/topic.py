@@ -12,7 +12,7 @@ from airflow_nova.providers.files.column_types import type_name
 from airflow_nova.providers.kafka.decoder import Decoder
 from airflow_nova.providers.kafka.messages import last_marks
 from airflow_nova.providers.kafka.topic import Topic
-from airflow_nova.providers.sink import LostRaceError, Mode
+from airflow_nova.providers.sink import Mode
 from airflow_nova.providers.source import TableRead
 from airflow_nova.resources.names import snake_case
 from airflow_nova.runtime.ingest.checkpoint import Origin, Progress
@@ -48,15 +48,7 @@ class TopicLoad:
             return
         chunks = self._topic.messages(self._position.offsets, self._ends)
         while self._load_batch(chunks):
-            self._require_no_rival(self._position)
-
-    def _require_no_rival(self, committed: TopicPosition) -> None:
-        """The next commit swaps whichever checkpoint the table has now, so that must be this run's."""
-        destination = self._destination
-        if destination.saved and (
-            TopicPosition.of(destination.saved) != committed or destination.table.is_rolled_back
-        ):
-            raise LostRaceError(f"another run has written {destination.name} meanwhile")
+            self._destination.require_no_rival()
 
     def replayed(self, scratch: Scratch) -> Spool:
         """The rows that the topic's messages give, as far as the table has read and Kafka still has them."""
@@ -166,7 +158,7 @@ class TopicLoad:
         progress = self._shaped(pa.schema(self._decoder().types))
         progress = progress.model_copy(update={"position": position.stored()})
         destination.commit([], "append", progress, schema=destination.table.schema)
-        self._require_no_rival(position)
+        destination.require_no_rival()
         return position
 
     def _load_batch(self, chunks: Iterator[pa.RecordBatch]) -> bool:
