@@ -209,3 +209,40 @@ def test_an_unreadable_checkpoint_fails_its_table_alone_and_holds_the_log_back(p
     lake_table("t").transaction().set_properties({"nova.checkpoint": readable}).commit_transaction()
     assert [result.error for result in ingest(port, write="append", source=CDC)] == [None, None]
     assert (events()[-1], lake_rows("id", table="u")) == ((1, "update", 1), [(1,), (2,)])
+
+
+@pytest.mark.parametrize("options", [{"write": "append"}, {"history": "t_history"}])
+def test_a_reload_first_takes_the_changes_that_its_snapshot_would_pass_over(postgres, load, options):
+    load(**options)
+    postgres.execute("UPDATE t SET n = 1 WHERE id = 1")
+    postgres.execute("UPDATE t SET n = 2 WHERE id = 1; DELETE FROM t WHERE id = 2")
+    assert load(reload=["t"], **options).notes == []
+    if "history" in options:
+        assert versions() == [(1, 1, 0, False), (1, 2, 1, False), (1, 3, 2, True), (2, 1, 0, False)]
+        assert lake_rows("id", "n") == [(1, 2)]
+    else:
+        changes = [(1, "update", 1), (1, "update", 2), (2, "delete", None)]
+        assert events()[2:] == [*changes, (None, "truncate", None), (1, "insert", 2)]
+
+
+@pytest.mark.parametrize(
+    "obstacle", [DROP_SLOTS, "ALTER TABLE t ADD x int; UPDATE t SET x = 1; ALTER TABLE t DROP x"]
+)
+def test_a_reload_goes_ahead_and_says_so_when_those_changes_cannot_be_read(postgres, load, obstacle):
+    load("append")
+    postgres.execute("UPDATE t SET n = 1")
+    postgres.execute(obstacle)
+    assert "could not be read" in load("append", reload=["t"]).notes[0]
+    postgres.execute("DELETE FROM t WHERE id = 2")
+    load("append")
+    assert replayed() == [(1, 1, "one")]
+
+
+def test_a_history_has_a_gap_for_each_truncate_though_the_row_comes_back(postgres, load):
+    load(history="t_history")
+    for change in ("TRUNCATE t", "INSERT INTO t VALUES (1, 0, 'one')") * 2:
+        postgres.execute(change)
+    load(history="t_history")
+    assert versions() == [(1, 1, 0, False), (1, 2, 0, False), (1, 3, 0, True), (2, 1, 0, False)]
+    *spans, other = lake_rows("id", "_nova_valid_from", "_nova_valid_to", table="t_history")
+    assert spans[0][2] == other[2] < spans[1][1] < spans[1][2] < spans[2][1]

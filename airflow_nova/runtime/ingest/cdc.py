@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
+from airflow_nova.errors import NovaError
 from airflow_nova.providers.change_log import (
     Altered,
     ChangeLog,
@@ -59,6 +60,9 @@ class LogLoad:
         ):
             if log.lost and _positions(self._destinations()) != saved:
                 raise LostRaceError("another run has moved the log on meanwhile; run again")
+            if behind := [name for name in saved if self._would_miss_changes(destinations[name])]:
+                self._catch_up([self._chosen[name] for name in behind], log, scratch)
+                destinations |= {name: Destination(route, self._chosen[name]) for name in behind}
             self._tables = {name: FollowedTable(each, log, scratch) for name, each in destinations.items()}
             for name in destinations:
                 with self._about(name):
@@ -85,6 +89,38 @@ class LogLoad:
                 saved_position(destination := Destination(self._route, table))
                 found[name] = destination
         return found
+
+    def _would_miss_changes(self, destination: Destination) -> bool:
+        """A history and an event log keep every change, and a reload's snapshot has only their sum."""
+        is_event_log = self._route.spec.write_of(destination.options) == "append"
+        return destination.must_reload and (is_event_log or destination.options.history is not None)
+
+    def _catch_up(self, tables: Sequence[ChosenTable], log: ChangeLog, scratch: Scratch) -> None:
+        """As a run without the reload would. That may fail: a reload is the way out of such failures."""
+        route = self._route.without_reloads(tables)
+        followed = LogLoad(route, self._source, tables)._resume(log, scratch)
+        for table in tables:
+            outcome = self._route.outcome(table)
+            outcome.rows += route.outcome(table).rows
+            outcome.bytes += route.outcome(table).bytes
+            if table.source_name not in followed:
+                outcome.note("its latest changes could not be read, so only the new snapshot shows them")
+
+    def _resume(self, log: ChangeLog, scratch: Scratch) -> Collection[str]:
+        """Reads the log for the tables that need no snapshot first. Returns those that reached its end."""
+        for name, chosen in self._chosen.items():
+            with self._route.sparing_others(chosen):
+                table = FollowedTable(Destination(self._route, chosen), log, scratch)
+                if name not in log.refused and table.resume():
+                    self._tables[name] = table
+        try:
+            if self._tables:
+                self._read(log)
+        except LostRaceError:
+            raise
+        except NovaError:
+            return ()
+        return self._tables.keys()
 
     def _read(self, log: ChangeLog) -> None:
         events = log.read({name: table.position.log for name, table in self._tables.items()})

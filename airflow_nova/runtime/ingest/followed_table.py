@@ -46,25 +46,35 @@ class FollowedTable:
 
     def begin(self) -> None:
         """Leaves the table at a position from which the log can be read."""
+        if not self.resume():
+            start = Start.RELOAD if self._start is Start.CONTINUE else self._start
+            take_snapshot(self._destination, self._log, self._wanted, start)
+            self._keep_dropped_columns()
+
+    def resume(self) -> bool:
+        """Whether the log is to be read from the position that the table has."""
         destination = self._destination
         with destination.route.source.read(self._name, destination.options) as read:
             destination.take_shape(read)
         _check_options(destination)
         self._wanted = destination.fingerprint("log")
-        start = how_to_start(destination, self._wanted)
-        if start is Start.CONTINUE and not self.needs_snapshot:
+        self._start = how_to_start(destination, self._wanted)
+        if self._start is not Start.CONTINUE:
+            return False
+        if not self.needs_snapshot:
             destination.dropped_values = self._newly_dropped()
-        wants_log = self._wanted.history or destination.dropped_values
-        if start is Start.CONTINUE and not self._is_stale():
+        if not self._is_stale():
             self._keep_dropped_columns()
-        elif start is Start.CONTINUE and self._is_altered and wants_log and not self.needs_snapshot:
+            return True
+        if (
+            self._is_altered
+            and not self.needs_snapshot
+            and (self._wanted.history or destination.dropped_values)
+        ):
             # The log first: it has versions for the history, and the last values of dropped columns.
             self.needs_snapshot = True
-        else:
-            take_snapshot(
-                destination, self._log, self._wanted, Start.RELOAD if start is Start.CONTINUE else start
-            )
-            self._keep_dropped_columns()
+            return True
+        return False
 
     def add(self, batch: pa.RecordBatch, scratch: Scratch) -> None:
         destination = self._destination

@@ -64,23 +64,30 @@ class History:
     ) -> None:
         """Rows as a read found them. After a whole read, a key that it lacks is gone."""
         events = f"SELECT *, false AS {GONE}, {_now()} AS {AT} FROM {spool.view(chosen=chosen)}"
-        self.add_events(spool, events, 0 if is_whole else None, position)
+        key = listed(self._destination.key)
+        unread = f"""SELECT {key}, {_AFTER_ALL} AS {ROW}, {_now()} AS {AT}
+                     FROM steps GROUP BY {key} HAVING max({ROW}) < 0"""
+        self._add(spool, events, unread if is_whole else None, position)
 
-    def add_events(
-        self, spool: Spool, events: str, emptied_at: int | None, position: Position | None
-    ) -> None:
-        """`events` is SQL for the table's columns, ROW, GONE and AT. `emptied_at` is a truncate's row."""
+    def add_changes(self, spool: Spool, events: str, truncates: str | None, position: Position) -> None:
+        """`events` is SQL for the table's columns, ROW, GONE and AT, and `truncates` for ROW and AT."""
+        emptied = f"""SELECT DISTINCT {listed(self._destination.key, "steps")}, t.{ROW}, t.{AT}
+                      FROM steps ASOF JOIN ({truncates}) t ON steps.{ROW} < t.{ROW}"""
+        self._add(spool, events, emptied if truncates else None, position)
+
+    def _add(self, spool: Spool, events: str, endings: str | None, position: Position | None) -> None:
+        """`endings` is SQL over `steps` for the keys that go without an event, with ROW and AT."""
         destination, key = self._destination, self._destination.key
         own = [pa.field(VERSION, pa.int64()), pa.field(VALID_FROM, _MOMENT), pa.field(VALID_TO, _MOMENT)]
         names = destination.schema.names
         # A dropped column's values stay in the versions that have them.
         kept = [f for f in self._table.schema or () if f.name not in (*names, VERSION, VALID_FROM, VALID_TO)]
         schema = pa.schema([*fields_of(destination.schema, names), *kept, *own])
-        if emptied_at is None:
+        if endings is None:
             held = rows_with_keys(spool, self._table, key, schema)
         else:
             held = spool.scratch.spool(schema, self._table.rows(schema))
-        sql = _versions(events, held.view(), names, [field.name for field in kept], key, emptied_at)
+        sql = _versions(events, held.view(), names, [field.name for field in kept], key, endings)
         progress = Progress(
             origin=destination.origin,
             reading="log",
@@ -99,7 +106,7 @@ class History:
 
 
 def _versions(
-    events: str, held: str, columns: list[str], kept: list[str], key: list[str], emptied_at: int | None
+    events: str, held: str, columns: list[str], kept: list[str], key: list[str], endings: str | None
 ) -> str:
     """The versions to write: new ones, and open ones that they end. Each key's latest version is step -1."""
     values, by_key = listed(columns), listed(key)
@@ -110,17 +117,12 @@ def _versions(
                coalesce({VALID_TO}, {VALID_FROM}) AS {AT}, {VERSION}
         FROM {held} QUALIFY {VERSION} = max({VERSION}) OVER (PARTITION BY {by_key})
         UNION ALL SELECT {values}{no_kept}, {ROW}, {GONE}, {AT}, NULL FROM ({events})"""
-    endings = (
-        ""
-        if emptied_at is None
-        else f"""UNION ALL BY NAME SELECT {by_key}, {_AFTER_ALL} AS {ROW}, true AS {GONE}, {_now()} AS {AT}
-                 FROM steps GROUP BY {by_key} HAVING max({ROW}) < {emptied_at}"""
-    )
+    ended = f"UNION ALL BY NAME SELECT *, true AS {GONE} FROM ({endings})" if endings else ""
     state = f"CASE WHEN NOT {GONE} THEN struct_pack({values}) END"
     return f"""
         WITH steps AS MATERIALIZED ({steps}),
         changes AS (
-            SELECT * FROM (SELECT * FROM steps {endings})
+            SELECT * FROM (SELECT * FROM steps {ended})
             QUALIFY {ROW} = -1
                 OR {state} IS DISTINCT FROM lag({state}) OVER (PARTITION BY {by_key} ORDER BY {ROW})
         ),

@@ -54,7 +54,7 @@ class Pending:
         )
         destination.show_progress(self.rows)
 
-    def truncate(self, position: str | None, committed_at: int | None) -> None:
+    def truncate(self, position: str, committed_at: int) -> None:
         self._truncates.append(self.rows)
         event = pa.record_batch([["truncate"], [position], [committed_at]], pa.schema(EVENT_FIELDS))
         self._spool.add(conform(event, self._spool.schema, self._destination.name))
@@ -88,12 +88,16 @@ class Pending:
 
     def add_to(self, history: History, skipped: int, position: Position) -> None:
         """`skipped` changes are in the history already, from a run that was killed between the commits."""
-        wanted = np.arange(self.rows) >= skipped
+        is_new = np.arange(self.rows) >= skipped
+        wanted = is_new.copy()
         wanted[self._truncates] = False
         rows = self._filled(wanted) if self._left_out else f"SELECT * FROM {self._spool.view(chosen=wanted)}"
         events = f"SELECT *, {OP} = 'delete' AS {GONE}, {COMMITTED_AT} AS {AT} FROM ({rows})"
-        emptied_at = max((row for row in self._truncates if row >= skipped), default=None)
-        history.add_events(self._spool, events, emptied_at, position)
+        truncates = None
+        if (is_truncate := is_new & ~wanted).any():
+            view = self._spool.view([COMMITTED_AT], is_truncate)
+            truncates = f"SELECT {ROW}, {COMMITTED_AT} AS {AT} FROM {view}"
+        history.add_changes(self._spool, events, truncates, position)
 
     def _whole(self, wanted: Mask) -> Iterator[pa.RecordBatch]:
         """The wanted rows and their ROW, in any order. Only those that lack a value pass through SQL."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
@@ -15,6 +15,7 @@ from filelock import FileLock
 from airflow_nova.errors import NovaError
 from airflow_nova.providers.sink import LostRaceError, Sink
 from airflow_nova.providers.source import Source
+from airflow_nova.providers.storage_faults import explained
 from airflow_nova.resources.ingest import Ingest
 from airflow_nova.resources.names import TableName
 from airflow_nova.resources.results import TableResult
@@ -67,6 +68,10 @@ class Route:
         is_named = not self.names_of(table).isdisjoint(self.context.run.reload)
         return is_named and not self.outcome(table).is_reloaded
 
+    def without_reloads(self, tables: Iterable[ChosenTable]) -> Route:
+        """With outcomes of its own."""
+        return replace(self, _outcomes={table.name: Outcome(is_reloaded=True) for table in tables})
+
     def names_of(self, table: ChosenTable) -> set[str]:
         return {table.source_name, table.name, self.sink.name_of(table.name)}
 
@@ -86,7 +91,7 @@ class Route:
         except LostRaceError:
             raise
         except Exception as error:
-            if not isinstance(error, NovaError):
+            if not isinstance(explained(error), NovaError):
                 log.exception("Loading %s failed", table.name)
             outcome.error = describe(error)
 
