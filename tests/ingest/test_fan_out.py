@@ -76,7 +76,7 @@ class Tasks:
     def __init__(self, folder, connection: Connection):
         self._folder, self._connection = folder, connection
         self._running, self._lead, self._started = {}, None, 0
-        self.load_id = "first"
+        self.load_id, self._given_up = "first", set()
 
     def start(self, spec, leads=False):
         self._started += 1
@@ -91,6 +91,11 @@ class Tasks:
     def kill(self, name):
         self._running[name].kill()
         self._end(name)
+
+    def give_up(self, name):
+        """Airflow takes it for dead, and it goes on."""
+        self._given_up.add(name)
+        self._publish()
 
     def kill_all(self):
         for name in list(self._running):
@@ -109,9 +114,8 @@ class Tasks:
 
     def _publish(self):
         lead = self._lead if self._lead in self._running else None
-        roster = Roster(
-            lead=lead, has_ended=False, running=[*self._running], load_id=self.load_id, board="b", key=KEY
-        )
+        running = [*self._running.keys() - self._given_up]
+        roster = Roster(lead=lead, has_ended=False, running=running, load_id=self.load_id, board="b", key=KEY)
         FolderObjects(self._folder).write("roster", [roster.model_dump_json().encode()])
 
 
@@ -125,6 +129,11 @@ def tasks(settings, postgres, tmp_path):
 
 def staged(settings, table="t"):
     return {str(path) for path in settings.lake_dir.glob(f"*/raw/{table}-*/data/*")}
+
+
+def await_release(settings):
+    board = Board(open_lake_objects(settings, "_fan_outs"), "b", Fernet(KEY))
+    wait_for(lambda: any(posting.tally().having("released") for posting in board.postings()))
 
 
 def assert_tidy(settings, table="t"):
@@ -188,12 +197,35 @@ def test_a_bad_value_in_a_helpers_range_fails_its_table_alone(settings, postgres
         tasks.start(spec, leads=True)
         gates.await_arrivals(1)
         tasks.start(spec)
-        wait_for(
-            lambda: any("released" in p.read_text() for p in settings.lake_dir.glob("_fan_outs/b/*.tally"))
-        )
+        await_release(settings)
     failed, landed = tasks.finish()
     assert f"column updated_at, row id = '{ROWS}'" in failed.error
     assert (landed.error, lake_rows("id", table="u"), staged(settings)) == (None, [(1,)], set())
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("write", ["append", "replace"])
+@pytest.mark.parametrize("share", ["ranges", "table"])
+def test_a_helper_that_is_taken_for_dead_and_goes_on_repeats_nothing(settings, postgres, tasks, share, write):
+    postgres.execute(f"CREATE TABLE u AS SELECT {ROWS} id")
+    with gates_at(postgres, 1, ROWS) as of_lead, gates_at(postgres, 1, ROWS) as of_helper:
+        of_lead.close(1)
+        of_helper.close(ROWS)
+        tables = {"t": {"where": of_lead.where}}
+        if share == "table":
+            tables = {"t": {"where": f"id = {ROWS} OR {of_lead.where}"}, "u": {"where": of_lead.where}}
+        tasks.start(spec := spec_of(tables, write), leads=True)
+        of_lead.await_arrivals(1)
+        helper = tasks.start(spec)
+        of_lead.await_arrivals(2)
+        tasks.give_up(helper)
+        of_lead.open()
+        await_release(settings)
+    for result in tasks.finish():
+        expected = postgres.execute(f"SELECT id FROM {result.source} ORDER BY id")
+        assert (result.error, result.rows, commits(result.source)) == (None, len(expected), 1)
+        assert lake_rows("id", table=result.source) == expected
+        assert_tidy(settings, result.source)
 
 
 def test_kills_at_random_moments_amid_writes_leave_one_consistent_commit_for_each_table(postgres, tasks):
@@ -317,7 +349,7 @@ def test_each_route_of_a_graph_fans_out(tmp_path):
         {"id": "shop", "kind": "source", "connection": "shop"},
         {"id": "lake", "kind": "sink", "config": {"schema": "raw"}},
     ]
-    ingest = {"graph": {"nodes": nodes, "edges": [{"from": "shop", "to": "lake"}]}, "fanOut": 4}
+    ingest = {"graph": {"nodes": nodes, "edges": [{"fromNode": "shop", "toNode": "lake"}]}, "fanOut": 4}
     folder = write_bundle(tmp_path, [{"name": "p", "tasks": [{"name": "load", "ingest": ingest}]}])
     [resolved] = Bundle(folder).resolve(["prod"], "ada")
     assert [task.ingest.fan_out for task in resolved.pipelines[0].tasks] == [4]
