@@ -11,9 +11,9 @@ from tests.support.mysql import run
 pytestmark = pytest.mark.usefixtures("settings")
 
 
-def load(mysql, replication="standard", write=None, **options):
+def load(mysql, replication="standard", write=None, reload=(), **options):
     source = {"connection": "shop", "replication": replication}
-    [result] = ingest(Port(mysql.connection), {"t": options}, write, source)
+    [result] = ingest(Port(mysql.connection), {"t": options}, write, source, reload=reload)
     assert not result.error
 
 
@@ -69,3 +69,12 @@ def test_an_event_log_gains_a_column(mysql):
     load(mysql, "cdc", "append")
     changes = [row[1:] for row in lake_rows("_nova_sequence", "_nova_op", "id", "v")]
     assert changes == [("insert", 1, None), ("insert", 2, None), ("update", 1, 7)]
+
+
+def test_an_event_log_takes_its_changes_before_a_reload(mysql):
+    mysql.execute("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 0)")
+    load(mysql, "cdc", "append")
+    mysql.execute("UPDATE t SET v = 1; UPDATE t SET v = 2")
+    load(mysql, "cdc", "append", reload=["t"])
+    events = [event[1:] for event in lake_rows("_nova_sequence", "_nova_op", "v")]
+    assert events == [("insert", 0), ("update", 1), ("update", 2), ("truncate", None), ("insert", 2)]
