@@ -22,5 +22,5 @@ def commands(page):
     script = "".join(blocks(page, "sh", "console")).replace("\\\n", " ")
     for name, value in re.findall(r'^(\w+)="(.*)"$', script, re.MULTILINE):
         script = script.replace(f"${name}", value)
-    lines = re.findall(r"^(?:\$ )?nova (.*?)(?: [&>].*)?$|\$\(nova (.*?)\)", script, re.MULTILINE)
+    lines = re.findall(r"^ *(?:\$ )?nova (.*?)(?: [&>].*)?$|\$\(nova (.*?)\)", script, re.MULTILINE)
     return [shlex.split(whole or inner, comments=True) for whole, inner in lines]
