@@ -31,6 +31,7 @@ export const PipelinePage = component(function PipelinePage() {
     const action = Button({ to: "pipelines" }, "See your pipelines");
     return Page({ title: name, trail: TRAIL }, Empty({ title: "There is no such pipeline", action }, advice));
   }
+  if (found.error && !found.data) return Page({ title: name, trail: TRAIL }, Loaded({ from: found }));
   return Loaded({ from: found }, ([pipeline, outline]) =>
     Pipeline({ key: name, pipeline, outline, onChange: found.reload }),
   );

@@ -35,6 +35,7 @@ export const RunPage = component(function RunPage() {
       "It may have been cleared away, or its pipeline deleted. The links above lead to the others.";
     return Page({ title: "Run", trail }, Empty({ title: "There is no such run" }, advice));
   }
+  if (found.error && !found.data) return Page({ title: "Run", trail }, Loaded({ from: found }));
   return Loaded({ from: found }, (report) =>
     Run({ key: runId, name, report, trail, onChange: found.reload }),
   );

@@ -30,6 +30,7 @@ const PARTITION_COLUMNS = Object.entries({
 export const StreamPage = component(function StreamPage() {
   const { name } = useParams();
   const list = useStreams();
+  if (list.error && !list.data) return Page({ title: name, trail }, Loaded({ from: list }));
   return Loaded({ from: list }, ({ streams }) => {
     const stream = streams.find((each) => each.name === name);
     if (!stream) {
