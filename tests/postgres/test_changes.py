@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from airflow_nova.errors import DataError
 from airflow_nova.providers.change_log import COMMITTED_AT, POSITION, UNCHANGED, Changes, Reached, Truncated
-from airflow_nova.providers.postgres import copy_text
-from airflow_nova.providers.postgres.cdc import messages
+from airflow_nova.providers.postgres import copy_rows
 from tests.postgres.following import Mirror
 from tests.postgres.reading import read_table
 from tests.postgres.test_types import CASES, ODD_SETTINGS, OWN_TYPES, texts
@@ -138,7 +137,7 @@ def test_a_truncate_comes_in_its_place_with_the_commits_time(postgres):
 
 
 def test_a_run_may_stop_anywhere_and_go_on_from_the_last_position(postgres, monkeypatch):
-    monkeypatch.setattr(copy_text, "CHUNK_BYTES", 3000)
+    monkeypatch.setattr(copy_rows, "CHUNK_BYTES", 3000)
     mirror = started(postgres)
     with closing(psycopg2.connect(postgres.url)) as session:
         for low, high in [(0, 3), (3, 503), *((n, n + 10) for n in range(503, 703, 10))]:
@@ -328,25 +327,9 @@ def two_tables(postgres):
     chunk=st.integers(20, 2000),
 )
 def test_the_log_rebuilds_any_table(two_tables, monkeypatch, steps, chunk):
-    monkeypatch.setattr(copy_text, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(copy_rows, "CHUNK_BYTES", chunk)
     script = ";".join(sql.format(table) for table, (sql, *_) in steps)
     two_tables.database.execute(
         f"BEGIN; {script}; COMMIT", [value for _, (_, *values) in steps for value in values]
     )
     two_tables.sync().assert_equal()
-
-
-@given(bodies=st.lists(st.sampled_from([b"B", b"I\xfb", b"\xff\xff", b"U" * 40])), size=st.integers(1, 99))
-def test_messages_are_found_wherever_chunks_end(bodies, size):
-    marker = b"\xfbmarker!"
-    rows = [b"\0\2\0\0\0\x08" + marker + len(body).to_bytes(4) + body for body in bodies]
-    data = b"".join([bytes(19), *rows, b"\xff\xff"])
-
-    def split(data):
-        chunks = (data[start : start + size] for start in range(0, len(data), size))
-        return list(messages.split_rows(chunks, int.from_bytes(marker, signed=True)))
-
-    found = [(chunk.data, start) for chunk in split(data) for start in chunk.starts]
-    assert [data[at : at + int.from_bytes(data[at - 4 : at])] for data, at in found] == bodies
-    with pytest.raises(DataError):
-        split(data[:-3])

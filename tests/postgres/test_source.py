@@ -8,7 +8,7 @@ import psycopg2
 import pytest
 
 from airflow_nova.errors import ConfigError, UnavailableError
-from airflow_nova.providers.postgres import copy_text, sessions, splits
+from airflow_nova.providers.postgres import copy_rows, sessions, splits
 from airflow_nova.resources.ingest import TableOptions
 from tests.postgres.reading import opened, read_table, rows_of
 from tests.support.servers import free_port
@@ -170,7 +170,7 @@ def test_a_roles_timeouts_do_not_end_a_read(postgres):
 
 
 def test_wide_rows_come_in_bounded_batches(postgres, monkeypatch):
-    monkeypatch.setattr(copy_text, "CHUNK_BYTES", 100_000)
+    monkeypatch.setattr(copy_rows, "CHUNK_BYTES", 100_000)
     postgres.execute(
         "CREATE VIEW t AS SELECT repeat('x', 30000 * (1 + n % 5)) v FROM generate_series(1, 40) n"
     )
@@ -183,18 +183,13 @@ def test_quotes_and_newlines_survive_any_cut_between_chunks(postgres, monkeypatc
     values = [None if n % 7 == 0 else '"\n\t'[n % 3 :] * (n % 50) for n in range(20000)]
     postgres.execute("CREATE TABLE t AS SELECT unnest(%s::text[]) v", [values])
     for size in (2**22, 5000):
-        monkeypatch.setattr(copy_text, "CHUNK_BYTES", size)
+        monkeypatch.setattr(copy_rows, "CHUNK_BYTES", size)
         monkeypatch.setattr(splits, "RANGE_BYTES", 2**30)
         assert read_table(postgres)["v"].to_pylist() == values
-    lines = copy_text._Lines(is_csv=True)
-    for piece in (b'"a\n', b'""\n', b'"\n'):
-        assert lines.ready.empty()
-        lines.write(piece)
-    assert lines.ready.get().endswith(b'"a\n""\n"\n')
 
 
 def test_a_read_that_is_given_up_stops_its_query(postgres, monkeypatch):
-    monkeypatch.setattr(copy_text, "CHUNK_BYTES", 1000)
+    monkeypatch.setattr(copy_rows, "CHUNK_BYTES", 1000)
     postgres.execute(
         "CREATE VIEW t AS SELECT n, pg_sleep(n / 5000 * 1000)::text FROM generate_series(1, 5000) n"
     )

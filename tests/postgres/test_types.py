@@ -101,6 +101,29 @@ def test_every_type_arrives_exactly_alone_and_in_an_array(postgres, role_setting
         assert repr(table.to_pylist()) == repr(expected_rows.to_pylist()), declaration
 
 
+@st.composite
+def decimal_columns(draw):
+    precision = draw(st.integers(1, 38))
+    scale, most = draw(st.integers(0, precision)), 10**precision - 1
+    # Round numbers have digits that Postgres leaves out, and powers of two test the carry.
+    edges = [sign * base**n for sign in (1, -1) for base in (2, 10) for n in range(127) if base**n <= most]
+    unscaled = st.integers(-most, most) | st.sampled_from([0, most, -most, *edges])
+    values = st.lists(st.none() | unscaled.map(lambda n: Decimal(f"{n}e-{scale}")), min_size=1, max_size=30)
+    return precision, scale, draw(values)
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(column=decimal_columns())
+def test_decimals_of_every_precision_and_scale(postgres, column):
+    precision, scale, values = column
+    postgres.execute(
+        f"DROP TABLE IF EXISTS t; CREATE TABLE t (v numeric({precision},{scale}));"
+        "INSERT INTO t SELECT unnest(%s::numeric[])",
+        [values],
+    )
+    assert read_table(postgres)["v"].to_pylist() == values
+
+
 def test_unusual_arrays(postgres):
     postgres.execute("""
         CREATE DOMAIN tags AS varchar(5)[];
@@ -159,7 +182,7 @@ def test_a_value_that_iceberg_cannot_hold_is_named_and_loads_as_text(postgres, d
 
 @pytest.mark.parametrize("kind", ["date", "timestamp"])
 def test_a_row_without_a_key_is_named_by_its_place(postgres, monkeypatch, kind):
-    monkeypatch.setattr("airflow_nova.providers.postgres.copy_text.CHUNK_BYTES", 1000)
+    monkeypatch.setattr("airflow_nova.providers.postgres.copy_rows.CHUNK_BYTES", 1000)
     postgres.execute(f"""
         CREATE TABLE t AS SELECT (CASE n WHEN 700 THEN 'infinity' ELSE '2020-01-01' END)::{kind} v
         FROM generate_series(1, 900) n;

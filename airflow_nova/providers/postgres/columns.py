@@ -33,6 +33,7 @@ _TYPES = {
     "timestamptz": pa.timestamp("us", "UTC"),
     "bytea": pa.large_binary(),
 }
+_SENT_AS_TEXT = ("text", "varchar", "bpchar", "name", "json")
 _LOGICAL_TYPES = {
     **{name: name for name in ("bool", "date", "time", "timestamp", "timestamptz", "json", "uuid")},
     "int2": "int16",
@@ -53,18 +54,21 @@ class Column:
     name: str
     type: pa.DataType
     expression: str
-    """What to select."""
     native_type: str | None = None
     """A built-in type in which another Postgres holds the same values."""
-    is_plain_number: bool = False
-    """The server sends a number that the type holds without rounding, so the fastest parser will do."""
+    binary_form: str | None = None
+    """The built-in type whose binary form the server sends. Without one, it spells the value."""
     cast: Literal["money", "float"] | None = None
     """What the expression turns into a numeric."""
 
     @property
-    def is_free_text(self) -> bool:
-        """Likely to hold newlines, tabs or backslashes."""
-        return self.native_type in ("text", "character varying", "bytea")
+    def spelt(self) -> str:
+        """Unlike a cast, `concat` gives the type's own output, and `IS NULL` would look inside a row."""
+        return f"CASE WHEN num_nulls({quote_identifier(self.name)}) = 0 THEN concat({self.expression}) END"
+
+    @property
+    def sent(self) -> str:
+        return self.expression if self.binary_form else self.spelt
 
     @property
     def field(self) -> pa.Field:
@@ -90,16 +94,15 @@ def plan_column(attribute: Attribute, declared: pa.DataType | None, money_scale:
     for _ in range(attribute.depth):
         kind = pa.large_list(kind)
 
-    if declared is not None and declared != kind:
-        if attribute.type in ("float4", "float8") and not attribute.depth and _is_exact_number(declared):
+    wanted = kind if declared is None else TEXT if declared == pa.string() else declared
+    if wanted != kind:
+        if attribute.type in ("float4", "float8") and not attribute.depth and _is_exact_number(wanted):
             # Spells out 1e-07. A direct cast would keep only 15 digits.
             expression, cast = f"{expression}::text::numeric", "float"
-        return Column(name, TEXT if declared == pa.string() else declared, expression, cast=cast)
+        return Column(name, wanted, expression, cast=cast)
     native = attribute.spelling if declared is None and _is_portable(attribute) else None
-    if kind == pa.date32():
-        # Cheaper than text at both ends.
-        return Column(name, kind, f"{expression} - DATE '1970-01-01'", native, is_plain_number=True)
-    return Column(name, kind, expression, native, _is_exact_number(kind) or pa.types.is_floating(kind), cast)
+    is_binary = not attribute.depth and (kind != TEXT or attribute.type in _SENT_AS_TEXT)
+    return Column(name, kind, expression, native, attribute.type if is_binary else None, cast)
 
 
 def describe_column(attribute: Attribute) -> SourceColumn:

@@ -11,7 +11,9 @@ import pyarrow as pa
 from psycopg2.extensions import cursor as Cursor
 
 from airflow_nova.errors import DataError
+from airflow_nova.providers.postgres.binary_values import UnfitValue, decode_rows
 from airflow_nova.providers.postgres.columns import Column
+from airflow_nova.providers.postgres.copy_rows import copy_rows
 from airflow_nova.providers.postgres.sessions import Sessions
 from airflow_nova.resources.names import quote_identifier
 
@@ -35,27 +37,16 @@ class Scan:
             yield cursor
 
     def __call__(self) -> Iterator[pa.RecordBatch]:
-        # Polars is slow to import, and a binary pipe or a run with nothing new parses no text.
-        from airflow_nova.providers.postgres.copy_text import (
-            UnfitValue,
-            copy_chunks,
-            parse_chunk,
-            prefers_csv,
-        )
-        from airflow_nova.providers.text_values import unfit_problem
-
         rows = 0
         with self.opened() as cursor:
             try:
-                query = f"SELECT {self._expressions} {self.rows_sql}"
-                with closing(copy_chunks(cursor, query, prefers_csv(self.columns))) as chunks:
+                query = f"SELECT {', '.join(column.sent for column in self.columns)} {self.rows_sql}"
+                with closing(copy_rows(cursor, query)) as chunks:
                     for chunk in chunks:
-                        batch = parse_chunk(chunk, self.columns)
-                        rows += batch.num_rows
-                        yield batch
+                        yield decode_rows(chunk, self.columns)
+                        rows += len(chunk.bounds) - 1
             except UnfitValue as unfit:
-                problem = unfit_problem(unfit.text, unfit.column.type)
-                raise self._error(cursor, unfit.column, rows + unfit.row, problem) from None
+                raise self._unfit(cursor, unfit.column, rows + unfit.row) from None
             except psycopg2.DataError as error:
                 if column := self._failing_column(cursor, rows):
                     raise self._error(cursor, column, rows, str(error.diag.message_primary)) from None
@@ -63,9 +54,14 @@ class Scan:
             if rows != cursor.rowcount:
                 raise DataError(f"{self.table}: Postgres sent {cursor.rowcount} rows, but {rows} were read")
 
-    @property
-    def _expressions(self) -> str:
-        return ", ".join(column.expression for column in self.columns)
+    def _unfit(self, cursor: Cursor, column: Column, index: int) -> DataError:
+        from airflow_nova.providers.text_values import type_name, unfit_problem
+
+        text, *_ = self._read_again(cursor, index, [column.spelt]) or [None]
+        problem = (
+            unfit_problem(text, column.type) if text is not None else f"it is no {type_name(column.type)}"
+        )
+        return self._error(cursor, column, index, problem)
 
     def _error(self, cursor: Cursor, column: Column, index: int, problem: str) -> DataError:
         from airflow_nova.providers.text_values import name_row
@@ -83,12 +79,10 @@ class Scan:
         )
 
     def _failing_column(self, cursor: Cursor, index: int) -> Column | None:
-        """For what the server itself cannot send: an infinite date, or text that has no form in UTF-8."""
+        """For what the server itself cannot send: text that has no form in UTF-8."""
         if self._read_again(cursor, index, []) is None:
             return None
-        failing = (
-            c for c in self.columns if self._read_again(cursor, index, [f"({c.expression})::text"]) is None
-        )
+        failing = (c for c in self.columns if self._read_again(cursor, index, [c.spelt]) is None)
         return next(failing, None)
 
     def _read_again(self, cursor: Cursor, index: int, expressions: list[str]) -> tuple[str, ...] | None:

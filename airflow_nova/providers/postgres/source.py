@@ -37,7 +37,7 @@ def open_source(
 
 
 class PostgresSource:
-    part_modules = (f"{__package__}.copy_text",)
+    part_modules = (f"{__package__}.binary_values",)
 
     def __init__(self, sessions: Sessions, cursor: Cursor, schema: str, config: PostgresSourceConfig) -> None:
         self._sessions = sessions

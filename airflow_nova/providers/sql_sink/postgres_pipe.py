@@ -31,12 +31,10 @@ def selection(scan: Scan, columns: Sequence[Column]) -> str | None:
     """What to select so that each value is in its column's type, if that leaves every value as it is."""
     expressions = []
     for source, column in zip(scan.columns, columns, strict=False):
-        name = quote_identifier(source.name)
         if source.native_type == column.sql:
-            expressions.append(f"{name}::{column.sql}")
+            expressions.append(f"{quote_identifier(source.name)}::{column.sql}")
         elif is_text(source.type) and column.sql == "text":
-            # Unlike a cast, `concat` spells a value as a read of it would.
-            expressions.append(f"CASE WHEN num_nulls({name}) = 0 THEN concat({source.expression}) END")
+            expressions.append(source.spelt)
         else:
             return None
     # What is left over is a merge's flag for deleted rows.

@@ -22,8 +22,8 @@ from airflow_nova.providers.postgres.cdc.messages import (
 from airflow_nova.providers.postgres.cdc.places import Place
 from airflow_nova.providers.postgres.cdc.rows import Layout, spell_positions
 from airflow_nova.providers.postgres.cdc.tables import FollowedTable
+from airflow_nova.providers.postgres.copy_rows import MICROSECONDS_TO_2000
 
-_MICROSECONDS_TO_2000 = 946_684_800_000_000
 Logged = tuple[LoggedColumn, ...]
 
 
@@ -58,7 +58,7 @@ class Decoder:
         kinds = messages.bytes_at(messages.starts)
         begins = messages.starts[kinds == BEGIN]
         self._lsns = np.append(self._lsns[-1], messages.numbers(">i8", begins + 1))
-        self._times = np.append(self._times[-1], messages.numbers(">i8", begins + 9) + _MICROSECONDS_TO_2000)
+        self._times = np.append(self._times[-1], messages.numbers(">i8", begins + 9) + MICROSECONDS_TO_2000)
         self._xids = np.append(self._xids[-1], messages.numbers(">u4", begins + 17))
         transactions = np.cumsum(kinds == BEGIN)
 

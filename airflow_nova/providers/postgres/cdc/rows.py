@@ -28,6 +28,7 @@ from airflow_nova.providers.text_values import Unfit, decode, name_row, polars_t
 
 _OPS = pa.array(["insert", "update", "delete"], TEXT)
 _INSERTED, _UPDATED, _DELETED = range(3)
+_PLAIN_NUMBERS = ("int2", "int4", "int8", "oid", "float4", "float8", "numeric", "date")
 _ROW_AT = 6
 """After a message's kind, the table's oid, and the kind of its first row."""
 
@@ -142,7 +143,7 @@ def _values(text: pl.Series, column: Column, money_scale: int) -> pa.Array:
         text = text.replace(
             exponents, pl.Series([f"{Decimal(each):f}" for each in exponents], dtype=pl.String)
         )
-    elif column.is_plain_number and (values := _plain_numbers(text, column.type)) is not None:
+    elif column.binary_form in _PLAIN_NUMBERS and (values := _plain_numbers(text, column.type)) is not None:
         return values
     return decode(text, column.type)
 

@@ -18,7 +18,7 @@ from airflow_nova.providers.postgres.cdc import slots
 from airflow_nova.providers.postgres.cdc.places import Place
 from airflow_nova.providers.postgres.cdc.publication import Entry, Publication, filter_hazard, has_same_filter
 from airflow_nova.providers.postgres.cdc.tables import GENERATED_SINCE, FollowedTable
-from airflow_nova.providers.postgres.copy_text import copy_chunks
+from airflow_nova.providers.postgres.copy_rows import copy_rows
 from airflow_nova.providers.postgres.sessions import Sessions
 
 _OLDEST_VERSION = 13
@@ -204,7 +204,7 @@ class Setup:
             cursor.execute(f"SET LOCAL lock_timeout = '{reads.LOCK_PATIENCE_SECONDS}s'")
             query = cursor.mogrify("SELECT pg_create_logical_replication_slot(%s, 'pgoutput')", [self.slot])
             try:
-                list(copy_chunks(cursor, query.decode()))
+                list(copy_rows(cursor, query.decode()))
             except errors.LockNotAvailable:
                 raise UnavailableError(
                     f"{self.sessions.subject}: a new slot waits for every open transaction that has written, "
