@@ -160,7 +160,7 @@ def to_number(values: pa.Array, target: pa.DataType, mark: str) -> pa.Array:
     if pa.types.is_floating(target):
         return _to_float(values, target, mark)
     if pa.types.is_integer(target):
-        if all_match(values, _INTEGER):
+        if pc.all(pc.ascii_is_decimal(values)).as_py() or all_match(values, _INTEGER):
             return values.cast(target)
         return to_number(values, pa.decimal128(19, 0), mark).cast(target)
     fits = _fitting(target)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from functools import partial
 
 import pyarrow as pa
@@ -98,6 +99,10 @@ def _parts(schema: pa.Schema, pieces: Sequence[Piece]) -> list[Part]:
 
 
 def _batches(schema: pa.Schema, pieces: Sequence[Piece]) -> Iterator[pa.RecordBatch]:
-    for piece in pieces:
-        for columns in piece.read():
-            yield pa.record_batch(columns, schema=schema)
+    batches = (pa.record_batch(columns, schema=schema) for piece in pieces for columns in piece.read())
+    # Arrow releases the interpreter, so the next batch is converted while this one is written.
+    with closing(batches), ThreadPoolExecutor(1) as converter:
+        coming = converter.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = converter.submit(next, batches, None)
+            yield batch
