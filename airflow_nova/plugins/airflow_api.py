@@ -18,17 +18,21 @@ _REFUSALS = {
 }
 
 
+def transport_into(lifespan: Scope) -> httpx.ASGITransport:
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        # A server hands each request the state that the app's start left.
+        await lifespan["app"]({**scope, "state": dict(lifespan.get("state", {}))}, receive, send)
+
+    return httpx.ASGITransport(app, raise_app_exceptions=False)
+
+
 class AirflowApi:
     """Made on the API server's event loop, and used from worker threads."""
 
     def __init__(self, lifespan: Scope) -> None:
-        async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            # A server hands each request the state that the app's start left.
-            await lifespan["app"]({**scope, "state": dict(lifespan.get("state", {}))}, receive, send)
-
         self._loop = asyncio.get_running_loop()
         self._client = httpx.AsyncClient(
-            transport=httpx.ASGITransport(app, raise_app_exceptions=False),
+            transport=transport_into(lifespan),
             base_url="http://localhost/api/v2",
             headers={"Accept": "application/json", "Accept-Encoding": "identity"},
         )

@@ -6,7 +6,9 @@ An app mounted at `/api` would hide Airflow's own `/api/v2`, so requests are div
 from __future__ import annotations
 
 import asyncio
+import gc
 
+import httpx
 from starlette.routing import get_route_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,6 +18,7 @@ from airflow_nova.nova_views.ingestion_rpc import SERVICE_PATH, create_rpc_app
 from airflow_nova.nova_views.rest import create_app
 from airflow_nova.nova_views.token_rpc import TOKEN_PATH, create_token_app
 from airflow_nova.operators.settings import airflow_settings
+from airflow_nova.plugins.airflow_api import transport_into
 from airflow_nova.plugins.airflow_scheduler import AirflowScheduler
 from airflow_nova.plugins.airflow_stats import AirflowStats
 from airflow_nova.plugins.chores import Chores
@@ -52,6 +55,7 @@ class NovaMiddleware:
             if message["type"] == "lifespan.startup.complete":
                 self._scheduler.attach(scope)
                 await asyncio.to_thread(renew_token, self._services.settings)
+                await self._warm_up(scope)
                 # Every client asks for the document first, and making it takes a second.
                 asyncio.get_running_loop().run_in_executor(None, self._nova.openapi)
                 chores.start()
@@ -60,6 +64,13 @@ class NovaMiddleware:
             await send(message)
 
         await self._airflow(scope, receive, send_and_follow)
+
+    async def _warm_up(self, lifespan: Scope) -> None:
+        # Airflow builds its tasks' API on the first request, and answers no other for those seconds.
+        async with httpx.AsyncClient(transport=transport_into(lifespan)) as client:
+            await client.get("http://localhost/execution/health")
+        # What exists now stays, and each full look through it for garbage would stall every request.
+        gc.freeze()
 
 
 def _is_nova_path(path: str) -> bool:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
@@ -178,6 +177,4 @@ def server(tmp_path_factory):
     )
     with SHARED_AIRFLOW:
         server = SHARED_AIRFLOW.enter_context(running)
-        # Airflow builds its tasks' API on the first request, and answers no other for those seconds.
-        httpx.get(f"{server.url}/execution/health", timeout=120)
         yield server
