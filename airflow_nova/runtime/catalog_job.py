@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from airflow_nova.errors import CommitUnknownError, NotFoundError, UnavailableError
@@ -29,6 +30,13 @@ def call_on_lake(settings: Settings, function: Callable[..., T], *arguments: Any
     except (OSError, RESTError, SQLAlchemyError, ValidationError) as error:
         # Only its kind: the text may quote an address with credentials, or a table's properties.
         raise UnavailableError(f"the catalog or its storage failed ({type(error).__name__})") from None
+
+
+def warm_up(lake: Lake) -> None:
+    """Imports what the catalog's jobs and queries need."""
+    import_module("airflow_nova.runtime.lakehouse")
+    import_module("airflow_nova.providers.embedded")
+    lake.catalog()
 
 
 def existing_table(lake: Lake, name: TableName) -> Table:

@@ -1,14 +1,15 @@
 """Lists and searches the names in the catalogs that the caller may browse."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 
 from airflow_nova.control.caller import Caller
 from airflow_nova.control.catalogs.gateway import Gateway
-from airflow_nova.errors import ConfigError
+from airflow_nova.errors import ConfigError, NovaError
 from airflow_nova.resources.catalog import Catalog
 from airflow_nova.resources.names import TableName
-from airflow_nova.runtime import catalog_contents
+from airflow_nova.runtime import catalog_contents, catalog_job
 
 _LONGEST_SEARCH = 100
 _MOST_MATCHES = 100
@@ -22,6 +23,10 @@ def catalog_id(name: str) -> str:
 @dataclass
 class Browsing:
     gateway: Gateway
+
+    def warm_up(self) -> None:
+        with suppress(NovaError):  # The request that needs the catalog will say what is wrong.
+            self.gateway.call(catalog_job.warm_up)
 
     def catalogs(self, caller: Caller) -> list[Catalog]:
         return self.gateway.visible(caller)

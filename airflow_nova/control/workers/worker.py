@@ -11,7 +11,8 @@ from typing import Any
 
 import psutil
 
-_MAIN = "from airflow_nova.runtime.worker_process import main; main()"
+# Imports make objects that all stay, and looking through them for garbage slows the start.
+_MAIN = "import gc; gc.set_threshold(20_000); from airflow_nova.runtime.worker_process import main; main()"
 
 
 class Worker:

@@ -9,6 +9,7 @@ from airflow_nova.nova_views.governance import policies, reports_page
 from airflow_nova.nova_views.governance import routes as governance
 from airflow_nova.nova_views.mcp import routes as mcp
 from airflow_nova.nova_views.pages import files as page_files
+from airflow_nova.nova_views.pages.warm_up import warm_up
 from airflow_nova.nova_views.rest import (
     accounts,
     bundles,
@@ -72,7 +73,9 @@ def create_app(services: Services, authenticate: Authenticate) -> FastAPI:
     app.include_router(tasks.router, prefix="/api", include_in_schema=False)
     # MCP signs in by itself, and describes itself.
     app.include_router(mcp.router)
-    app.include_router(page_files.router, include_in_schema=False, dependencies=[Depends(signed_in)])
+    app.include_router(
+        page_files.router, include_in_schema=False, dependencies=[Depends(signed_in), Depends(warm_up)]
+    )
     add_error_handlers(app)
     app.add_middleware(GuardMiddleware)
     return app
