@@ -29,13 +29,13 @@ PARTS = {
     "apis": apis.run,
     "topics": topics.run,
     **changes.PARTS,
+    "server": server.run,
     "ingestion": ingestion.run,
     "tasks": tasks.run,
     "queries": queries.run,
     "rules": rules.run,
     "policies": policies.run,
     "search": search.run,
-    "server": server.run,
 }
 
 
@@ -67,7 +67,7 @@ def succeeds(name, arguments):
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
 parser.add_argument("--scales", nargs="+", type=float, default=[0.1, 1])
-parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--rounds", type=int, default=2)
 parser.add_argument("--minutes", type=int, default=8, help="How long one part may take.")
 parser.add_argument("--alone", action="store_true", help="Leave the peers out.")
 arguments = parser.parse_args()

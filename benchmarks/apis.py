@@ -85,6 +85,6 @@ def _load(records, options):
         site.routes["/orders"] = lambda request: Reply(pages[int(request.query.get("page", 0))], headers=kind)
         contenders = {"nova": partial(nova, site.url), "dlt": partial(dlt, site.url)}
         results = race(
-            contenders, lambda _, folder: contents.in_iceberg(folder, "orders", ROW_HASH) == expected, options
+            contenders, lambda folder: contents.in_iceberg(folder, "orders", ROW_HASH) == expected, options
         )
     record("A paged JSON API to Iceberg", "`nova run`", f"{records:,} rows", *results)

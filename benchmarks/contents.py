@@ -11,7 +11,7 @@ def row_hash_sql(database, table):
     """Hex digits for one row, in SQL that means the same to both engines."""
     columns = database.execute(
         "SELECT attname, atttypid::regtype::text FROM pg_attribute"
-        " WHERE attrelid = %s::regclass AND attnum > 0 ORDER BY attnum",
+        " WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
         [table],
     )
     # concat() keeps the padding of char(n), which a cast drops.

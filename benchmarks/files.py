@@ -42,6 +42,6 @@ def run(options):
                 session.cursor().copy_expert("COPY orders TO STDOUT (FORMAT csv, HEADER)", rows)
             matches = contents.lake_check(database, ["orders"])
             contenders = {"nova": partial(nova, path), "dlt": partial(dlt, path)}
-            results = race(contenders, lambda _, folder, matches=matches: matches(folder), options)
+            results = race(contenders, matches, options)
             record("CSV to Iceberg", "`nova run`", f"{path.stat().st_size / 1e6:.0f} MB", *results)
             database.execute("DROP TABLE orders")

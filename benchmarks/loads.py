@@ -24,11 +24,10 @@ def _load(database, table, scale, options):
     contenders = {
         "nova": partial(tools.nova_load, database.url, {"tables": {table: {}}}),
         "dlt": partial(tools.dlt, database.url, table, split_column),
-        "`COPY`": partial(tools.copy, database.url, table),
     }
     matches = contents.lake_check(database, [table])
     [(rows,)] = database.execute(f"SELECT count(*) FROM {table}")
-    results = race(contenders, lambda name, folder: name == "`COPY`" or matches(folder), options)
+    results = race(contenders, matches, options)
     record(f"Postgres to Iceberg: `{table}`", "`nova run`", f"{rows:,} rows", *results)
 
 
@@ -42,7 +41,7 @@ def small_tables(options):
                 "dlt": partial(tools.dlt, database.url, ",".join(names), ""),
             }
             matches = contents.lake_check(database, names)
-            results = race(contenders, lambda _, folder, matches=matches: matches(folder), options)
+            results = race(contenders, matches, options)
             record("Postgres to Iceberg: tables of 100 rows", "`nova run`", f"{len(names)} tables", *results)
 
 

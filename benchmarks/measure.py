@@ -12,7 +12,6 @@ import psutil
 
 CACHE = Path(__file__).parents[1] / ".cache"
 _SAMPLE_SECONDS = 0.1
-_ONCE_FROM_SECONDS = 25
 
 
 class Measurement(NamedTuple):
@@ -46,11 +45,6 @@ def measure(command, environment, folder):
     if status:
         raise SystemExit(f"a load failed:\n{log.read_text()}")
     return Measurement(seconds, peak)
-
-
-def needs_more(runs):
-    """A slow run varies little, and repeating it would add many minutes."""
-    return not runs or runs[0].seconds < _ONCE_FROM_SECONDS
 
 
 def seconds_of(action, *arguments, **options):

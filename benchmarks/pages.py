@@ -21,7 +21,7 @@ SECTIONS = {
         **dict.fromkeys(["pipelines/p0/runs", "pipelines/p0/versions", "pipelines/p0/notifiers"], TITLE),
     },
     "the catalog": {
-        **dict.fromkeys(["catalog", "catalog/warehouse", "catalog/warehouse/s0", "catalog?search=t99"], ROWS),
+        **dict.fromkeys(["catalog", "catalog/warehouse", "catalog/warehouse/s0", "catalog?search=t49"], ROWS),
         _TABLE: ROWS,
         "catalog/warehouse/p0/t0/sample": ROWS,
         "catalog/warehouse/p0/t0/history": ROWS,

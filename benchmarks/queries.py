@@ -57,11 +57,12 @@ def is_same(ours, theirs):
     return math.isclose(ours, theirs) if isinstance(ours, float) else ours == theirs
 
 
-def on_trino(settings, queries, answers, rounds):
+def on_trino(settings, queries, answers):
+    """One round, as warming it up takes minutes."""
     with running_trino(["-Xmx6G"]) as trino:
         trino.create_catalog("warehouse", "iceberg", jdbc_properties(settings, "warehouse"))
         session = {"catalog": "warehouse", "legacy_primitive_types": True}
-        expected, times = timed(lambda sql: trino.query(sql, **session)[1], queries, rounds, TRINO_WARM_UPS)
+        expected, times = timed(lambda sql: trino.query(sql, **session)[1], queries, 1, TRINO_WARM_UPS)
     for number, (ours, theirs) in enumerate(zip(answers, expected, strict=True), 1):
         rows = zip(sorted(ours, key=str), sorted(theirs, key=str), strict=True)
         if not all(all(map(is_same, *pair)) for pair in rows):
@@ -85,8 +86,8 @@ def compare(folder, database, scale, options):
         # With the server still up, so that all three share the machine with an idle Airflow.
         bare, peers = bare_duckdb(settings), {}
         translated = [sqlglot.transpile(query, "trino", "duckdb")[0] for query in queries]
-        if options.with_peers:
-            peers["Trino"] = on_trino(settings, queries, answers, options.rounds)
+        if options.with_peers and scale == max(options.scales):
+            peers["Trino"] = on_trino(settings, queries, answers)
         _, peers["bare DuckDB"] = timed(lambda sql: bare.execute(sql).fetchall(), translated, options.rounds)
         record("TPC-H's 22 queries", "REST", size, ours, peers)
         record("`SELECT 1`", "REST", size, [seconds_of(server.client.query, "SELECT 1") for _ in range(100)])

@@ -2,7 +2,7 @@
 
 import os
 
-from benchmarks.measure import measure, needs_more, scratch
+from benchmarks.measure import measure, scratch
 
 
 def race(contenders, is_right, options):
@@ -10,11 +10,9 @@ def race(contenders, is_right, options):
     results = {name: [] for name in contenders if name == "nova" or options.with_peers}
     for round_number in range(options.rounds):
         for name, runs in results.items():
-            if not needs_more(runs):
-                continue
             with scratch() as folder:
                 os.sync()  # Leaves no earlier writes for this one to wait on.
                 runs.append(measure(*contenders[name](folder), folder))
-                if round_number == 0 and not is_right(name, folder):
+                if round_number == 0 and not is_right(folder):
                     raise SystemExit(f"what {name} loaded differs from the source")
     return results.pop("nova"), results

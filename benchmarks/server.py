@@ -13,7 +13,7 @@ from benchmarks.table import record
 from tests.support.bundles import write_bundle
 from tests.support.nova import Home, running_server, wait_for
 
-ROUNDS = 5
+ROUNDS = 3
 UNLIMITED = {"AIRFLOW__NOVA__CREATIONS_PER_HOUR": "1000", "AIRFLOW__NOVA__STARTS_PER_MINUTE": "1000"}
 
 

@@ -1,7 +1,7 @@
 """Gathers what the parts measure into the manual's one table."""
 
 from collections import defaultdict
-from statistics import median
+from statistics import median_low
 
 from benchmarks.measure import Measurement
 
@@ -20,7 +20,7 @@ def record(work, through, size, ours, peers=None):
 
 def _summary(samples):
     runs = [each if isinstance(each, Measurement) else Measurement(each, 0) for each in samples]
-    return median(run.seconds for run in runs), max(run.peak_bytes for run in runs)
+    return median_low(run.seconds for run in runs), max(run.peak_bytes for run in runs)
 
 
 def markdown():

@@ -4,6 +4,7 @@ import time
 
 import duckdb
 
+from airflow_nova.resources.project import pipeline_of
 from benchmarks import cases
 from benchmarks.measure import scratch, seconds_of
 from benchmarks.server import UNLIMITED
@@ -13,7 +14,7 @@ from tests.support.bundles import notebook, write_bundle
 from tests.support.nova import running_server
 
 ROUNDS = 10
-ORDERS, TOTALS = "warehouse.tpch.orders", "warehouse.tpch.totals"
+ORDERS, TOTALS, CLEAN = (f"warehouse.tpch.{name}" for name in ("orders", "totals", "clean"))
 BY_CUSTOMER = "SELECT o_custkey, sum(o_totalprice) AS total FROM {} GROUP BY 1"
 BEST = "SELECT o_custkey FROM {} ORDER BY total DESC, 1 LIMIT 10"
 CHECKS = {
@@ -35,9 +36,13 @@ TASKS = {
 PROJECT = {
     "kind": "Project",
     "name": "sales",
-    "endpoints": {"best": {"sql": BEST.format(TOTALS)}},
+    "sources": {"totals": {"lake": TOTALS}},
+    "elements": {"o_custkey": {"type": "bigint", "rules": ["required"]}, "total": {"type": "decimal(18,2)"}},
+    "mappings": {"totals": {"o_custkey": "o_custkey", "total": "total"}},
+    "targets": {"clean": {"to": {"schema": "tpch"}, "table": "clean"}},
+    "endpoints": {"best": {"sql": BEST.format(CLEAN)}},
     "reports": {
-        "best": {"sql": BEST.format(TOTALS), "template": "{% for r in rows %}{{ r.o_custkey }} {% endfor %}"}
+        "best": {"sql": BEST.format(CLEAN), "template": "{% for r in rows %}{{ r.o_custkey }} {% endfor %}"}
     },
 }
 _BRANCH = "/api/governance/projects/sales/branches/main"
@@ -54,7 +59,7 @@ def on_airflow(server, name):
 
 def readers(server, tools):
     """Each gives the ten best customers."""
-    sql = BEST.format(TOTALS)
+    sql = BEST.format(CLEAN)
 
     def first(rows):
         return [row[0] for row in rows]
@@ -82,10 +87,12 @@ def measure(server, folder, scale, rounds):
     write_bundle(folder, [*pipelines, PROJECT], {"notes.ipynb": notebook(cell)})
     server.deploy(folder)
     size = f"{round(1_500_000 * scale):,} orders"
-    for name, (work, _) in TASKS.items():
+    works = {name: work for name, (work, _) in TASKS.items()} | {"sales": "A project's recipe on the totals"}
+    for name, work in works.items():
         local = [seconds_of(server.nova, "run", folder, "-t", "prod", "--only", name) for _ in range(rounds)]
         record(work, "`nova run`", size, local)
-        record(work, "REST, Airflow", size, [seconds_of(on_airflow, server, name) for _ in range(rounds)])
+        deployed = name if name in TASKS else pipeline_of(name)
+        record(work, "REST, Airflow", size, [seconds_of(on_airflow, server, deployed) for _ in range(rounds)])
     record(
         "Compare a table with its source", "`nova verify`", size, [seconds_of(server.nova, "verify", folder)]
     )

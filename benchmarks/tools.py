@@ -33,6 +33,8 @@ def nova_load(url, keys, folder):
 def dlt_environment(folder):
     return {
         "RUNTIME__DLTHUB_TELEMETRY": "false",
+        # It would import Airflow, which happens to be installed beside it.
+        "PROVIDERS__ENABLE_AIRFLOW_SECRETS": "false",
         "DLT_DATA_DIR": str(folder / "home"),
         # Its intermediate Parquet files are read back at once, so large row groups beat its default.
         "DATA_WRITER__BUFFER_MAX_ITEMS": "100000",
@@ -42,10 +44,6 @@ def dlt_environment(folder):
 def dlt(url, tables, split_column, folder, *flags):
     command = [sys.executable, _HERE / "dlt_load.py", url, tables, split_column, folder, *flags]
     return command, dlt_environment(folder)
-
-
-def copy(url, table, folder):
-    return [sys.executable, _HERE / "copy_floor.py", url, table], {}
 
 
 def decode_binlog(database, file, position):

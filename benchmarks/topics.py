@@ -23,7 +23,7 @@ def _load(count, options):
     url, keys = f"kafka://{kafka.servers}", {"from": {"topic": "orders"}}
     results = race(
         {"nova": partial(tools.nova_load, url, keys)},
-        lambda _, folder: contents.in_iceberg(folder, "orders", apis.ROW_HASH) == expected,
+        lambda folder: contents.in_iceberg(folder, "orders", apis.ROW_HASH) == expected,
         options,
     )
     record("A Kafka topic of JSON to Iceberg", "`nova run`", f"{count:,} messages", *results)
