@@ -264,7 +264,8 @@ def test_frequent_small_loads_keep_the_files_few(postgres, load, monkeypatch):
     assert len(lake_table("t").scan().plan_files()) <= 3
 
 
-def test_each_file_loads_once_whatever_its_time(settings, tmp_path):
+@pytest.fixture
+def load_files(settings, tmp_path):
     def load_files(*, reload=(), to=None, **contents):
         for name, text in contents.items():
             (tmp_path / f"{name}.csv").write_text(text)
@@ -272,6 +273,29 @@ def test_each_file_loads_once_whatever_its_time(settings, tmp_path):
         source, tables = {"files": "*.csv", "table": "t"}, {"*": {"read": "incremental"}}
         return ingest(Port(None), tables, source=source, to=to, bundle_files=files, reload=reload)[0]
 
+    return load_files
+
+
+def test_a_file_with_fewer_decimal_places_is_no_change_of_schema(load_files):
+    load_files(a="price\n1.25\n")
+    assert load_files(b="price\n1.5\n", to={"schemaChanges": "strict"}).error is None
+    assert "`schemaChanges` is strict" in load_files(c="price\n1.125\n", to={"schemaChanges": "strict"}).error
+    assert lake_rows("price") == [(1.25,), (1.5,)]
+
+
+def test_a_run_that_dies_after_widening_a_table_does_not_hide_its_rollback(load_files, monkeypatch):
+    load_files(a="n\n1\n")
+    load_files(b="n\n2\n")
+    table = lake_table("t")
+    table.manage_snapshots().rollback_to_snapshot(table.snapshots()[0].snapshot_id).commit()
+    with monkeypatch.context() as patch:
+        patch.setattr("airflow_nova.runtime.ingest.new_files.commit_read", lambda *_: 1 / 0)
+        assert load_files(c="n\n2.5\n").error
+    load_files()
+    assert lake_rows("n") == [(1,), (2,), (2.5,)]
+
+
+def test_each_file_loads_once_whatever_its_time(load_files):
     assert load_files(b="id,code\n1,x\n").rows == 1
     assert load_files(a="id,code\n2,1.50\n", b="id,code\n1,x\n", c="id\n3\n").rows == 2
     assert load_files().is_unchanged

@@ -12,7 +12,7 @@ from airflow_nova.runtime.ingest.columns import column_types
 from airflow_nova.runtime.ingest.destination import Destination
 
 _DECLARED = {found: name for name, found in column_types(pa.schema(ARROW_TYPES.items())).items()}
-_EXACT_NUMBER = re.compile(r"int(?:32|64)|decimal128\(\d+, (\d+)\)")
+_EXACT_NUMBER = re.compile(r"int(?:32|64)|decimal128\((\d+), (\d+)\)")
 
 
 def types_to_declare(destination: Destination) -> dict[str, str]:
@@ -25,7 +25,10 @@ def types_to_declare(destination: Destination) -> dict[str, str]:
             continue
         are_numbers = are_exact_numbers(held[name], found)
         if held[name].startswith("decimal") or (are_numbers and found.startswith("decimal")):
-            declared[name] = f"decimal(38,{max(_scale(held[name]) or 0, _scale(found) or 0)})"
+            scale = max(_scale(held[name]) or 0, _scale(found) or 0)
+            # Where the table may not widen, fewer decimal places than it has must not look like a change.
+            precision = 38 if _may_widen(destination) else _precision(held[name])
+            declared[name] = f"decimal({precision},{scale})"
         elif held[name] in _DECLARED and not are_numbers:
             declared[name] = _DECLARED[held[name]]
     return declared
@@ -34,8 +37,7 @@ def types_to_declare(destination: Destination) -> dict[str, str]:
 def make_room(destination: Destination, declared: dict[str, str]) -> None:
     """Writes the table anew, with every value as it was, if a column needs more decimal places."""
     saved, table, outcome = destination.saved, destination.table, destination.outcome
-    may_widen = destination.route.spec.sink.schema_changes == "follow"
-    if saved is None or saved.shared or table.schema is None or not may_widen:
+    if saved is None or saved.shared or table.schema is None or not _may_widen(destination):
         return
     wider = {
         name: arrow_type(kind)
@@ -61,6 +63,15 @@ def are_exact_numbers(*kinds: str) -> bool:
     return all(map(_EXACT_NUMBER.fullmatch, kinds))
 
 
+def _may_widen(destination: Destination) -> bool:
+    return destination.route.spec.sink.schema_changes == "follow"
+
+
+def _precision(kind: str) -> int:
+    number = _EXACT_NUMBER.fullmatch(kind)
+    return int(number[1]) if number and number[1] else 38
+
+
 def _scale(kind: str) -> int | None:
     number = _EXACT_NUMBER.fullmatch(kind)
-    return int(number[1] or 0) if number else None
+    return int(number[2] or 0) if number else None
