@@ -7,7 +7,9 @@ import psycopg2
 import pytest
 
 from airflow_nova.providers.iceberg import Lake, alterations
+from airflow_nova.providers.postgres import copy_rows
 from airflow_nova.resources.names import TableName
+from airflow_nova.runtime.ingest import cdc
 from airflow_nova.runtime.ingest.pending import Pending
 from tests.ingest.loading import Port, commits, ingest, lake_rows, lake_table
 
@@ -246,3 +248,16 @@ def test_a_history_has_a_gap_for_each_truncate_though_the_row_comes_back(postgre
     assert versions() == [(1, 1, 0, False), (1, 2, 0, False), (1, 3, 0, True), (2, 1, 0, False)]
     *spans, other = lake_rows("id", "_nova_valid_from", "_nova_valid_to", table="t_history")
     assert spans[0][2] == other[2] < spans[1][1] < spans[1][2] < spans[2][1]
+
+
+@pytest.mark.parametrize("change", ["SELECT 1", "ALTER TABLE t ADD x int DEFAULT 7"])
+def test_a_history_has_every_version_of_a_log_too_long_for_one_commit(postgres, load, monkeypatch, change):
+    monkeypatch.setattr(cdc, "COMMIT_ROWS", 1)
+    monkeypatch.setattr(copy_rows, "CHUNK_BYTES", 1)
+    load(history="t_history")
+    postgres.execute(change)
+    for n in range(1, 5):
+        postgres.execute(f"UPDATE t SET n = {n} WHERE id = 1")
+    load(history="t_history")
+    assert [n for key, _, n, _ in versions() if key == 1] == [0, 1, 2, 3, 4]
+    assert lake_rows("id", "n") == [(1, 4), (2, 0)]

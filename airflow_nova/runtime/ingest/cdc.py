@@ -141,7 +141,8 @@ class LogLoad:
             if isinstance(event, Reached):
                 reached = event.position
                 rows = sum(table.pending_rows for table in self._tables.values())
-                if rows >= COMMIT_ROWS or scratch.size >= _COMMIT_BYTES:
+                is_full = rows >= COMMIT_ROWS or scratch.size >= _COMMIT_BYTES
+                if is_full and not any(table.needs_whole_log for table in self._tables.values()):
                     return reached, True
             elif table := self._tables.get(event.table):
                 with self._about(event.table):

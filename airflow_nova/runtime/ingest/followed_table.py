@@ -29,8 +29,6 @@ class FollowedTable:
         self._pending: Pending | None = None
         self._gap: str | None = None
         self._is_altered = False
-        self._is_left_behind = False
-        """It has passed over changes, as a snapshot will take their place."""
         self.needs_snapshot = False
         """A schema change in the log has made its changes too little to go by."""
 
@@ -43,6 +41,11 @@ class FollowedTable:
     @property
     def pending_rows(self) -> int:
         return self._pending.rows if self._pending else 0
+
+    @property
+    def needs_whole_log(self) -> bool:
+        """Its history is written from the table's position, which cannot move before the new snapshot."""
+        return self.needs_snapshot and self._wanted.history is not None
 
     def begin(self) -> None:
         """Leaves the table at a position from which the log can be read."""
@@ -96,7 +99,7 @@ class FollowedTable:
             )
         if destination.dropped_values:
             destination.dropped_values.add(values, left_out)
-        if not self.needs_snapshot or self._feeds_history:
+        if not self.needs_snapshot or self._wanted.history:
             rows = pa.record_batch({name: column for name, column in values.items() if name in known})
             self._open(scratch).add(rows, {name: flags for name, flags in left_out.items() if name in known})
 
@@ -121,25 +124,21 @@ class FollowedTable:
         self._pending = None
         rows = pending.rows if pending else 0
         following = position.model_copy(update={"log": reached, "sequence": position.sequence + rows})
-        if pending and self._feeds_history:
+        if pending and self._wanted.history:
             history = History(destination)
             skipped = LogPosition.model_validate(history.position).sequence - position.sequence
             if skipped < rows:
                 pending.add_to(history, skipped, following.model_dump())
-        progress = following.of(self._wanted)
         if self.needs_snapshot:
-            self._is_left_behind = True
-        elif pending is None:
+            return
+        progress = following.of(self._wanted)
+        if pending is None:
             if not destination.knows(progress) or self._log.is_far(position.log, reached):
                 self._commit_nothing(progress)
         elif destination.write == "append":
             pending.append(progress, position.sequence)
         else:
             pending.merge(progress)
-
-    @property
-    def _feeds_history(self) -> bool:
-        return self._wanted.history is not None and not self._is_left_behind
 
     def _is_stale(self) -> bool:
         """Whether the saved position is no longer enough. Raises if only the user may start over."""
