@@ -15,6 +15,7 @@ from airflow_nova.control.workers.worker import Worker
 T = TypeVar("T")
 # A start costs a second of CPU, so a burst of short jobs is better served by the workers that come free.
 _SECONDS_BETWEEN_STARTS = 0.5
+_SECONDS_FOR_A_BUSY_ONE = 0.3
 _SPARE_IDLE_SECONDS = 60
 _LAST_IDLE_SECONDS = 30 * 60
 _MOST_OF_MACHINE = 0.75
@@ -72,6 +73,8 @@ class Workers:
             worker.end()
 
     def _take(self, limits: Limits) -> Worker:
+        with self._changed:
+            self._changed.wait_for(lambda: self._idle or not self._jobs, _SECONDS_FOR_A_BUSY_ONE)
         while worker := self._idle_or_turn_to_start():
             # What an earlier job left in memory must not count against this one.
             if worker.is_alive() and worker.memory() < limits.memory_bytes / 2:
