@@ -75,7 +75,7 @@ def dlt(url, folder):
 
 def run(options):
     for scale in options.scales:
-        _load(round(1_000_000 * scale), options)
+        _load(round(500_000 * scale), options)
 
 
 def _load(records, options):

@@ -1,11 +1,11 @@
-"""Loads that follow a changing table, and loads between databases. Contents are checked after each."""
+"""Loads that follow a changing table, and loads between databases."""
 
 import os
 from contextlib import ExitStack
 from functools import partial
 
 from benchmarks import cases, contents, tools
-from benchmarks.measure import measure, scratch, seconds_of
+from benchmarks.measure import is_enough, measure, scratch, seconds_of
 from benchmarks.table import record
 from tests.support.mysql import ROW_BINLOG, running_mysql
 from tests.support.postgres import running_postgres
@@ -38,15 +38,17 @@ class Bench:
 
     def race(self, work, rows, contenders, check, before=lambda: None, floors=None):
         results = {name: [] for name in [*contenders, *(floors or {})]}
-        for _ in range(self.rounds):
+        for round_number in range(self.rounds):
             before()
             for name, floor in (floors or {}).items():
                 results[name].append(seconds_of(floor))
             for name, (folder, command) in contenders.items():
+                if is_enough(results[name]):
+                    continue
                 os.sync()
                 results[name].append(measure(*command, folder))
-        if wrong := [name for name, (folder, _) in contenders.items() if not check(name, folder)]:
-            raise SystemExit(f"{work}: what {' and '.join(wrong)} loaded differs from the source")
+                if round_number == 0 and not check(name, folder):
+                    raise SystemExit(f"{work}: what {name} loaded differs from the source")
         record(work, "`nova run`", f"{rows:,} rows", results.pop("nova"), results)
 
     def loaded(self, contenders):

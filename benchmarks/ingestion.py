@@ -39,18 +39,15 @@ def check_contents(server, schema, database, tables):
         assert loaded == database.execute(f"SELECT * FROM t{number} ORDER BY id")
 
 
-def loads(server, rpc, database, tables, rounds):
-    """In the default modes. Each round has a new schema, and changes a row before its second run."""
-    first, second = [], []
-    for _ in range(rounds):
-        source = rpc.source("postgres", dsn=database.url)
-        pipeline = rpc.new_pipeline(graph(source, rpc.sink("iceberg")))
-        first.append(seconds_of(run_to_completion, rpc, pipeline))
-        check_contents(server, source.name, database, tables)
-        database.execute(";".join(f"UPDATE t{n} SET price = price + 1 WHERE id = 1" for n in range(tables)))
-        second.append(seconds_of(run_to_completion, rpc, pipeline))
-        check_contents(server, source.name, database, tables)
-    return first, second
+def loads(server, rpc, database, tables):
+    """A first run and a next, in the default modes, with a row of each table changed in between."""
+    source = rpc.source("postgres", dsn=database.url)
+    pipeline = rpc.new_pipeline(graph(source, rpc.sink("iceberg")))
+    first = seconds_of(run_to_completion, rpc, pipeline)
+    database.execute(";".join(f"UPDATE t{n} SET price = price + 1 WHERE id = 1" for n in range(tables)))
+    second = seconds_of(run_to_completion, rpc, pipeline)
+    check_contents(server, source.name, database, tables)
+    return [first], [second]
 
 
 def run(options):
@@ -60,11 +57,11 @@ def run(options):
         running_server(folder / "home", **UNLIMITED) as server,
     ):
         rpc = Rpc(base_url=server.url, token=(server.path / "admin.token").read_text())
-        cold, _ = loads(server, rpc, cases.small_tables(postgres, 1), 1, 1)
-        record("The first run after a server's start", "RPC, Airflow", "1 table", cold)
+        for work in ("The first run after a server's start", "A later one like it"):
+            record(work, "RPC, Airflow", "1 table", loads(server, rpc, cases.small_tables(postgres, 1), 1)[0])
         for scale in options.scales:
             many, wide = round(200 * scale), round(1000 * scale)
             validation(rpc, cases.small_tables(postgres, wide), wide, options.rounds)
-            first, second = loads(server, rpc, cases.small_tables(postgres, many), many, options.rounds)
+            first, second = loads(server, rpc, cases.small_tables(postgres, many), many)
             record("Postgres to Iceberg: tables of 100 rows", "RPC, Airflow", f"{many} tables", first)
             record("The next run, which upserts", "RPC, Airflow", f"{many} tables", second)

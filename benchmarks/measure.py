@@ -12,6 +12,7 @@ import psutil
 
 CACHE = Path(__file__).parents[1] / ".cache"
 _SAMPLE_SECONDS = 0.1
+_ONCE_FROM_SECONDS = 25
 
 
 class Measurement(NamedTuple):
@@ -45,6 +46,11 @@ def measure(command, environment, folder):
     if status:
         raise SystemExit(f"a load failed:\n{log.read_text()}")
     return Measurement(seconds, peak)
+
+
+def is_enough(runs):
+    """A long run varies little, and repeating each would add minutes."""
+    return bool(runs) and runs[0].seconds > _ONCE_FROM_SECONDS
 
 
 def seconds_of(action, *arguments, **options):

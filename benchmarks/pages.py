@@ -5,6 +5,8 @@ import time
 from benchmarks.table import record
 from tests.support.browser import running_chromium, visiting
 
+_HOME_MS = 2000
+"""For Airflow's own home page to finish."""
 ROWS, TITLE = "tbody tr", "h1"
 _TABLE, _PROJECT = "catalog/warehouse/s0/t0", "governance/customers/main"
 _PROJECT_PAGES = (
@@ -66,9 +68,11 @@ def measure(server, size, run):
     token = (server.path / "admin.token").read_text()
     with running_chromium() as chromium, visiting(chromium, server.url, token) as visit:
         page = visit.page
-        page.goto(server.url, wait_until="networkidle")
-        enter = page.get_by_role("link", name="Nova", exact=True).click
-        record("From Airflow's home to the pipelines", "pages", size, [seconds_until(page, ROWS, enter)])
+        nova = page.get_by_role("link", name="Nova", exact=True)
+        page.goto(server.url)
+        nova.wait_for()
+        page.wait_for_timeout(_HOME_MS)
+        record("From Airflow's home to the pipelines", "pages", size, [seconds_until(page, ROWS, nova.click)])
         for section, pages in SECTIONS.items():
             times = [seconds_to_open(page, route.format(run=run), shown) for route, shown in pages.items()]
             record(f"The slowest of {len(times)} pages of {section}", "pages", size, [max(times)])

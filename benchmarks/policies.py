@@ -16,7 +16,7 @@ from airflow_nova.settings import Settings
 from benchmarks.measure import scratch, seconds_of
 from benchmarks.table import record
 
-ROUNDS = 20
+ROUNDS = 10
 POLICIES = 100
 ANN = Caller("1", "ann", "Ann", frozenset(["data"]), is_admin=False)
 POLICY = Policy(

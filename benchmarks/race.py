@@ -2,7 +2,7 @@
 
 import os
 
-from benchmarks.measure import measure, scratch
+from benchmarks.measure import is_enough, measure, scratch
 
 
 def race(contenders, is_right, options):
@@ -10,6 +10,8 @@ def race(contenders, is_right, options):
     results = {name: [] for name in contenders if name == "nova" or options.with_peers}
     for round_number in range(options.rounds):
         for name, runs in results.items():
+            if is_enough(runs):
+                continue
             with scratch() as folder:
                 os.sync()  # Leaves no earlier writes for this one to wait on.
                 runs.append(measure(*contenders[name](folder), folder))

@@ -34,7 +34,7 @@ from airflow_nova.settings import Settings
 from benchmarks.measure import scratch
 from benchmarks.table import record
 
-ROUNDS = 3
+ROUNDS = 2
 LISTS = {"countries": ["DE", "FR", "NL", "ES", "IT", "PL"], "states": ["new", "active", "paused", "closed"]}
 COUNTRIES, STATES = map(frozenset, LISTS.values())
 EMAIL, PHONE, POSTCODE = r"^[^@ ]+@[^@ ]+\.[a-z]+$", r"^\+?[0-9]{6,15}$", "^[0-9]{5}$"

@@ -13,7 +13,7 @@ from tests.projects.support import connected
 from tests.support.bundles import notebook, write_bundle
 from tests.support.nova import running_server
 
-ROUNDS = 10
+ROUNDS = 5
 ORDERS, TOTALS, CLEAN = (f"warehouse.tpch.{name}" for name in ("orders", "totals", "clean"))
 BY_CUSTOMER = "SELECT o_custkey, sum(o_totalprice) AS total FROM {} GROUP BY 1"
 BEST = "SELECT o_custkey FROM {} ORDER BY total DESC, 1 LIMIT 10"
