@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +17,8 @@ T = TypeVar("T")
 # A start costs a second of CPU, so a burst of short jobs is better served by the workers that come free.
 _SECONDS_BETWEEN_STARTS = 0.5
 _SECONDS_FOR_A_BUSY_ONE = 0.3
+# On a busy machine more starts at once would only slow each other, until every job ran out of time.
+_STARTS_AT_ONCE = max(1, (os.cpu_count() or 1) // 2)
 _SPARE_IDLE_SECONDS = 60
 _LAST_IDLE_SECONDS = 30 * 60
 _MOST_OF_MACHINE = 0.75
@@ -29,6 +32,7 @@ class Workers:
         self._jobs: set[Job[Any]] = set()
         self._changed = threading.Condition()
         self._next_start = 0.0
+        self._new: set[Worker] = set()
 
     @contextmanager
     def run(self, limits: Limits, generator: Callable[..., Iterator[T]], *arguments: Any) -> Iterator[Job[T]]:
@@ -43,6 +47,7 @@ class Workers:
         finally:
             with self._changed:
                 self._jobs.remove(job)
+                self._new.discard(worker)
                 if job.finished:
                     worker.idle_since = time.monotonic()
                     self._idle.append(worker)
@@ -80,15 +85,19 @@ class Workers:
             if worker.is_alive() and worker.memory() < limits.memory_bytes / 2:
                 return worker
             worker.end()
-        return Worker()
+        worker = Worker()
+        with self._changed:
+            self._new.add(worker)
+        return worker
 
     def _idle_or_turn_to_start(self) -> Worker | None:
         with self._changed:
             while not self._idle:
-                if (wait := self._next_start - time.monotonic()) <= 0:
+                if self._next_start <= time.monotonic():
                     self._next_start = time.monotonic() + _SECONDS_BETWEEN_STARTS
-                    return None
-                self._changed.wait(wait)
+                    if sum(worker.is_starting() for worker in self._new) < _STARTS_AT_ONCE:
+                        return None
+                self._changed.wait(self._next_start - time.monotonic())
             return self._idle.pop()
 
     def _crowds_machine(self, job: Job[Any]) -> bool:

@@ -13,6 +13,7 @@ import psutil
 
 # Imports make objects that all stay, and looking through them for garbage slows the start.
 _MAIN = "import gc; gc.set_threshold(20_000); from airflow_nova.runtime.worker_process import main; main()"
+_START_CPU_SECONDS = 2
 
 
 class Worker:
@@ -37,6 +38,13 @@ class Worker:
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
+
+    def is_starting(self) -> bool:
+        """Not if it waits for another system, or is deep in a long job."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+            return process.status() == psutil.STATUS_RUNNING and process.cpu_times().user < _START_CPU_SECONDS
+        return False
 
     def memory(self) -> int:
         with suppress(psutil.Error):

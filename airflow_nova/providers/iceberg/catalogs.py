@@ -28,16 +28,14 @@ def open_catalog(settings: Settings, name: str, first_use_lock: AbstractContextM
         raise ConfigError(f"{name!r} cannot name a catalog; use lower-case letters and digits")
     if settings.catalog_url and not is_on_postgres(settings):
         return _rest_catalog(settings, name)
-    # Opening a new SQL catalog creates its tables, which fails if two processes do it at once.
-    with first_use_lock:
-        return _sql_catalog(settings, name)
+    return _sql_catalog(settings, name, first_use_lock)
 
 
 def is_on_postgres(settings: Settings) -> bool:
     return bool(settings.catalog_url) and not settings.catalog_url.startswith(("http://", "https://"))
 
 
-def _sql_catalog(settings: Settings, name: str) -> Catalog:
+def _sql_catalog(settings: Settings, name: str, first_use_lock: AbstractContextManager[object]) -> Catalog:
     from pyiceberg.catalog.sql import SqlCatalog
     from sqlalchemy import event
     from sqlalchemy.exc import OperationalError
@@ -49,7 +47,9 @@ def _sql_catalog(settings: Settings, name: str) -> Catalog:
         **_file_properties(settings),
     }
     try:
-        catalog = SqlCatalog(name, **properties)
+        # Opening a new SQL catalog creates its tables, which fails if two processes do it at once.
+        with first_use_lock:
+            catalog = SqlCatalog(name, **properties)
     except OperationalError as error:
         reason = " ".join(str(error.orig).split())
         raise UnavailableError(f"the database of catalog {name} cannot be opened: {reason}") from None
