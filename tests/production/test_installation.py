@@ -7,6 +7,7 @@ from botocore.exceptions import ClientError
 from sqlalchemy import select
 
 from airflow_nova.cli.demo import EXAMPLE
+from airflow_nova.client import ApiError
 from airflow_nova.control.store import open_store
 from airflow_nova.control.store.tables.servers import ServerRow
 from tests.support.bundles import notebook, write_bundle
@@ -49,6 +50,9 @@ def test_pipelines_run_on_two_servers_and_workers_that_share_no_home(tmp_path, h
         production.nova(
             "bundle", "deploy", write_bundle(tmp_path / "cdc", [CDC]), "-t", "prod", server="api-2"
         )
+
+        with pytest.raises(ApiError, match="no such run"):
+            one.call("pipelines_run_get", {"namespace": "nova", "name": "shop", "run_id": "a\0b"})
 
         run(production, "customers", "api-1")
         run_id = run(production, "shop", "api-2")

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 import boto3
 import httpx
+import psutil
 import pytest
 from cryptography.fernet import Fernet
 
@@ -51,6 +52,9 @@ _AIRFLOW = {
     "dag_processor__dag_bundle_config_list": json.dumps(_BUNDLES),
     "dag_processor__bundle_refresh_check_interval": "1",
     "scheduler__scheduler_idle_sleep_time": "0.25",
+    # How soon a task that died with its scheduler is tried again.
+    "scheduler__orphaned_tasks_check_interval": "10",
+    "scheduler__task_instance_heartbeat_timeout": "90",
 }
 
 
@@ -86,7 +90,7 @@ class Production:
             running_seaweed(LAKE_BUCKET, "unused", {WORKERS_KEY: _WORKERS_MAY}, self.daemons["s3"])
         )
         self._nova |= {
-            "s3_endpoint": f"http://127.0.0.1:{self._relay('s3', urlsplit(self.s3.s3_url).port)}",
+            "s3_endpoint": f"http://127.0.0.1:{self.relay('s3', urlsplit(self.s3.s3_url).port)}",
             "lake_location": f"s3://{LAKE_BUCKET}/tables",
         }
         patch = self._stack.enter_context(pytest.MonkeyPatch.context())
@@ -98,15 +102,24 @@ class Production:
 
     def start_vault(self):
         self.vault = self._stack.enter_context(running_openbao())
+        self.daemons["vault"] = self.vault.daemon
         self._servers_only |= self.vault.settings
 
     def start_oidc(self):
         self.oidc = self._stack.enter_context(running_glewlwyd())
+        self.daemons["oidc"] = self.oidc.daemon
         self._servers_only |= self.oidc.settings
+        self.oidc.configure(token_seconds=86400)
         self.token = self.oidc.token(self.oidc.add_user("ada", ADMIN_GROUP, "data"))
 
     def start_trino(self):
         self.trino = self._stack.enter_context(running_trino(daemon=self.daemons["trino"]))
+        self.connect_trino()
+        self.daemons["trino"].after_start.append(self.connect_trino)
+        self._nova["trino_url"] = f"http://127.0.0.1:{self.relay('trino', self.trino.port)}"
+
+    def connect_trino(self):
+        """Also after the catalog's database was down: Trino 434 keeps its dead connections."""
         properties = jdbc_properties(self.settings, "warehouse") | {
             "fs.native-s3.enabled": "true",
             "s3.endpoint": self.settings.s3_endpoint,
@@ -115,18 +128,13 @@ class Production:
             "s3.aws-access-key": WORKERS_KEY,
             "s3.aws-secret-key": self.s3.secret,
         }
-
-        def add_catalog():
-            self.trino.create_catalog("warehouse", "iceberg", properties)
-
-        add_catalog()
-        self.daemons["trino"].after_start.append(add_catalog)
-        self._nova["trino_url"] = f"http://127.0.0.1:{self._relay('trino', self.trino.port)}"
+        self.trino.query("DROP CATALOG IF EXISTS warehouse")
+        self.trino.create_catalog("warehouse", "iceberg", properties)
 
     def start_airflow(self):
         ports = {name: free_port() for name in API_SERVERS}
         self.urls = {name: f"http://127.0.0.1:{port}" for name, port in ports.items()}
-        self.url = f"http://127.0.0.1:{self._relay('api', *ports.values())}"
+        self.url = f"http://127.0.0.1:{self.relay('api', *ports.values())}"
         self._airflow |= {
             "api__base_url": self.url,
             "core__execution_api_server_url": f"{self.url}/execution/",
@@ -137,7 +145,13 @@ class Production:
         self._start("scheduler", ["scheduler", "--skip-serve-logs"], lambda: True)
         self._start("dag-processor", ["dag-processor"], lambda: True)
         for name in API_SERVERS:
-            self.daemons[name].wait_until_ready()
+            try:
+                self.daemons[name].wait_until_ready()
+            except RuntimeError:
+                # On a new database both create FAB's roles, and one may lose the race and exit.
+                if "IntegrityError" not in self.daemons[name].log.read_text():
+                    raise
+                self.daemons[name].start()
 
     @property
     def settings(self):
@@ -170,6 +184,24 @@ class Production:
         done = subprocess.run(command, env=self.environment(API_SERVERS[0]), capture_output=True, text=True)
         assert done.returncode == 0, done.stdout[-5000:] + done.stderr[-5000:]
 
+    def relay(self, name, *ports):
+        self.relays[name] = self._stack.enter_context(Relay(*ports))
+        return self.relays[name].port
+
+    def verify(self, bundle):
+        """What `nova verify` prints on an API server's machine."""
+        server = API_SERVERS[0]
+        return (
+            Home(self.folder / server).nova("verify", bundle, "-t", "prod", **self.environment(server)).stdout
+        )
+
+    def restart_the_dead(self):
+        """As a service manager would. These exit when they lose Airflow's database."""
+        for name in ("scheduler", "dag-processor"):
+            if self.daemons[name].process.poll() is not None:
+                self._kill_machine(name)
+                self.daemons[name].start()
+
     def s3_client(self, key):
         return boto3.client(
             "s3", endpoint_url=self.s3.s3_url, aws_access_key_id=key, aws_secret_access_key=self.s3.secret
@@ -194,15 +226,11 @@ class Production:
 
         return wait_for(state, seconds)
 
-    def _relay(self, name, *ports):
-        self.relays[name] = self._stack.enter_context(Relay(*ports))
-        return self.relays[name].port
-
     def _database(self, name):
         role = self.postgres.create_role()
         database = self.postgres.create_database(f"OWNER {role.user}")
         self.postgres.execute(f"REVOKE CONNECT ON DATABASE {database.name} FROM PUBLIC")
-        return replace(role, name=database.name, port=self._relay(name, role.port))
+        return replace(role, name=database.name, port=self.relay(name, role.port))
 
     def _start(self, name, arguments, is_ready):
         (home := self.folder / name).mkdir(exist_ok=True)
@@ -210,8 +238,15 @@ class Production:
         daemon = self.daemons[name].set_up(
             command, self.folder / f"{name}.log", is_ready, cwd=home, env=self.environment(name)
         )
-        self._stack.callback(daemon.kill)
+        self._stack.callback(self._kill_machine, name)
         daemon.start(wait=False)
+
+    def _kill_machine(self, name):
+        """Also the tasks that have outlived their scheduler."""
+        self.daemons[name].kill()
+        for process in Home(self.folder / name).processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def _address_and_credential(use, database):
