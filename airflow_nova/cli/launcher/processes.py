@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +21,9 @@ from airflow_nova.settings import Settings
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 180
+_FULL_BYTES = 16 * 2**20
+# Airflow calls a component unhealthy 30 seconds after its last heartbeat.
+_AFTER_FULL_SECONDS = 60
 # `airflow standalone` would force the development auth manager and serve logs on every interface.
 _COMPONENTS = {"api-server": [], "scheduler": ["--skip-serve-logs"], "dag-processor": []}
 # Imports make objects that all stay, and looking through them for garbage slows the start.
@@ -37,21 +41,25 @@ class LocalAirflow:
         self._components: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, reaper: subprocess.Popen[bytes]) -> None:
-        assert reaper.stdin is not None
-        for name, arguments in _COMPONENTS.items():
-            with log_path(self._settings, name).open("w") as log:
-                # In its own session, so that Ctrl-C reaches the launcher alone and the stop is orderly.
-                self._components[name] = process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _AIRFLOW, name, *arguments],
-                    env=self._environment,
-                    cwd=self._settings.airflow_home,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                )
-            reaper.stdin.write(b"%d\n" % process.pid)
-            reaper.stdin.flush()
+        self._reaper = reaper
+        for name in _COMPONENTS:
+            self._start(name, "w")
+
+    def _start(self, name: str, log_mode: str) -> None:
+        assert self._reaper.stdin is not None
+        with log_path(self._settings, name).open(log_mode) as log:
+            # In its own session, so that Ctrl-C reaches the launcher alone and the stop is orderly.
+            self._components[name] = process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _AIRFLOW, name, *_COMPONENTS[name]],
+                env=self._environment,
+                cwd=self._settings.airflow_home,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._reaper.stdin.write(b"%d\n" % process.pid)
+        self._reaper.stdin.flush()
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -79,9 +87,34 @@ class LocalAirflow:
                 raise failure(f"Airflow's {name} stopped", log_path(self._settings, name))
 
     def watch(self) -> None:
+        """A full disk ends or wedges the scheduler and the DAG processor. With room, they start again."""
+        # Here, as the reaper's own process imports this package before it runs that module.
+        from airflow_nova.cli.launcher.reaper import reap
+
+        full_at, suspects = float("-inf"), set[str]()
         while True:
-            self.check()
+            was_full = time.monotonic() - full_at < _AFTER_FULL_SECONDS
+            if shutil.disk_usage(self._settings.home).free < _FULL_BYTES:
+                if not was_full:
+                    with suppress(OSError):  # This output may be on that disk.
+                        print(f"nova: the disk of {self._settings.home} is full; make room", file=sys.stderr)
+                full_at, suspects = time.monotonic(), set(_COMPONENTS)
+            elif was_full:
+                for name in suspects & self._not_working():
+                    suspects.remove(name)
+                    reap({self._components[name].pid})
+                    self._components[name].wait()
+                    self._start(name, "a")
+            else:
+                self.check()
             time.sleep(1)
+
+    def _not_working(self) -> set[str]:
+        names = {name for name, process in self._components.items() if process.poll() is not None}
+        with suppress(httpx.HTTPError):
+            parts = httpx.get(f"{self.url}/api/v2/monitor/health", trust_env=False).raise_for_status().json()
+            names |= {part.replace("_", "-") for part in parts if parts[part]["status"] == "unhealthy"}
+        return names
 
     def collect(self) -> None:
         for process in self._components.values():
