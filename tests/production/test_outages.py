@@ -131,7 +131,9 @@ def test_an_outage_is_answered_clearly_and_costs_no_row(production, workload, ga
         else:
             ended_meanwhile = workload.ended()
     if outage.piece in ("catalog", "postgres"):
-        production.connect_trino()
+        # Trino 434 keeps its dead connections, even if its catalog is made again.
+        production.daemons["trino"].kill()
+        production.daemons["trino"].start()
     if ended_meanwhile == "failed":
         errors = workload.errors()
         workload.call("retry")

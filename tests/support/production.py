@@ -114,22 +114,9 @@ class Production:
 
     def start_trino(self):
         self.trino = self._stack.enter_context(running_trino(daemon=self.daemons["trino"]))
-        self.connect_trino()
-        self.daemons["trino"].after_start.append(self.connect_trino)
+        self._add_trino_catalog()
+        self.daemons["trino"].after_start.append(self._add_trino_catalog)
         self._nova["trino_url"] = f"http://127.0.0.1:{self.relay('trino', self.trino.port)}"
-
-    def connect_trino(self):
-        """Also after the catalog's database was down: Trino 434 keeps its dead connections."""
-        properties = jdbc_properties(self.settings, "warehouse") | {
-            "fs.native-s3.enabled": "true",
-            "s3.endpoint": self.settings.s3_endpoint,
-            "s3.region": "us-east-1",
-            "s3.path-style-access": "true",
-            "s3.aws-access-key": WORKERS_KEY,
-            "s3.aws-secret-key": self.s3.secret,
-        }
-        self.trino.query("DROP CATALOG IF EXISTS warehouse")
-        self.trino.create_catalog("warehouse", "iceberg", properties)
 
     def start_airflow(self):
         ports = {name: free_port() for name in API_SERVERS}
@@ -225,6 +212,17 @@ class Production:
             return found if found in ("success", "failed") else None
 
         return wait_for(state, seconds)
+
+    def _add_trino_catalog(self):
+        properties = jdbc_properties(self.settings, "warehouse") | {
+            "fs.native-s3.enabled": "true",
+            "s3.endpoint": self.settings.s3_endpoint,
+            "s3.region": "us-east-1",
+            "s3.path-style-access": "true",
+            "s3.aws-access-key": WORKERS_KEY,
+            "s3.aws-secret-key": self.s3.secret,
+        }
+        self.trino.create_catalog("warehouse", "iceberg", properties)
 
     def _database(self, name):
         role = self.postgres.create_role()
