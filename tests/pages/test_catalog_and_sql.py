@@ -154,9 +154,13 @@ def test_a_member_finds_the_pages_is_told_what_they_lack_and_is_led_to_sign_in_a
             expect(visit.nova.locator(".empty").first).to_be_visible()
             visit.check()
 
+        def end_session(route):
+            visit.page.context.clear_cookies()
+            route.continue_()
+
         visit.open("SQL")
-        visit.settle()
-        visit.page.context.clear_cookies()
+        # Any earlier, and one of the editor's own requests might be the first to be refused.
+        visit.page.route("**/api/saved-queries", end_session)
         with visit.refused(401), visit.page.expect_request("**/api/v2/auth/login?*") as login:
             visit.follow("Saved queries")
             expect(visit.page.get_by_label("Password")).to_be_visible()
