@@ -132,6 +132,6 @@ def test_the_rendered_pods_command_runs_without_the_servers_home(kubernetes_port
         command = [sys.executable, *container["args"][1:]]
         done = subprocess.run(command, env=environment, cwd=home, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-        attempt = client.request("GET", f"/api/v2/dags/nova__in-a-pod/dagRuns/{run_id}/taskInstances/one")
-        assert attempt.json()["state"] == "success"
-        assert production.rows("warehouse.pods.answer") == [{"n": 42}]
+        [attempt] = client.call("pipelines_run_get", path | {"run_id": run_id})["tasks"]
+        assert attempt["state"] == "success"
+        assert production.rows("pods.answer") == [{"n": 42}]
